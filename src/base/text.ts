@@ -1,0 +1,36 @@
+import { stripVTControlCharacters } from "node:util";
+
+export const MIB = 1024 * 1024;
+const EVIDENCE_CHARS = 8 * 1024;
+
+/** Makes another program's text safe to show: no colours, no cursor moves, no other control characters. */
+export function plainText(text: string): string {
+  if (!/[^\P{Cc}\n\t]/u.test(text)) return text;
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** The first or the last lines that fit in `maxChars`, in their order. */
+export function linesThatFit(lines: string[], keep: "first" | "last", maxChars: number): string[] {
+  let count = 0;
+  for (let chars = 0; count < lines.length; count++) {
+    chars += (lines.at(keep === "first" ? count : -1 - count) as string).length + 1;
+    if (chars > maxChars) break;
+  }
+  return keep === "first" ? lines.slice(0, count) : lines.slice(lines.length - count);
+}
+
+/** Cuts output to fit a result. A compiler's first lines matter, and a crash's last. */
+export function excerpt(lines: string[], keep: "first" | "last", whereTheRestIs: string): string {
+  const kept = linesThatFit(lines, keep, EVIDENCE_CHARS);
+  if (kept.length === lines.length) return kept.join("\n");
+  const note = `[${lines.length - kept.length} ${keep === "first" ? "more" : "earlier"} lines: ${whereTheRestIs}]`;
+  return (keep === "first" ? [...kept, note] : [note, ...kept]).join("\n");
+}
+
+export const shorten = (text: string, maxChars: number): string =>
+  text.length > maxChars ? `${text.slice(0, maxChars)}…` : text;
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export const formatBytes = (bytes: number): string =>
+  bytes < MIB ? plural(bytes, "byte") : `${Number((bytes / MIB).toFixed(1))} MiB`;

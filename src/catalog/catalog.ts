@@ -1,0 +1,22 @@
+import { asArray, isObject, type JsonObject } from "../base/record.ts";
+import { type Greeting, LISTS, type ListName } from "../mcp/era.ts";
+import { listAll, type Requester } from "../mcp/requests.ts";
+
+/** What a server offers, as data. */
+export type Catalog = Record<ListName, JsonObject[]>;
+
+export const emptyCatalog = (): Catalog => ({ tools: [], prompts: [], resources: [], resourceTemplates: [] });
+
+export const itemsOf = (result: JsonObject, list: ListName): JsonObject[] => asArray(result[list]).filter(isObject);
+
+export const identityOf = (list: ListName, item: JsonObject): string => String(item[LISTS[list].identity]);
+
+export const indexOf = (list: ListName, items: JsonObject[]): Map<string, JsonObject> =>
+  new Map(items.map((item) => [identityOf(list, item), item]));
+
+/** Without a greeting nothing is known, so everything is worth asking for. */
+export const offers = (greeting: Greeting | undefined, list: ListName): boolean =>
+  !greeting || Boolean(greeting.capabilities[LISTS[list].kind]);
+
+export const fetchList = async (request: Requester, list: ListName): Promise<JsonObject[]> =>
+  itemsOf(await listAll(request, list), list);

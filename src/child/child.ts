@@ -1,0 +1,159 @@
+import { type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Readable } from "node:stream";
+import { Failure, messageOf } from "../base/failure.ts";
+import { excerpt } from "../base/text.ts";
+import { sleep, within } from "../base/time.ts";
+import { type Command, locateProgram, requireDirectory } from "./command.ts";
+import type { LogRing, LogStream } from "./log-ring.ts";
+import { type Tree, treeOf } from "./tree.ts";
+import { guardGroup, OWNER_MARK, releaseGroup, startWatchdog } from "./watchdog.ts";
+
+/** A grandchild can hold the pipes open for ever, so the last output is awaited only briefly. */
+const LAST_OUTPUT_MS = 100;
+const AFTER_KILL_MS = 1000;
+const SURVIVOR_POLL_MS = 5;
+
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export const describeExit = ({ code, signal }: Exit): string =>
+  signal ? `was terminated by signal ${signal}` : `exited with code ${code}`;
+
+/** How long a tree gets after the end of its stdin, and then after SIGTERM. */
+export interface Grace {
+  stdinMs: number;
+  termMs: number;
+}
+
+export const RELOAD_GRACE: Grace = { stdinMs: 500, termMs: 3000 };
+/** Clients follow their SIGTERM with SIGKILL after one second. */
+export const SHUTDOWN_GRACE: Grace = { stdinMs: 300, termMs: 500 };
+
+export interface ChildOptions {
+  ring: LogRing;
+  /** Where each stream is filed. Stdout is left to the caller when it has no entry. */
+  capture: { stdout?: LogStream; stderr: LogStream };
+  /** Also gets the captured output, unchanged. */
+  echo?: ((chunk: Buffer) => void) | undefined;
+  /** Lets processes that leave the group, such as a compiler's daemon, live until we end. */
+  spareDaemons?: boolean;
+}
+
+let spawned = 0;
+
+/** A running program and the tree beneath it. */
+export class Child {
+  readonly pid: number;
+  readonly exited: Promise<Exit>;
+  /** Like `exited`, once the last output has been read. */
+  readonly ended: Promise<Exit>;
+  private running = true;
+  private gone = false;
+  private readonly tree: Tree;
+  private readonly firstCursor: number;
+
+  static async start(command: Command, options: ChildOptions): Promise<Child> {
+    const windows = process.platform === "win32";
+    const launch = windows && !command.shell ? (await import("cross-spawn")).default : spawn;
+    const mark = `${OWNER_MARK}${++spawned}`;
+    const settings: SpawnOptions = {
+      cwd: command.cwd,
+      env: { ...command.env, [mark]: "1" },
+      shell: command.shell ?? false,
+      detached: !windows,
+      windowsHide: true,
+    };
+    startWatchdog();
+    try {
+      const native = launch(command.program, command.args, settings) as ChildProcessWithoutNullStreams;
+      if (native.pid === undefined) throw (await once(native, "error"))[0];
+      return new Child(native, mark, options);
+    } catch (error) {
+      // The system says ENOENT for a missing folder and for a missing program alike.
+      requireDirectory(command.cwd);
+      if (!command.shell) locateProgram(command);
+      throw new Failure(`Cannot start ${command.program}: ${messageOf(error)}`);
+    }
+  }
+
+  private constructor(
+    readonly native: ChildProcessWithoutNullStreams,
+    mark: string,
+    private readonly options: ChildOptions,
+  ) {
+    this.pid = native.pid as number;
+    guardGroup(this.pid);
+    this.tree = treeOf(this.pid, options.spareDaemons ? undefined : mark, () => this.running);
+    this.firstCursor = options.ring.cursor;
+    native.on("error", () => {});
+    native.stdin.on("error", () => {});
+    this.capture(native.stderr, options.capture.stderr);
+    if (options.capture.stdout) this.capture(native.stdout, options.capture.stdout);
+
+    const closed = new Promise((resolve) => native.once("close", resolve));
+    this.exited = new Promise((resolve) =>
+      native.once("exit", (code, signal) => {
+        this.running = false;
+        resolve({ code, signal });
+      }),
+    );
+    this.ended = this.exited.then((exit) => within(closed, LAST_OUTPUT_MS).then(() => exit));
+  }
+
+  /** What this process has printed on one stream, as far as the ring still has it. */
+  output(stream: LogStream): string[] {
+    const lines = this.options.ring.since(this.firstCursor);
+    return lines.filter((line) => line.stream === stream).map(({ text }) => text);
+  }
+
+  /** The last of its output, for a failure. */
+  evidence(whereTheRestIs: string): string {
+    const section = (title: string, lines: string[]) =>
+      lines.length > 0 ? `${title}:\n${excerpt(lines, "last", whereTheRestIs)}` : "";
+    return section("stderr", this.output("stderr")) || section("stdout", this.output("stdout").slice(-20));
+  }
+
+  /** Ends the whole tree. A second, more hurried call overtakes the first. Says whether closing stdin was enough. */
+  async stop({ stdinMs, termMs }: Grace): Promise<boolean> {
+    if (this.gone) return true;
+    const { tree, native } = this;
+    native.stdin.end();
+    tree.survey();
+    const leftWillingly = await this.waitUntilGone(stdinMs);
+    if (!leftWillingly) {
+      tree.signal("SIGTERM");
+      if (!(await this.waitUntilGone(termMs))) {
+        tree.signal("SIGKILL");
+        await this.waitUntilGone(AFTER_KILL_MS);
+      }
+    }
+    this.gone = true;
+    releaseGroup(this.pid);
+    void this.ended.then(() => {
+      for (const stream of [native.stdin, native.stdout, native.stderr]) stream.destroy();
+    });
+    return leftWillingly;
+  }
+
+  private async waitUntilGone(ms: number): Promise<boolean> {
+    const deadline = performance.now() + ms;
+    if (this.running && ms > 0) await within(this.exited, ms);
+    while (!this.gone && (this.running || this.tree.hasSurvivors())) {
+      if (performance.now() >= deadline) return false;
+      await sleep(SURVIVOR_POLL_MS);
+    }
+    return true;
+  }
+
+  private capture(output: Readable, stream: LogStream): void {
+    const intake = this.options.ring.intake(stream);
+    output.on("data", (chunk: Buffer) => {
+      intake.write(chunk);
+      this.options.echo?.(chunk);
+    });
+    output.on("error", () => {}).once("close", intake.end);
+  }
+}

@@ -1,0 +1,51 @@
+import { spawn } from "node:child_process";
+import type { Socket } from "node:net";
+
+/**
+ * The start of the name of a variable that each child gets. Descendants inherit it, so on Linux they can be found
+ * even after they have left the process group and lost their parent.
+ */
+export const OWNER_MARK = `RELOADEROO_TREE_${process.pid}_${Date.now().toString(36).toUpperCase()}_`;
+
+/** Reads the live process groups from us until our end of the pipe closes, which the kernel does however we die. */
+const SCRIPT = `
+trap '' HUP INT TERM
+while read -r line; do groups=$line; done
+marked() { grep -ls "$1" /proc/[0-9]*/environ | cut -d/ -f3; }
+strays=$(marked "$1")
+[ -n "$groups$strays" ] || exit 0
+kill -s TERM -- $groups $strays
+sleep 1
+kill -s KILL -- $groups $(marked "$1")
+`;
+
+const groups = new Set<number>();
+let pipe: Socket | undefined;
+
+/** Starts the shell that ends our children if we are killed. Call it before a spawn, so that none goes unguarded. */
+export function startWatchdog(): void {
+  if (pipe || process.platform === "win32") return;
+  const shell = spawn("/bin/sh", ["-c", SCRIPT, "reloaderoo-watchdog", OWNER_MARK], {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+    cwd: "/",
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+  });
+  const lost = () => {
+    pipe = undefined;
+  };
+  shell.on("error", lost).on("exit", lost).unref();
+  pipe = shell.stdin as Socket;
+  pipe.on("error", () => {}).unref?.();
+}
+
+const report = () => pipe?.write(`${[...groups].map((group) => `-${group}`).join(" ")}\n`);
+
+export function guardGroup(group: number): void {
+  groups.add(group);
+  report();
+}
+
+export function releaseGroup(group: number): void {
+  if (groups.delete(group)) report();
+}

@@ -1,0 +1,49 @@
+import type { Readable, Writable } from "node:stream";
+import type { CommandDef } from "citty";
+import type { Options, Values } from "../config/option.ts";
+
+/** The process around a command. */
+export interface Host {
+  readonly stdin: Readable;
+  readonly stdout: Writable;
+  readonly stderr: Writable;
+  env: NodeJS.ProcessEnv;
+  /** Aborted by a signal or a closed stdout. */
+  signal: AbortSignal;
+}
+
+export interface Invocation<Table extends Options> {
+  /** Flags over variables over defaults. */
+  options: Values<Table>;
+  /** Only what flags and variables set, to be laid over a file's settings. */
+  given: Partial<Values<Table>>;
+  positionals: string[];
+  /** The words after the first `--`. */
+  serverCommand: string[];
+  host: Host;
+}
+
+export interface Positional {
+  name: string;
+  description: string;
+  optional?: boolean;
+  /** Takes all further words. */
+  variadic?: boolean;
+}
+
+/** A citty command, with its flags in the form that `config/` shares with variables and files. */
+export interface Command<Table extends Options = Options> extends Pick<CommandDef, "meta"> {
+  meta: { description: string; hidden?: boolean };
+  options?: Table;
+  positionals?: Positional[];
+  /** Whether a server's command may follow `--`, or may even follow without it. */
+  serverCommand?: "after --" | "bare";
+  examples: string[];
+  subCommands?: Record<string, () => Promise<Command>>;
+  /** Errors go to stderr as `{"error": …}`. */
+  jsonErrors?: boolean;
+  /** Gives the exit code. */
+  run?(invocation: Invocation<Table>): Promise<number> | number;
+}
+
+export const command = <Table extends Options>(definition: Command<Table>): Command => definition as unknown as Command;

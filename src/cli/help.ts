@@ -1,0 +1,53 @@
+import { type ArgsDef, defineCommand, renderUsage } from "citty";
+import { plainText } from "../base/text.ts";
+import { VERSION } from "../base/version.ts";
+import { flagName, type Option } from "../config/option.ts";
+import type { Command } from "./command.ts";
+
+function describe({ description, variable, repeatable }: Option): string {
+  return [description, repeatable && "(repeatable)", variable && `[${variable}]`].filter(Boolean).join(" ");
+}
+
+function cittyArgs({ options = {}, positionals = [] }: Command): ArgsDef {
+  const args: ArgsDef = {};
+  for (const { name, description, optional } of positionals) {
+    args[name] = { type: "positional", description, required: !optional };
+  }
+  for (const [key, option] of Object.entries(options)) {
+    const shared = { description: describe(option), alias: option.short };
+    const fallback = option.repeatable || option.default === undefined ? undefined : String(option.default);
+    if (option.hint) {
+      args[flagName(key)] = {
+        ...shared,
+        type: "string",
+        valueHint: option.choices ? "choice" : option.hint,
+        default: fallback,
+      };
+      if (option.choices)
+        (args[flagName(key)] as { description: string }).description += `: ${option.choices.join(", ")}.`;
+    } else if (option.default)
+      args[flagName(key)] = { ...shared, type: "boolean", negativeDescription: "Turn that off", default: true };
+    else args[flagName(key)] = { ...shared, type: "boolean" };
+  }
+  return args;
+}
+
+export async function renderHelp(command: Command, path: string[]): Promise<string> {
+  const subCommands = Object.entries(command.subCommands ?? {}).map(([name, load]) => [
+    name,
+    async () => ({ meta: (await load()).meta }),
+  ]);
+  const usage = await renderUsage(
+    defineCommand({
+      meta: { ...command.meta, name: path.join(" "), version: VERSION },
+      args: cittyArgs(command),
+      ...(subCommands.length > 0 && { subCommands: Object.fromEntries(subCommands) }),
+    }),
+  );
+  const tail = command.serverCommand ? " -- <COMMAND> [ARGS…]" : "";
+  // citty colours its text even in a pipe.
+  const text = plainText(usage)
+    .replace(/ +$/gm, "")
+    .replace(/^USAGE .*/m, (line) => line + tail);
+  return `${text.trimEnd()}\n\nEXAMPLES\n\n${command.examples.map((example) => `  ${example}\n`).join("")}`;
+}

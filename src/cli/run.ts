@@ -1,0 +1,79 @@
+import { Failure } from "../base/failure.ts";
+import { VERSION } from "../base/version.ts";
+import type { Command, Host } from "./command.ts";
+import { root } from "./root.ts";
+
+const isHelpFlag = (word: string | undefined) => word === "--help" || word === "-h";
+
+interface Chosen {
+  command: Command;
+  path: string[];
+  rest: string[];
+}
+
+async function choose(words: string[]): Promise<Chosen> {
+  const chosen: Chosen = { command: root, path: ["reloaderoo"], rest: words };
+  for (const word of words) {
+    const { subCommands = {} } = chosen.command;
+    if (!Object.hasOwn(subCommands, word)) break;
+    chosen.command = await (subCommands[word] as () => Promise<Command>)();
+    chosen.path.push(word);
+    chosen.rest = chosen.rest.slice(1);
+  }
+  return chosen;
+}
+
+async function help({ command, path }: Chosen): Promise<string> {
+  return (await import("./help.ts")).renderHelp(command, path);
+}
+
+async function unknownCommand({ command, path, rest }: Chosen): Promise<Failure> {
+  const { didYouMean } = await import("../base/nearest.ts");
+  const names = Object.keys(command.subCommands ?? {});
+  const [word = ""] = rest;
+  const problem = word.startsWith("-") ? `${path.join(" ")} needs a command first` : `Unknown command '${word}'`;
+  return new Failure(`${problem}.${didYouMean(word, names) || ` The commands are: ${names.join(", ")}`}`);
+}
+
+async function execute(chosen: Chosen, host: Host): Promise<number> {
+  const { command, path, rest } = chosen;
+  if (!command.run && !isHelpFlag(rest[0])) {
+    if (rest.length > 0) throw await unknownCommand(chosen);
+    host.stderr.write(await help(chosen));
+    return 1;
+  }
+  const [{ readArguments }, { defaultsOf, fromVariables }] = await Promise.all([
+    import("./arguments.ts"),
+    import("../config/option.ts"),
+  ]);
+  const { flags, wantsHelp, ...words } = await readArguments(rest, command, path.join(" "));
+  if (wantsHelp || !command.run) {
+    host.stdout.write(await help(chosen));
+    return 0;
+  }
+  const table = command.options ?? {};
+  const unset = Object.fromEntries(Object.entries(table).filter(([key]) => !(key in flags)));
+  const given = { ...fromVariables(unset, host.env), ...flags };
+  return command.run({ ...words, given, options: { ...defaultsOf(table), ...given }, host });
+}
+
+/** Runs one command line and gives the exit code. */
+export async function run(argv: string[], host: Host): Promise<number> {
+  const [first, ...others] = argv;
+  if (first === "-V" || first === "--version") {
+    host.stdout.write(`${VERSION}\n`);
+    return 0;
+  }
+  const impliesProxy = first?.startsWith("-") && !isHelpFlag(first);
+  const chosen = await choose(first === "help" ? [...others, "--help"] : impliesProxy ? ["proxy", ...argv] : argv);
+  try {
+    return await execute(chosen, host);
+  } catch (error) {
+    if (host.signal.aborted) return 1;
+    const report = error instanceof Failure ? error.report : ((error as Error).stack ?? String(error));
+    host.stderr.write(
+      chosen.command.jsonErrors ? `${JSON.stringify({ error: report }, null, 2)}\n` : `Error: ${report}\n`,
+    );
+    return 1;
+  }
+}

@@ -1,0 +1,98 @@
+import * as v from "valibot";
+import { Failure } from "../base/failure.ts";
+
+/** One setting, defined once for its flag, its variable, its key in a file and its line in the help. */
+export interface Option<Value = unknown> {
+  description: string;
+  /** What its value is called in the help. A switch has none. */
+  hint?: string;
+  short?: string;
+  variable?: string;
+  repeatable?: boolean;
+  /** The words that it takes, when they are few. */
+  choices?: readonly string[];
+  default: Value;
+  /** Its messages finish the sentence "NAME …". */
+  schema: v.GenericSchema;
+  fromText(text: string): unknown;
+  /** Replaces the usual message for a bad value. */
+  explain?(text: string): string;
+}
+
+export type Options = Record<string, Option>;
+export type Values<Table extends Options> = { [Key in keyof Table]: Table[Key]["default"] };
+
+type Basics = Pick<Option, "description" | "short" | "variable" | "explain">;
+
+export const flagName = (key: string): string => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+
+const asIs = (text: string) => text;
+const nonEmpty = v.pipe(v.string("must be a string"), v.nonEmpty("must not be empty"));
+
+export const toggle = (basics: Basics & { default?: boolean }): Option<boolean> => ({
+  default: false,
+  ...basics,
+  schema: v.boolean("must be true or false"),
+  fromText: (text) => /^(true|1|yes|on)$/i.test(text.trim()),
+});
+
+export const text = (basics: Basics & { hint: string }): Option<string | undefined> => ({
+  ...basics,
+  default: undefined,
+  schema: nonEmpty,
+  fromText: asIs,
+});
+
+export const list = (basics: Basics & { hint: string }): Option<string[]> => ({
+  ...basics,
+  repeatable: true,
+  default: [],
+  schema: v.array(nonEmpty, "must be an array of strings"),
+  fromText: asIs,
+});
+
+export function integer(basics: Basics & { hint: string; min: number; max?: number; default: number }): Option<number> {
+  const { min, max } = basics;
+  const range = max === undefined ? `at least ${min}` : `between ${min} and ${max}`;
+  const whole = `must be a whole number ${max === undefined ? "of " : ""}${range}`;
+  return {
+    ...basics,
+    schema: v.pipe(
+      v.number(whole),
+      v.integer(whole),
+      v.minValue(min, `must be ${range}`),
+      v.maxValue(max ?? Number.MAX_SAFE_INTEGER, `must be ${range}`),
+    ),
+    fromText: (value) => (/^\s*-?\d+\s*$/.test(value) ? Number(value) : value),
+  };
+}
+
+export const choice = <const Word extends string, Default extends Word | undefined>(
+  basics: Basics & { choices: readonly Word[]; default: Default },
+): Option<Word | Default> => ({
+  ...basics,
+  hint: basics.choices.join("|"),
+  schema: v.picklist(basics.choices, `must be one of ${basics.choices.join(", ")}`),
+  fromText: (value) => value.toLowerCase(),
+});
+
+/** Checks what was typed for `option`. `name` is the flag or variable that it came from. */
+export function readText(option: Option, name: string, typed: string): unknown {
+  const value = option.fromText(typed);
+  const result = v.safeParse(option.schema, option.repeatable ? [value] : value);
+  if (result.success) return result.output;
+  const rule = `${name} ${result.issues[0].message}`;
+  throw new Failure(option.explain ? `${option.explain(typed)}: ${rule}` : `${rule} (got '${typed}')`);
+}
+
+export function fromVariables<Table extends Options>(table: Table, env: NodeJS.ProcessEnv): Partial<Values<Table>> {
+  const values: Record<string, unknown> = {};
+  for (const [key, option] of Object.entries(table)) {
+    const typed = option.variable && env[option.variable];
+    if (typed) values[key] = readText(option, option.variable as string, typed);
+  }
+  return values as Partial<Values<Table>>;
+}
+
+export const defaultsOf = <Table extends Options>(table: Table): Values<Table> =>
+  Object.fromEntries(Object.entries(table).map(([key, option]) => [key, option.default])) as Values<Table>;

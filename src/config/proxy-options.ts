@@ -1,0 +1,87 @@
+import { LOG_LEVELS } from "../base/log.ts";
+import { MIB } from "../base/text.ts";
+import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
+import { ERA_CHOICES } from "../mcp/era.ts";
+import { choice, integer, text, toggle, type Values } from "./option.ts";
+
+export const CHILD_COMMAND_VARIABLE = "MCPDEV_PROXY_CHILD_CMD";
+export const CHILD_ARGS_VARIABLE = "MCPDEV_PROXY_CHILD_ARGS";
+
+export const proxyOptions = {
+  workingDir: text({ short: "w", hint: "dir", variable: "MCPDEV_PROXY_CWD", description: "The server's directory" }),
+  devTools: choice({
+    choices: ["all", "restart", "none"],
+    default: "all",
+    description: "Which of reloaderoo's own tools the client gets",
+  }),
+  era: choice({
+    choices: ERA_CHOICES,
+    default: "auto",
+    description: "The server's protocol era, for when it cannot be asked",
+  }),
+  autoRestart: toggle({
+    default: true,
+    variable: "MCPDEV_PROXY_AUTO_RESTART",
+    description: "Restart the server after a crash",
+  }),
+  maxRestarts: integer({
+    short: "m",
+    hint: "n",
+    min: 0,
+    max: 10,
+    default: 3,
+    variable: "MCPDEV_PROXY_RESTART_LIMIT",
+    description: "Most automatic restarts in a row",
+  }),
+  restartDelay: integer({
+    short: "d",
+    hint: "ms",
+    min: 0,
+    max: 60_000,
+    default: 1000,
+    variable: "MCPDEV_PROXY_RESTART_DELAY",
+    description: "Pause before each automatic restart",
+  }),
+  restartTimeout: integer({
+    short: "t",
+    hint: "ms",
+    min: 1000,
+    max: 300_000,
+    default: 30_000,
+    variable: "MCPDEV_PROXY_TIMEOUT",
+    description: "How long a restarted server may take to answer",
+  }),
+  drainTimeout: integer({
+    hint: "ms",
+    min: 0,
+    max: 300_000,
+    default: 5000,
+    description: "How long a reload waits for open calls",
+  }),
+  maxMessageSize: integer({
+    hint: "MiB",
+    min: 1,
+    max: 2047,
+    default: DEFAULT_MAX_MESSAGE_BYTES / MIB,
+    description: "The largest message to pass on",
+  }),
+  logLevel: choice({
+    short: "l",
+    choices: LOG_LEVELS,
+    default: "info",
+    variable: "MCPDEV_PROXY_LOG_LEVEL",
+    description: "The threshold for reloaderoo's own log",
+    explain: (typed) => `Invalid log level '${typed}'`,
+  }),
+  logFile: text({
+    short: "f",
+    hint: "path",
+    variable: "MCPDEV_PROXY_LOG_FILE",
+    description: "Also append the log to this file",
+  }),
+  debug: toggle({ variable: "MCPDEV_PROXY_DEBUG_MODE", description: "Log at level debug" }),
+  quiet: toggle({ short: "q", description: "Hide the banner and the dry-run report" }),
+  dryRun: toggle({ description: "Check the settings and start nothing" }),
+};
+
+export type ProxyValues = Values<typeof proxyOptions>;

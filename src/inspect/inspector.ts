@@ -1,0 +1,107 @@
+import { Failure } from "../base/failure.ts";
+import { asObject, type JsonObject } from "../base/record.ts";
+import { plainText } from "../base/text.ts";
+import { unlessAborted } from "../base/time.ts";
+import type { Notification } from "../jsonrpc/message.ts";
+import { McpClient } from "../mcp/client.ts";
+import { type Connection, SILENCE_HINT } from "../mcp/connection.ts";
+import type { EraChoice } from "../mcp/era.ts";
+import type { Requester } from "../mcp/requests.ts";
+import type { Operation } from "./operations.ts";
+
+/** A server sends no progress unless it is asked to. */
+const MAY_TAKE_LONG = new Set(["tools/call", "resources/read", "prompts/get"]);
+
+export interface Target {
+  open(): Promise<Connection>;
+  /** Files output that is not JSON-RPC, and shows it. */
+  onNoise?(text: string): void;
+}
+
+export interface InspectorOptions {
+  era: EraChoice;
+  timeoutMs: number;
+  /** Whether progress starts the time limit anew. */
+  progressExtends: boolean;
+  /** Shows a line to the person or agent at the terminal. */
+  show(line: string): void;
+}
+
+/** Runs operations on one server, which it starts on first use and again if it has gone. */
+export class Inspector {
+  private current: { client: McpClient; connected: Promise<void> } | undefined;
+  private readonly onProgress = new Map<unknown, () => void>();
+  private operations = 0;
+
+  constructor(
+    private readonly target: Target,
+    private readonly options: InspectorOptions,
+  ) {}
+
+  async run(operation: Operation, signal: AbortSignal): Promise<JsonObject> {
+    const { timeoutMs, progressExtends } = this.options;
+    const { client, connected } = this.connect();
+    const limit = new AbortController();
+    const giveUp = () => limit.abort(signal.reason);
+    signal.addEventListener("abort", giveUp);
+    const timer = setTimeout(() => {
+      const remedy = client.greeting ? "Raise --timeout if it needs longer." : `${SILENCE_HINT} Or raise --timeout.`;
+      limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy }));
+    }, timeoutMs);
+    const progressToken = `inspect-${process.pid}-${++this.operations}`;
+    if (progressExtends) this.onProgress.set(progressToken, () => timer.refresh());
+
+    const request: Requester = (method, params) => {
+      const watched = MAY_TAKE_LONG.has(method) && { _meta: { progressToken, ...asObject(params?._meta) } };
+      return client.request(method, watched ? { ...params, ...watched } : params, limit.signal);
+    };
+    try {
+      const work = connected.then(() => operation({ era: client.era, greeting: client.greeting, request }));
+      return await unlessAborted(work, limit.signal);
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", giveUp);
+      this.onProgress.delete(progressToken);
+    }
+  }
+
+  /** `error` with the server's last output, which usually holds the cause. */
+  explain(error: unknown): Failure {
+    const failure = Failure.from(error);
+    const output = this.current?.client.evidence();
+    if (!output || failure.evidence?.includes(output) || (this.current?.client.ended && failure.evidence))
+      return failure;
+    const evidence = [failure.evidence, output].filter(Boolean).join("\n");
+    return new Failure(failure.message, { evidence, remedy: failure.remedy });
+  }
+
+  async close(): Promise<void> {
+    await this.current?.client.close();
+  }
+
+  private connect() {
+    if (this.current && !this.current.client.ended) return this.current;
+    const previous = this.close();
+    const client = new McpClient(() => previous.then(this.target.open), {
+      era: this.options.era,
+      onNotification: (message) => this.notice(message),
+      onNoise: this.target.onNoise,
+    });
+    const connected = client.connect();
+    connected.catch(() => {
+      client.ended = true;
+    });
+    this.current = { client, connected };
+    return this.current;
+  }
+
+  private notice({ method, json }: Notification): void {
+    const { progressToken, progress, total, message, level, data } = asObject(json.get("params"));
+    if (method === "notifications/progress") {
+      this.onProgress.get(progressToken)?.();
+      this.options.show(plainText(`[progress] ${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trimEnd()));
+    } else if (method === "notifications/message") {
+      this.options.show(plainText(`[${level}] ${typeof data === "string" ? data : JSON.stringify(data)}`));
+    }
+  }
+}

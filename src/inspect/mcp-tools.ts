@@ -1,0 +1,73 @@
+import * as v from "valibot";
+import type { JsonObject } from "../base/record.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
+import { type Annotations, anyObject, defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
+import type { Inspector } from "./inspector.ts";
+import * as operations from "./operations.ts";
+
+const nothing = v.object({});
+const named = (what: string) =>
+  v.object({
+    name: described(v.string(), `The ${what}'s name`),
+    arguments: v.optional(described(anyObject, `The ${what}'s arguments`)),
+  });
+
+const timed =
+  (operation: operations.Operation, present: (result: JsonObject, ms: number) => JsonObject): operations.Operation =>
+  async (server) => {
+    const startedAt = performance.now();
+    const result = await operation(server);
+    return present(result, Math.round(performance.now() - startedAt));
+  };
+
+/** The inspector's operations as the tools of `inspect mcp`. */
+export function inspectorTools(inspector: Inspector): OwnTool[] {
+  const tool = <Input>(
+    name: string,
+    description: string,
+    input: v.GenericSchema<unknown, Input>,
+    operation: (input: Input) => operations.Operation,
+    annotations: Annotations = READ_ONLY,
+  ) =>
+    defineTool({
+      name,
+      description,
+      input,
+      annotations,
+      run: (given, { signal }) =>
+        inspector.run(operation(given), signal).then(
+          (result) => stringifyExact(result, 2),
+          (error) => Promise.reject(inspector.explain(error)),
+        ),
+    });
+
+  return [
+    tool("list_tools", "List the server's tools", nothing, () => operations.list("tools")),
+    tool(
+      "call_tool",
+      "Call one of the server's tools",
+      named("tool"),
+      ({ name, arguments: args }) =>
+        timed(operations.callTool(name, args), (result, ms) => ({
+          result,
+          metadata: { duration_ms: ms, tool_name: name },
+        })),
+      { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
+    ),
+    tool("list_resources", "List the server's resources", nothing, () => operations.list("resources")),
+    tool(
+      "read_resource",
+      "Read a resource",
+      v.object({ uri: described(v.string(), "The resource's URI") }),
+      ({ uri }) => operations.readResource(uri),
+    ),
+    tool("list_prompts", "List the server's prompts", nothing, () => operations.list("prompts")),
+    tool("get_prompt", "Get a prompt", named("prompt"), ({ name, arguments: args }) =>
+      operations.getPrompt(name, args),
+    ),
+    tool("get_server_info", "Show the server's identity and capabilities", nothing, () => operations.serverInfo),
+    tool("ping", "Check that the server answers", nothing, () =>
+      timed(operations.ping, (_, ms) => ({ success: true, latency_ms: ms })),
+    ),
+  ];
+}

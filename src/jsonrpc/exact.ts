@@ -1,0 +1,71 @@
+/** JSON whose numbers keep their digits: `JSON.parse` rounds 64-bit integers and turns 1.0 into 1. */
+
+const MARK = `exact-number-${Math.random().toString(36).slice(2)}:`;
+const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
+
+/** While printing, whether an exact number has been met. Undefined at other times. */
+let metExactNumber: boolean | undefined;
+
+/** A number that a double would spell differently. */
+export class ExactNumber {
+  constructor(readonly digits: string) {}
+
+  valueOf(): number {
+    return Number(this.digits);
+  }
+
+  toString(): string {
+    return this.digits;
+  }
+
+  toJSON(): string | number {
+    if (metExactNumber === undefined) return this.valueOf();
+    metExactNumber = true;
+    return MARK + this.digits;
+  }
+}
+
+function endOfString(text: string, start: number): number {
+  for (let quote = text.indexOf('"', start + 1); quote >= 0; quote = text.indexOf('"', quote + 1)) {
+    let backslashes = 0;
+    while (text[quote - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return quote + 1;
+  }
+  return text.length;
+}
+
+/** `text` with each inexact number replaced by a marked string, or undefined when it has none. */
+function markInexactNumbers(text: string): string | undefined {
+  const token = /"|-?\d[\d.eE+-]*/g;
+  let marked = "";
+  let copied = 0;
+  for (let match = token.exec(text); match; match = token.exec(text)) {
+    const [found] = match;
+    if (found === '"') token.lastIndex = endOfString(text, match.index);
+    else if (String(Number(found)) !== found) {
+      marked += `${text.slice(copied, match.index)}"${MARK}${found}"`;
+      copied = token.lastIndex;
+    }
+  }
+  return copied === 0 ? undefined : marked + text.slice(copied);
+}
+
+export function parseExact(text: string): unknown {
+  // Parsed first in any case, so that a syntax error is about the text as it was given.
+  const plain: unknown = JSON.parse(text);
+  const marked = markInexactNumbers(text);
+  if (marked === undefined) return plain;
+  return JSON.parse(marked, (_key, value: unknown) =>
+    typeof value === "string" && value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value,
+  );
+}
+
+export function stringifyExact(value: unknown, indent?: number): string {
+  metExactNumber = false;
+  try {
+    const text = JSON.stringify(value, null, indent);
+    return metExactNumber ? text.replace(MARKED, "$1") : text;
+  } finally {
+    metExactNumber = undefined;
+  }
+}

@@ -1,0 +1,174 @@
+import { parseExact, stringifyExact } from "./exact.ts";
+import { DEPTH, ENTRY_SIZE, KEY_END, KEY_ESCAPED, KEY_START, Scanner, VALUE_END, VALUE_START } from "./scanner.ts";
+
+const ABSENT = -1;
+
+/**
+ * A JSON value kept as the bytes it came in. Members of the top two levels are read without parsing the rest,
+ * and an edit leaves every other byte as it was. Where a key repeats, the last one counts, as in `JSON.parse`.
+ */
+export class JsonText {
+  constructor(
+    readonly parts: Buffer[],
+    readonly origin: "received" | "edited" | "made",
+    private scanned?: number[],
+  ) {}
+
+  static of(value: unknown): JsonText {
+    return JsonText.fromSource(stringifyExact(value));
+  }
+
+  /** `source` must be valid JSON. */
+  static fromSource(source: string): JsonText {
+    return new JsonText([Buffer.from(source)], "made");
+  }
+
+  get size(): number {
+    return this.parts.reduce((sum, part) => sum + part.length, 0);
+  }
+
+  /** The first character that is not white space. */
+  get opener(): string {
+    for (const part of this.parts) {
+      for (let index = 0; index < part.length; index++) {
+        if ((part[index] as number) > 0x20) return String.fromCharCode(part[index] as number);
+      }
+    }
+    return "";
+  }
+
+  has(key: string, innerKey?: string): boolean {
+    return this.find(key, innerKey) !== ABSENT;
+  }
+
+  /** A member's JSON source. */
+  source(key: string, innerKey?: string): string | undefined {
+    const entry = this.find(key, innerKey);
+    if (entry === ABSENT) return undefined;
+    return this.decode(this.field(entry, VALUE_START), this.field(entry, VALUE_END));
+  }
+
+  /** A member's value, with numbers as doubles. */
+  get(key: string, innerKey?: string): unknown {
+    const source = this.source(key, innerKey);
+    return source === undefined ? undefined : JSON.parse(source);
+  }
+
+  /** A member's value, with numbers keeping their digits. */
+  getExact(key: string, innerKey?: string): unknown {
+    const source = this.source(key, innerKey);
+    return source === undefined ? undefined : parseExact(source);
+  }
+
+  child(key: string, innerKey?: string): JsonText | undefined {
+    const entry = this.find(key, innerKey);
+    return entry === ABSENT ? undefined : this.valueAt(entry);
+  }
+
+  /** The elements of an array. */
+  elements(): JsonText[] {
+    const whole = this.parts.length > 1 ? new JsonText([Buffer.concat(this.parts)], this.origin, this.outline) : this;
+    const elements: JsonText[] = [];
+    for (let entry = 0; entry < this.outline.length; entry += ENTRY_SIZE) {
+      if (this.field(entry, DEPTH) === 1) elements.push(whole.valueAt(entry));
+    }
+    return elements;
+  }
+
+  /** A copy with the member at `path` set to the JSON `source`. Objects on the way are made as needed. */
+  with(path: readonly string[], source: string): JsonText {
+    const [key, ...rest] = path;
+    if (key === undefined) return JsonText.fromSource(source);
+    if (this.opener !== "{") return JsonText.fromSource("{}").with(path, source);
+    const direct = rest.length <= 1 ? this.find(key, rest[0]) : ABSENT;
+    if (direct !== ABSENT) return this.replace(direct, [Buffer.from(source)]);
+    const entry = this.find(key);
+    if (entry !== ABSENT) return this.replace(entry, this.valueAt(entry).with(rest, source).parts);
+
+    const member = `${JSON.stringify(key)}:${JsonText.fromSource("{}").with(rest, source)}`;
+    let last = this.outline.length - ENTRY_SIZE;
+    if (last < 0) return JsonText.fromSource(`{${member}}`);
+    while (this.field(last, DEPTH) !== 1) last -= ENTRY_SIZE;
+    const end = this.field(last, VALUE_END);
+    return this.splice(end, end, [Buffer.from(`,${member}`)]);
+  }
+
+  toString(): string {
+    return this.decode(0, this.size);
+  }
+
+  /** The text of the first `maxBytes`. */
+  head(maxBytes: number): string {
+    return this.decode(0, maxBytes);
+  }
+
+  private get outline(): number[] {
+    if (!this.scanned) {
+      const scanner = new Scanner();
+      for (const part of this.parts) scanner.push(part);
+      this.scanned = scanner.outline;
+    }
+    return this.scanned;
+  }
+
+  private field(entry: number, field: number): number {
+    return this.outline[entry + field] as number;
+  }
+
+  private find(key: string, innerKey?: string): number {
+    const { outline } = this;
+    let outer = outline.length - ENTRY_SIZE;
+    while (outer >= 0 && !(outline[outer + DEPTH] === 1 && this.keyIs(outer, key))) outer -= ENTRY_SIZE;
+    if (outer < 0) return ABSENT;
+    if (innerKey === undefined) return outer;
+    let found = ABSENT;
+    for (let inner = outer + ENTRY_SIZE; inner < outline.length && outline[inner + DEPTH] === 2; inner += ENTRY_SIZE) {
+      if (this.keyIs(inner, innerKey)) found = inner;
+    }
+    return found;
+  }
+
+  /** `key` is ASCII, as every key of the protocol is. */
+  private keyIs(entry: number, key: string): boolean {
+    const start = this.field(entry, KEY_START);
+    const end = this.field(entry, KEY_END);
+    if (this.field(entry, KEY_ESCAPED)) return JSON.parse(this.decode(start, end)) === key;
+    if (end - start - 2 !== key.length) return false;
+    const first = this.parts[0] as Buffer;
+    if (end > first.length) return this.decode(start + 1, end - 1) === key;
+    for (let index = 0; index < key.length; index++) {
+      if (first[start + 1 + index] !== key.charCodeAt(index)) return false;
+    }
+    return true;
+  }
+
+  private valueAt(entry: number): JsonText {
+    return new JsonText(this.slice(this.field(entry, VALUE_START), this.field(entry, VALUE_END)), this.origin);
+  }
+
+  private replace(entry: number, value: Buffer[]): JsonText {
+    return this.splice(this.field(entry, VALUE_START), this.field(entry, VALUE_END), value);
+  }
+
+  private splice(start: number, end: number, inserted: Buffer[]): JsonText {
+    const parts = this.slice(0, start).concat(inserted, this.slice(end, Number.POSITIVE_INFINITY));
+    return new JsonText(parts, this.origin === "made" ? "made" : "edited");
+  }
+
+  private slice(start: number, end: number): Buffer[] {
+    const slices: Buffer[] = [];
+    let offset = 0;
+    for (const part of this.parts) {
+      if (offset >= end) break;
+      if (offset + part.length > start) slices.push(part.subarray(Math.max(0, start - offset), end - offset));
+      offset += part.length;
+    }
+    return slices;
+  }
+
+  private decode(start: number, end: number): string {
+    const first = this.parts[0];
+    if (first && end <= first.length) return first.toString("utf8", start, end);
+    return Buffer.concat(this.slice(start, end)).toString();
+  }
+}

@@ -1,0 +1,155 @@
+import type { Failure } from "../base/failure.ts";
+import { JsonText } from "./json-text.ts";
+import {
+  errorFor,
+  type Id,
+  INVALID_REQUEST,
+  idSource,
+  type Message,
+  type Notification,
+  type Request,
+  readMessage,
+} from "./message.ts";
+import { Scanner } from "./scanner.ts";
+import { type Streams, tooLarge, Wire, type WireOptions } from "./wire.ts";
+
+/** Our own ids are numbers, which even a hand-written server accepts, and far from those that clients use. */
+const FIRST_PRIVATE_ID = 2_000_000_000;
+const MAX_NOISE_BYTES = 20_000;
+const MAX_RESCUE_ATTEMPTS = 32;
+
+export interface ServerListener {
+  request(request: Request): void;
+  notification(notification: Notification): void;
+  /** Output that is not JSON-RPC. */
+  noise(text: string): void;
+  /** An error that names no request, such as a parse error. */
+  unaddressed?(error: JsonText): void;
+  end(): void;
+}
+
+export interface Awaiting {
+  answer(response: JsonText): void;
+  fail(failure: Failure): void;
+}
+
+/** Our end of a connection to a server: pairs its answers with requests, and sets stray output aside. */
+export class ServerLink {
+  readonly wire: Wire;
+  private readonly pending = new Map<Id, Awaiting>();
+  private nextPrivateId = FIRST_PRIVATE_ID;
+  private closedBy: Failure | undefined;
+
+  constructor(
+    streams: Streams,
+    private readonly options: WireOptions,
+    private readonly listener: ServerListener,
+  ) {
+    this.wire = new Wire(streams, options, {
+      json: (line) => this.receiveLine(line),
+      text: (parts) => this.receiveText(Buffer.concat(parts)),
+      oversized: (envelope, size) => this.refuse(envelope && readMessage(envelope), size),
+      end: () => listener.end(),
+    });
+  }
+
+  /** Sends a request under `id` if that is free, or else under a private one. Returns the id on the wire. */
+  send(json: JsonText, id: Id | undefined, awaiting: Awaiting): Id {
+    if (id !== undefined && !this.pending.has(id)) return this.dispatch(json, id, awaiting);
+    const privateId = this.freeId();
+    return this.dispatch(json.with(["id"], String(privateId)), privateId, {
+      answer: (response) => awaiting.answer(response.with(["id"], idSource(json))),
+      fail: awaiting.fail,
+    });
+  }
+
+  /** Sends a request of our own and gives the whole response, which may be an error. */
+  ask(method: string, params?: unknown, onSent?: (id: Id) => void): Promise<JsonText> {
+    return new Promise((answer, fail) => {
+      const id = this.freeId();
+      this.dispatch(JsonText.of({ jsonrpc: "2.0", id, method, params }), id, { answer, fail });
+      onSent?.(id);
+    });
+  }
+
+  /** A late answer to this request will be dropped. */
+  forget(id: Id): void {
+    this.pending.delete(id);
+  }
+
+  /** Fails every open request, and ignores whatever the server still says. */
+  close(failure: Failure): void {
+    this.closedBy ??= failure;
+    const open = [...this.pending.values()];
+    this.pending.clear();
+    for (const awaiting of open) awaiting.fail(failure);
+  }
+
+  private freeId(): number {
+    while (this.pending.has(this.nextPrivateId)) this.nextPrivateId++;
+    return this.nextPrivateId++;
+  }
+
+  private dispatch(json: JsonText, id: Id, awaiting: Awaiting): Id {
+    const { closedBy } = this;
+    if (closedBy) queueMicrotask(() => awaiting.fail(closedBy));
+    else {
+      this.pending.set(id, awaiting);
+      this.wire.send(json);
+    }
+    return id;
+  }
+
+  private take(id: Id): Awaiting | undefined {
+    const awaiting = this.pending.get(id);
+    this.pending.delete(id);
+    return awaiting;
+  }
+
+  private receiveLine(line: JsonText): void {
+    const message = readMessage(line);
+    const messages = message ? [message] : line.opener === "[" ? line.elements().map(readMessage) : [];
+    if (messages.length === 0 || messages.includes(undefined)) this.reportNoise(line.head(MAX_NOISE_BYTES));
+    for (const each of messages) if (each) this.receive(each);
+  }
+
+  private receive(message: Message): void {
+    if (this.closedBy) return;
+    if (message.kind === "request") this.listener.request(message);
+    else if (message.kind === "notification") this.listener.notification(message);
+    else if (message.id === null) this.listener.unaddressed?.(message.json);
+    else this.take(message.id)?.answer(message.json);
+  }
+
+  /** A print with no newline runs into the next message, whose caller would otherwise wait for ever. */
+  private receiveText(line: Buffer): void {
+    let start = line.includes('"jsonrpc"') ? line.indexOf("{", 1) : -1;
+    for (let attempt = 0; start > 0 && attempt < MAX_RESCUE_ATTEMPTS; attempt++) {
+      const rest = line.subarray(start);
+      const scanner = new Scanner();
+      scanner.push(rest);
+      const message = scanner.isComplete && readMessage(new JsonText([rest], "received", scanner.outline));
+      if (message) {
+        this.reportNoise(line.toString("utf8", 0, Math.min(start, MAX_NOISE_BYTES)));
+        this.receive(message);
+        return;
+      }
+      start = line.indexOf("{", start + 1);
+    }
+    this.reportNoise(line.toString("utf8", 0, MAX_NOISE_BYTES));
+  }
+
+  private reportNoise(text: string): void {
+    if (text.trim()) this.listener.noise(text.trimEnd());
+  }
+
+  private refuse(message: Message | undefined, size: number): void {
+    if (message?.kind === "response" && message.id !== null) {
+      this.take(message.id)?.fail(tooLarge("The server's answer", size, this.options));
+      return;
+    }
+    const { report } = tooLarge("A line from the server", size, this.options);
+    if (message?.kind === "request") this.wire.send(errorFor(message.json, INVALID_REQUEST, report));
+    this.listener.noise(`[dropped] ${report.replace("\n\n", " ")}`);
+  }
+}

@@ -1,0 +1,49 @@
+#!/usr/bin/env node
+import type { Writable } from "node:stream";
+import { run } from "./cli/run.ts";
+
+/** How long we wait for an unread stderr, or for an unread stdout after a signal. */
+const LAST_OUTPUT_MS = 300;
+const CLIENT_CHECK_MS = 500;
+
+const stop = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  // A second signal does not wait: the watchdog ends what is left.
+  process.on(signal, () => (stop.signal.aborted ? process.exit(1) : stop.abort()));
+}
+
+/** The standard streams are opened only on use, since each costs start-up time. */
+const opened = new Map<string, Writable>();
+function open(name: "stdout" | "stderr", onError: () => void): Writable {
+  if (!opened.has(name)) opened.set(name, process[name].on("error", onError));
+  return process[name];
+}
+
+const stdout = () => open("stdout", () => stop.abort());
+
+const code = await run(process.argv.slice(2), {
+  get stdin() {
+    // A command that serves a client ends with it. An empty write is how an idle socket shows that it was closed.
+    if (process.platform !== "win32") setInterval(() => stdout().write(""), CLIENT_CHECK_MS).unref();
+    return process.stdin;
+  },
+  get stdout() {
+    return stdout();
+  },
+  get stderr() {
+    return open("stderr", () => {});
+  },
+  env: process.env,
+  signal: stop.signal,
+});
+
+const flushed = (stream: Writable | undefined) =>
+  stream?.writableLength ? new Promise((resolve) => stream.write("", resolve)) : undefined;
+const exit = () => process.exit(code);
+const exitSoon = () => setTimeout(exit, LAST_OUTPUT_MS);
+stop.signal.addEventListener("abort", exit);
+if (stop.signal.aborted) exitSoon();
+await flushed(opened.get("stdout"));
+exitSoon();
+await flushed(opened.get("stderr"));
+exit();

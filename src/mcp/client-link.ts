@@ -1,0 +1,157 @@
+import { JsonText } from "../jsonrpc/json-text.ts";
+import {
+  errorFor,
+  type Id,
+  INTERNAL_ERROR,
+  INVALID_REQUEST,
+  type Notification,
+  PARSE_ERROR,
+  type Request,
+  type Response,
+  readMessage,
+} from "../jsonrpc/message.ts";
+import { type Streams, tooLarge, Wire, type WireOptions } from "../jsonrpc/wire.ts";
+
+/** How long open calls get once the client has closed its end. Clients send SIGTERM two seconds later. */
+export const LAST_ANSWERS_MS = 1000;
+
+/** A client's request, which takes exactly one answer unless it is cancelled. */
+export class Call {
+  /** Answered or cancelled. */
+  settled = false;
+  /** Set by whoever has the call at the moment. */
+  onCancel: ((cancellation: JsonText | undefined) => void) | undefined;
+  readonly id: Id;
+  readonly method: string;
+  readonly json: JsonText;
+
+  constructor(
+    request: Request,
+    readonly client: ClientLink,
+    private readonly deliver: (answer: JsonText | undefined) => void,
+  ) {
+    this.id = request.id;
+    this.method = request.method;
+    this.json = request.json;
+  }
+
+  answer(response: JsonText): void {
+    if (this.settled) return;
+    this.settled = true;
+    this.deliver(response);
+  }
+
+  cancel(cancellation?: JsonText): void {
+    if (this.settled) return;
+    this.settled = true;
+    this.deliver(undefined);
+    this.onCancel?.(cancellation);
+  }
+}
+
+export interface ClientListener {
+  call(call: Call): void;
+  notification(notification: Notification): void;
+  response(response: Response): void;
+  end(): void;
+}
+
+/** Ids too large for a double are told apart by their digits. */
+const keyOf = (id: unknown, source: () => string | undefined) =>
+  typeof id === "number" && !Number.isSafeInteger(id) ? `\0${source()}` : id;
+
+/** Our end of a connection to a client: splits and rejoins batches, applies cancellations, refuses malformed lines. */
+export class ClientLink {
+  readonly wire: Wire;
+  private readonly open = new Map<unknown, Call>();
+  private onIdle: (() => void) | undefined;
+
+  constructor(
+    streams: Streams,
+    private readonly options: WireOptions,
+    private readonly listener: ClientListener,
+  ) {
+    this.wire = new Wire(streams, options, {
+      json: (line) => (line.opener === "[" ? this.receiveBatch(line.elements()) : this.receive(line, this.reply)),
+      text: (parts) => {
+        if (new JsonText(parts, "received").opener)
+          this.send(errorFor(undefined, PARSE_ERROR, "Parse error: not JSON"));
+      },
+      oversized: (envelope, size) => this.refuse(envelope, size),
+      end: () => listener.end(),
+    });
+  }
+
+  send(json: JsonText): void {
+    this.wire.send(json);
+  }
+
+  /** Resolves when only subscriptions, which never end by themselves, are still open. */
+  idle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onIdle = () => {
+        for (const { method } of this.open.values()) if (method !== "subscriptions/listen") return;
+        resolve();
+      };
+      this.onIdle();
+    });
+  }
+
+  cancelAll(): void {
+    for (const call of [...this.open.values()]) call.cancel();
+  }
+
+  private readonly reply = (answer: JsonText | undefined) => {
+    if (answer) this.send(answer);
+  };
+
+  /** Calls `reply` exactly once: with the answer, or with nothing when none is due. */
+  private receive(json: JsonText, reply: (answer: JsonText | undefined) => void): void {
+    const message = readMessage(json);
+    if (!message) reply(errorFor(json, INVALID_REQUEST, "Invalid request: not a JSON-RPC 2.0 message"));
+    else if (message.kind === "request") this.accept(message, reply);
+    else {
+      reply(undefined);
+      if (message.kind === "response") this.listener.response(message);
+      else if (!this.cancel(message)) this.listener.notification(message);
+    }
+  }
+
+  private accept(request: Request, reply: (answer: JsonText | undefined) => void): void {
+    const call = new Call(request, this, (answer) => {
+      if (this.open.get(key) === call) this.open.delete(key);
+      reply(answer);
+      this.onIdle?.();
+    });
+    const key = keyOf(request.id, () => request.json.source("id"));
+    this.open.set(key, call);
+    this.listener.call(call);
+  }
+
+  /** A cancellation of nothing open goes no further: on the wire its id may now be another request's. */
+  private cancel({ method, json }: Notification): boolean {
+    if (method !== "notifications/cancelled" || !json.has("params", "requestId")) return false;
+    this.open.get(keyOf(json.get("params", "requestId"), () => json.source("params", "requestId")))?.cancel(json);
+    return true;
+  }
+
+  /** Most servers ignore arrays, so members travel one by one and their answers are joined again here. */
+  private receiveBatch(members: JsonText[]): void {
+    if (members.length === 0) this.send(errorFor(undefined, INVALID_REQUEST, "Invalid request: an empty batch"));
+    const answers: string[] = [];
+    let unanswered = members.length;
+    const collect = (answer: JsonText | undefined) => {
+      if (answer) answers.push(answer.toString().trim());
+      if (--unanswered === 0 && answers.length > 0) this.send(JsonText.fromSource(`[${answers.join(",")}]`));
+    };
+    for (const member of members) this.receive(member, collect);
+  }
+
+  private refuse(envelope: JsonText | undefined, size: number): void {
+    const { report } = tooLarge("The client's message", size, this.options);
+    const message = envelope && readMessage(envelope);
+    if (message?.kind === "response") {
+      this.listener.response({ ...message, json: errorFor(message.json, INTERNAL_ERROR, report) });
+    } else if (message?.kind !== "notification") this.send(errorFor(envelope, INVALID_REQUEST, report));
+  }
+}

@@ -1,0 +1,47 @@
+import { Failure } from "../base/failure.ts";
+import { TIMED_OUT, within } from "../base/time.ts";
+import { Child, describeExit, type Grace } from "../child/child.ts";
+import type { Command } from "../child/command.ts";
+import type { LogRing } from "../child/log-ring.ts";
+import type { Streams } from "../jsonrpc/wire.ts";
+
+/** The way to one running server, whatever carries it. */
+export interface Connection {
+  streams: Streams;
+  /** Settles the moment that the server is known to be gone. */
+  lost: Promise<unknown>;
+  /** Follows `lost`, with the reason and the server's last words. */
+  ended: Promise<Failure>;
+  /** What the server has printed lately. */
+  evidence(): string;
+  /** Says whether the server left when its input ended. */
+  close(grace: Grace): Promise<boolean>;
+}
+
+/** A server's stdout closes just before it exits, and the exit code explains more. */
+const EXIT_AFTER_OUTPUT_MS = 500;
+
+export const SILENCE_HINT =
+  "A server must flush stdout after each message and end it with a newline. Python buffers a pipe: use flush=True.";
+
+export interface StdioOptions {
+  ring: LogRing;
+  echo?: ((chunk: Buffer) => void) | undefined;
+  /** How a reader gets the output that does not fit in a failure. */
+  whereTheRestIs: string;
+}
+
+export const startServer = (command: Command, { ring, echo }: StdioOptions): Promise<Child> =>
+  Child.start(command, { ring, echo, capture: { stderr: "stderr" } });
+
+export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Connection {
+  const { stdin, stdout } = child.native;
+  const evidence = () => child.evidence(whereTheRestIs);
+  const lost = Promise.race([child.exited, new Promise((resolve) => stdout.once("end", resolve))]);
+  const ended = lost.then(async () => {
+    const exit = await within(child.ended, EXIT_AFTER_OUTPUT_MS);
+    const what = exit === TIMED_OUT ? "closed its stdout" : describeExit(exit);
+    return new Failure(`The server ${what}.`, { evidence: evidence() });
+  });
+  return { streams: { input: stdout, output: stdin }, lost, ended, evidence, close: (grace) => child.stop(grace) };
+}

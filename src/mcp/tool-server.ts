@@ -1,0 +1,42 @@
+import { deferred, within } from "../base/time.ts";
+import { errorFor, METHOD_NOT_FOUND, resultFor } from "../jsonrpc/message.ts";
+import { DEFAULT_MAX_MESSAGE_BYTES, type Streams } from "../jsonrpc/wire.ts";
+import { type Call, ClientLink, LAST_ANSWERS_MS } from "./client-link.ts";
+import { type Era, eraOf, greetingResult, shapeResult, versionFor } from "./era.ts";
+import { acknowledgement } from "./listen.ts";
+import { answerTool, errorResult, listing, type OwnTool, serveCall } from "./own-tool.ts";
+
+/** Serves `tools` to a client of either era, until its input ends. */
+export async function serveTools(streams: Streams, serverInfo: object, tools: OwnTool[]): Promise<void> {
+  const ended = deferred();
+  const greet = (call: Call, era: Era) => {
+    const greeting = { protocolVersion: versionFor(era, call.json), capabilities: { tools: {} }, serverInfo };
+    call.answer(resultFor(call.json, greetingResult(era, greeting)));
+  };
+
+  function handle(call: Call): void {
+    const { method, json } = call;
+    const era = eraOf(json);
+    if (method === "initialize") greet(call, "handshake");
+    else if (method === "server/discover") greet(call, "stateless");
+    else if (method === "ping") call.answer(resultFor(json, shapeResult(era, method, {})));
+    else if (method === "subscriptions/listen") call.client.send(acknowledgement(json, {}));
+    else if (method === "tools/list")
+      call.answer(resultFor(json, shapeResult(era, method, { tools: tools.map(listing) })));
+    else if (method !== "tools/call") call.answer(errorFor(json, METHOD_NOT_FOUND, `Method not found: ${method}`));
+    else {
+      const name = json.get("params", "name");
+      const tool = tools.find((candidate) => candidate.name === name);
+      if (tool) void serveCall(tool, call, era);
+      else answerTool(call, era, errorResult(`Unknown tool: ${name}`));
+    }
+  }
+
+  const client = new ClientLink(
+    streams,
+    { maxMessageBytes: DEFAULT_MAX_MESSAGE_BYTES },
+    { call: handle, notification() {}, response() {}, end: ended.resolve },
+  );
+  await ended.promise;
+  await within(client.idle(), LAST_ANSWERS_MS);
+}

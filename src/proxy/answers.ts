@@ -1,0 +1,96 @@
+import type { Failure } from "../base/failure.ts";
+import { asObject } from "../base/record.ts";
+import { itemsOf, offers } from "../catalog/catalog.ts";
+import type { JsonText } from "../jsonrpc/json-text.ts";
+import { errorFor, INTERNAL_ERROR, isError, METHOD_NOT_FOUND, resultFor } from "../jsonrpc/message.ts";
+import type { Call } from "../mcp/client-link.ts";
+import { isCacheable, LISTS, type ListName, listNamedBy, shapeResult } from "../mcp/era.ts";
+import { errorResult } from "../mcp/own-tool.ts";
+import type { Backend, Outcomes } from "./backend.ts";
+import type { Opening } from "./opening.ts";
+import type { Subscriptions } from "./subscriptions.ts";
+import type { Survey } from "./survey.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+const isGreeting = (method: string) => method === "initialize" || method === "server/discover";
+const asksForFirstPage = (call: Call) => !call.json.get("params", "cursor");
+
+/** A client that cached a result would keep old code's answer after a reload. */
+const uncached = (response: JsonText) =>
+  Number(response.get("result", "ttlMs")) > 0 ? response.with(["result", "ttlMs"], "0") : response;
+
+/** Gives each call its answer: the server's, with the few edits that we make, or ours in the server's place. */
+export class Answers implements Outcomes {
+  constructor(
+    private readonly opening: Opening,
+    private readonly subscriptions: Subscriptions,
+    private readonly survey: Survey,
+    private readonly toolbox: Toolbox,
+  ) {}
+
+  readonly answered = (call: Call, response: JsonText, backend: Backend): void => {
+    const { method } = call;
+    if (method === "tools/call") {
+      call.answer(response);
+      return;
+    }
+    const fresh = isCacheable(method) ? uncached(response) : response;
+    const list = listNamedBy(method);
+    if (list) this.relayList(call, list, fresh, backend);
+    else if (isGreeting(method)) call.answer(this.opening.relay(call, fresh, backend));
+    else {
+      if (!isError(response)) this.subscriptions.remember(call);
+      call.answer(fresh);
+    }
+  };
+
+  /** Answers without a server: lists as they last were, settings accepted for later, the rest with the reason. */
+  readonly failed = (call: Call, failure: Failure): void => {
+    const { method, json } = call;
+    const list = listNamedBy(method);
+    if (call.settled) return;
+    if (list && asksForFirstPage(call)) this.answerList(call, list, this.survey.catalog[list]);
+    else if (isGreeting(method)) call.answer(this.opening.answerAlone(call, failure));
+    else if (method === "subscriptions/listen") {
+      this.opening.speakForServer();
+      this.subscriptions.listen(call, undefined);
+    } else if (this.opening.era !== "stateless" && (method === "ping" || this.subscriptions.remember(call))) {
+      call.answer(this.result(call, {}));
+    } else if (method === "tools/call" && !json.has("params", "task")) {
+      call.answer(this.result(call, errorResult(failure.report)));
+    } else this.refuse(call, failure);
+  };
+
+  /** Fails a call that must not look as if it had worked. */
+  readonly refuse = (call: Call, failure: Failure): void => {
+    call.answer(errorFor(call.json, INTERNAL_ERROR, failure.report));
+  };
+
+  private result(call: Call, result: object): JsonText {
+    return resultFor(call.json, shapeResult(this.opening.era ?? "handshake", call.method, result));
+  }
+
+  private answerList(call: Call, list: ListName, items: unknown[]): void {
+    const response = this.result(call, { [list]: items });
+    call.answer(list === "tools" ? this.toolbox.extendFirstPage(response) : response);
+  }
+
+  private relayList(call: Call, list: ListName, response: JsonText, backend: Backend): void {
+    if (isError(response)) {
+      const promised = list === "tools" || this.opening.advertises(LISTS[list].kind);
+      const unknownMethod = response.get("error", "code") === METHOD_NOT_FOUND;
+      const lacking = !offers(backend.greeting, list) || (unknownMethod && list === "tools");
+      if (promised && lacking && asksForFirstPage(call)) this.answerList(call, list, []);
+      else call.answer(response);
+    } else if (list !== "tools" || !asksForFirstPage(call)) call.answer(response);
+    else {
+      const isWhole = !response.get("result", "nextCursor");
+      if (isWhole) this.survey.saw(list, itemsOf(asObject(response.getExact("result")), list));
+      // Our tools' names depend on the server's later pages too.
+      const finish = () => call.answer(this.toolbox.extendFirstPage(response));
+      const wait = this.survey.refresh(isWhole ? [] : [list]);
+      if (wait) void wait.then(finish);
+      else finish();
+    }
+  }
+}

@@ -1,0 +1,97 @@
+import type { Failure } from "../base/failure.ts";
+import type { JsonObject } from "../base/record.ts";
+import { deferred } from "../base/time.ts";
+import type { JsonText } from "../jsonrpc/json-text.ts";
+import { notification } from "../jsonrpc/message.ts";
+import { ServerLink, type ServerListener } from "../jsonrpc/server-link.ts";
+import type { WireOptions } from "../jsonrpc/wire.ts";
+import type { Call } from "../mcp/client-link.ts";
+import type { Connection } from "../mcp/connection.ts";
+import type { Greeting } from "../mcp/era.ts";
+import { type Requester, resultOf } from "../mcp/requests.ts";
+
+/** What becomes of forwarded calls. */
+export interface Outcomes {
+  answered(call: Call, response: JsonText, backend: Backend): void;
+  failed(call: Call, failure: Failure): void;
+}
+
+/** One generation of the server, as the proxy sees it. */
+export class Backend {
+  readonly link: ServerLink;
+  greeting: Greeting | undefined;
+  /** Whether it has been sent `notifications/initialized`, which it must get only once. */
+  initialized = false;
+  retired = false;
+  /** The calls that a reload should wait for. */
+  private readonly open = new Set<Call>();
+  private onDrained: (() => void) | undefined;
+
+  constructor(
+    readonly connection: Connection,
+    wire: WireOptions,
+    listener: ServerListener,
+    private readonly outcomes: Outcomes,
+    /** The `_meta` for a message of our own, in the stateless era. */
+    private readonly envelope: () => JsonObject | undefined,
+  ) {
+    this.link = new ServerLink(connection.streams, wire, listener);
+  }
+
+  send(json: JsonText): void {
+    this.link.wire.send(json);
+  }
+
+  /** `json` is the call's own, or an edit of it. */
+  forward(call: Call, json: JsonText): void {
+    // It blocks until its task ends, which may be never.
+    if (call.method !== "tasks/result") this.open.add(call);
+    const wireId = this.link.send(json, call.id, {
+      answer: (response) => {
+        this.outcomes.answered(call, response, this);
+        this.settle(call);
+      },
+      fail: (failure) => {
+        this.outcomes.failed(call, failure);
+        this.settle(call);
+      },
+    });
+    call.onCancel = (cancellation) => {
+      this.cancel(call, wireId, cancellation);
+      this.settle(call);
+    };
+  }
+
+  /** Tells the server that `call`, which it knows as `wireId`, is cancelled. */
+  cancel(call: Call, wireId: string | number, cancellation: JsonText | undefined): void {
+    if (this.retired) return;
+    this.link.forget(wireId);
+    if (cancellation && wireId === call.id) this.send(cancellation);
+    else this.send(notification("notifications/cancelled", this.enveloped({ requestId: wireId })));
+  }
+
+  /** A request of our own. */
+  readonly request: Requester = async (method, params) => resultOf(await this.link.ask(method, this.enveloped(params)));
+
+  drained(): Promise<void> {
+    const { promise, resolve } = deferred();
+    this.onDrained = resolve;
+    if (this.open.size === 0) resolve();
+    return promise;
+  }
+
+  retire(reason: Failure): void {
+    this.retired = true;
+    this.link.close(reason);
+  }
+
+  private enveloped(params: JsonObject | undefined): JsonObject | undefined {
+    const _meta = this.envelope();
+    return _meta ? { ...params, _meta } : params;
+  }
+
+  private settle(call: Call): void {
+    this.open.delete(call);
+    if (this.open.size === 0) this.onDrained?.();
+  }
+}

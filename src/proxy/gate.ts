@@ -1,0 +1,114 @@
+import { Failure } from "../base/failure.ts";
+import { formatBytes, MIB } from "../base/text.ts";
+import type { Notification } from "../jsonrpc/message.ts";
+import { Call } from "../mcp/client-link.ts";
+
+export const MAX_HELD_REQUESTS = 10_000;
+export const MAX_HELD_BYTES = 256 * MIB;
+
+export type Passenger = Call | Notification;
+
+export interface Gatekeeper {
+  /** Sends a passenger on its way, or gives something to wait for. It then stays first in line. */
+  dispatch(passenger: Passenger): Promise<unknown> | undefined;
+  refuse(call: Call, failure: Failure): void;
+  /** How long a call may be held, and what to tell it then. */
+  patienceMs(): number;
+  overdue(): Failure;
+}
+
+/** Holds the client's messages, in order, while no server should have them. */
+export class Gate {
+  private holding = true;
+  private blocked = false;
+  private readonly queue = new Map<Passenger, { size: number; since: number }>();
+  private bytes = 0;
+  private deadline: NodeJS.Timeout | undefined;
+
+  constructor(private readonly keeper: Gatekeeper) {}
+
+  get isHolding(): boolean {
+    return this.holding;
+  }
+
+  pass(passenger: Passenger): void {
+    if (this.holding || this.queue.size > 0) {
+      this.enqueue(passenger);
+      return;
+    }
+    const wait = this.keeper.dispatch(passenger);
+    if (!wait) return;
+    this.enqueue(passenger);
+    this.blockUntil(wait);
+  }
+
+  hold(): void {
+    this.holding = true;
+  }
+
+  open(): void {
+    this.holding = false;
+    this.release();
+  }
+
+  /** Offers each held call to `serve`, and forgets those that it takes. */
+  offer(serve: (call: Call) => boolean): void {
+    for (const passenger of [...this.queue.keys()]) {
+      if (passenger instanceof Call && serve(passenger)) this.remove(passenger);
+    }
+  }
+
+  private enqueue(passenger: Passenger): void {
+    const { size } = passenger.json;
+    const isCall = passenger instanceof Call;
+    if (this.queue.size >= MAX_HELD_REQUESTS || (this.queue.size > 0 && this.bytes + size > MAX_HELD_BYTES)) {
+      const limit = `${MAX_HELD_REQUESTS} requests or ${formatBytes(MAX_HELD_BYTES)}`;
+      const remedy = "This one did not reach the server. Send it again once earlier ones are answered.";
+      if (isCall)
+        this.keeper.refuse(passenger, new Failure(`Too many held requests: the limit is ${limit}.`, { remedy }));
+      return;
+    }
+    this.queue.set(passenger, { size, since: performance.now() });
+    this.bytes += size;
+    if (isCall) passenger.onCancel = () => this.remove(passenger);
+    this.deadline ??= setTimeout(() => this.expire(), this.keeper.patienceMs()).unref();
+  }
+
+  private remove(passenger: Passenger): void {
+    this.bytes -= this.queue.get(passenger)?.size ?? 0;
+    this.queue.delete(passenger);
+  }
+
+  private release(): void {
+    for (const passenger of this.queue.keys()) {
+      if (this.holding || this.blocked) return;
+      const wait = this.keeper.dispatch(passenger);
+      if (wait) this.blockUntil(wait);
+      else this.remove(passenger);
+    }
+  }
+
+  private blockUntil(wait: Promise<unknown>): void {
+    this.blocked = true;
+    void wait.then(() => {
+      this.blocked = false;
+      this.release();
+    });
+  }
+
+  private expire(): void {
+    this.deadline = undefined;
+    let failure: Failure | undefined;
+    for (const [passenger, { since }] of this.queue) {
+      if (!(passenger instanceof Call)) continue;
+      const leftMs = since + this.keeper.patienceMs() - performance.now();
+      if (leftMs > 1) {
+        this.deadline = setTimeout(() => this.expire(), leftMs).unref();
+        return;
+      }
+      failure ??= this.keeper.overdue();
+      this.remove(passenger);
+      this.keeper.refuse(passenger, failure);
+    }
+  }
+}

@@ -1,0 +1,179 @@
+import type { Failure } from "../base/failure.ts";
+import { deferred, formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.ts";
+import type { Catalog } from "../catalog/catalog.ts";
+import type { Notification } from "../jsonrpc/message.ts";
+import type { Streams } from "../jsonrpc/wire.ts";
+import { ClientLink, LAST_ANSWERS_MS } from "../mcp/client-link.ts";
+import type { Connection } from "../mcp/connection.ts";
+import { KINDS } from "../mcp/era.ts";
+import { type Launcher, Supervisor, type Tenant } from "../supervisor/supervisor.ts";
+import { Answers } from "./answers.ts";
+import { Backend } from "./backend.ts";
+import { Opening } from "./opening.ts";
+import { createToolbox } from "./own-tools.ts";
+import { Relay, type RelayParts } from "./relay.ts";
+import { ServerRequests } from "./server-requests.ts";
+import type { ProxyContext } from "./settings.ts";
+import { Subscriptions } from "./subscriptions.ts";
+import { Survey } from "./survey.ts";
+
+/** A server that has stopped reading must not keep `restart_server` from being read. */
+const STALLED_SERVER_MS = 1000;
+
+/** Keeps one client attached while servers come and go. */
+export class ReloadProxy implements Tenant {
+  readonly supervisor: Supervisor;
+  private readonly client: ClientLink;
+  private readonly parts: RelayParts;
+  private readonly relay: Relay;
+  private readonly clientGone = deferred();
+  private generation = 0;
+  /** Whether the client has seen lists other than the newest server's. */
+  private listsOutdated = false;
+  private replaying = false;
+  /** The catalog before the first reload that no `restart_server` result has covered yet. */
+  private unreported: Catalog | undefined;
+
+  constructor(
+    streams: Streams,
+    launcher: Launcher,
+    private readonly context: ProxyContext,
+  ) {
+    const { settings, ring, report, wires } = context;
+    const opening = new Opening(settings);
+    const subscriptions = new Subscriptions(opening);
+    const survey = new Survey();
+    const toolbox = createToolbox(settings, survey, ring, {
+      restart: (force) => this.restart(force),
+      needsReconnect: () => opening.needsReconnect(this.relay.backend?.greeting),
+    });
+    const answers = new Answers(opening, subscriptions, survey, toolbox);
+    this.parts = { settings, opening, subscriptions, survey, toolbox, answers, serverRequests: new ServerRequests() };
+    const relay = new Relay(this.parts);
+    this.relay = relay;
+    this.supervisor = new Supervisor(
+      launcher,
+      this,
+      settings,
+      report,
+      () => `Fix the error, then ${toolbox.restartHint}.`,
+    );
+    this.client = new ClientLink(streams, wires.client, {
+      call: (call) => relay.call(call),
+      notification: (message) => relay.notification(message),
+      response: (message) => relay.response(message),
+      end: () => void within(this.client.idle(), LAST_ANSWERS_MS).then(() => this.clientGone.resolve()),
+    });
+    streams.input.on(
+      "data",
+      () => relay.backend && this.client.wire.pauseFor(relay.backend.link.wire, STALLED_SERVER_MS),
+    );
+  }
+
+  /** Serves until the client leaves or `stopped` settles, then ends the server. */
+  async run(stopped: Promise<unknown>): Promise<void> {
+    void this.supervisor.reload({ kind: "launch", cause: "Starting the server" });
+    await Promise.race([this.clientGone.promise, stopped]);
+    await this.supervisor.close();
+  }
+
+  hold(): void {
+    this.relay.hold();
+  }
+
+  async drained(): Promise<void> {
+    await Promise.all([this.relay.backend?.drained(), !this.unreported && this.parts.survey.refresh()]);
+  }
+
+  retire(reason: Failure, crashed: boolean): boolean {
+    const { survey, serverRequests } = this.parts;
+    const { backend } = this.relay;
+    this.relay.backend = undefined;
+    this.unreported ??= survey.catalog;
+    survey.follow(undefined);
+    serverRequests.cancelAll(reason.message);
+    backend?.retire(reason);
+    return crashed && this.relay.probes.refuseAll(reason);
+  }
+
+  async adopt(connection: Connection, signal: AbortSignal): Promise<void> {
+    const { opening, subscriptions, survey } = this.parts;
+    const backend = this.attach(connection);
+    this.relay.probes.sendAll(backend);
+    await unlessAborted(opening.begun, signal);
+
+    const introduce = async () => {
+      if (!(await opening.introduce(backend))) return;
+      this.listsOutdated = true;
+      await subscriptions.replay(backend);
+    };
+    // A first launch may be installing its dependencies, so it is waited for however long it takes.
+    const limitMs = this.generation === 1 ? Number.POSITIVE_INFINITY : this.context.settings.restartTimeout;
+    if ((await within(introduce(), limitMs, signal)) === TIMED_OUT) {
+      throw this.relay.notReady(`The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`);
+    }
+    this.replaying = false;
+    survey.follow(backend);
+  }
+
+  resume(failure?: Failure): void {
+    if (!failure && this.listsOutdated) this.parts.subscriptions.announce(this.client);
+    if (!failure) this.listsOutdated = false;
+    this.relay.resume(failure);
+  }
+
+  private async restart(force: boolean) {
+    const { survey } = this.parts;
+    const failure = await this.supervisor.reload({
+      kind: "request",
+      cause: "Reloading: a restart was requested",
+      force,
+    });
+    if (!failure) await survey.refresh();
+    const before = this.unreported ?? survey.catalog;
+    if (!failure) this.unreported = undefined;
+    return { failure, before, after: survey.catalog };
+  }
+
+  private attach(connection: Connection): Backend {
+    const { ring, report, echo, wires } = this.context;
+    const { serverRequests, answers, opening } = this.parts;
+    let warned = false;
+    const backend: Backend = new Backend(
+      connection,
+      wires.server,
+      {
+        request: (request) => serverRequests.relay(request, this.client),
+        notification: (message) => this.relayNotification(message, backend),
+        unaddressed: (error) => this.client.send(error),
+        noise(text) {
+          ring.add("stdout", text);
+          echo(`${text}\n`);
+          if (warned) return;
+          warned = true;
+          report(
+            "warning",
+            "The server wrote to stdout what is not JSON-RPC. Clients may drop it for that: log to stderr.",
+          );
+        },
+        end() {},
+      },
+      answers,
+      opening.envelope,
+    );
+    connection.streams.input.on("data", () => backend.retired || backend.link.wire.pauseFor(this.client.wire));
+    this.replaying = ++this.generation > 1;
+    this.relay.backend = backend;
+    return backend;
+  }
+
+  private relayNotification(message: Notification, backend: Backend): void {
+    const { subscriptions, serverRequests, survey } = this.parts;
+    const { method, json } = message;
+    if (subscriptions.intercept(message, backend)) return;
+    const changed = KINDS.find((kind) => method === `notifications/${kind}/list_changed`);
+    if (changed) survey.changed(changed);
+    if (method === "notifications/cancelled") serverRequests.cancel(json);
+    else if (!(changed && this.replaying)) this.client.send(json);
+  }
+}

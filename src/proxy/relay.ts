@@ -1,0 +1,193 @@
+import { Failure } from "../base/failure.ts";
+import { formatBytes } from "../base/text.ts";
+import { formatDuration } from "../base/time.ts";
+import type { JsonText } from "../jsonrpc/json-text.ts";
+import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
+import { Call } from "../mcp/client-link.ts";
+import { SILENCE_HINT } from "../mcp/connection.ts";
+import { listNamedBy } from "../mcp/era.ts";
+import { answerTool, errorResult, readArguments, serveCall } from "../mcp/own-tool.ts";
+import type { Answers } from "./answers.ts";
+import type { Backend } from "./backend.ts";
+import { Gate, MAX_HELD_BYTES, type Passenger } from "./gate.ts";
+import type { Opening } from "./opening.ts";
+import { Probes } from "./probes.ts";
+import type { ServerRequests } from "./server-requests.ts";
+import type { ProxySettings } from "./settings.ts";
+import type { Subscriptions } from "./subscriptions.ts";
+import type { Survey } from "./survey.ts";
+import type { Passage, Toolbox } from "./toolbox.ts";
+
+/** Below the shortest handshake limit of the common clients. */
+const HANDSHAKE_BUDGET_MS = 8000;
+
+/** Their answers come from the project's code, so an out-of-date server must not give them. */
+const RUNS_CODE = new Set(["tools/call", "resources/read", "prompts/get"]);
+/** What a client sends as it connects, and will not wait long for. */
+const CONNECTING = new Set(["subscriptions/listen", "logging/setLevel", "server/discover"]);
+
+export interface RelayParts {
+  settings: ProxySettings;
+  opening: Opening;
+  subscriptions: Subscriptions;
+  survey: Survey;
+  toolbox: Toolbox;
+  answers: Answers;
+  serverRequests: ServerRequests;
+}
+
+/** Decides where each of the client's messages goes: to the server, to our own tools, or into the queue. */
+export class Relay {
+  /** The running server, ready or not. */
+  backend: Backend | undefined;
+  readonly probes: Probes;
+  /** Why there is no server, or why its code is out of date. */
+  private failure: Failure | undefined;
+  private readonly gate: Gate;
+  /** Until the first launch has an outcome, the client's patience is limited. */
+  private firstLaunch: { budget?: NodeJS.Timeout; overdue?: boolean } | undefined = {};
+
+  constructor(private readonly parts: RelayParts) {
+    const { answers, settings } = parts;
+    this.probes = new Probes(answers.answered, answers.failed);
+    this.gate = new Gate({
+      dispatch: (passenger) => this.dispatch(passenger),
+      refuse: answers.failed,
+      patienceMs: () => settings.restartTimeout + settings.drainTimeout + settings.restartDelay,
+      overdue: () => this.notReady("The server is still not ready, so the request was not sent."),
+    });
+  }
+
+  call(call: Call): void {
+    const { opening, settings } = this.parts;
+    if (this.firstLaunch) this.firstLaunch.budget ??= this.startBudget();
+    if (!opening.era && call.method === "server/discover" && settings.era !== "stateless") this.probe(call);
+    else if (!opening.era && call.method === "ping") call.answer(resultFor(call.json, {}));
+    else {
+      opening.note(call);
+      if (!this.gate.isHolding || !this.serveWhileHolding(call)) this.gate.pass(call);
+    }
+  }
+
+  /** Progress and answers are never held: a call that waits on them would never drain. */
+  notification(message: Notification): void {
+    if (message.method === "notifications/progress") this.sendAtOnce(this.parts.serverRequests.progress(message.json));
+    else this.gate.pass(message);
+  }
+
+  response(message: Response): void {
+    this.sendAtOnce(this.parts.serverRequests.answer(message));
+  }
+
+  hold(): void {
+    this.gate.hold();
+    queueMicrotask(() => this.gate.offer((call) => this.gate.isHolding && this.serveWhileHolding(call)));
+  }
+
+  resume(failure: Failure | undefined): void {
+    this.failure = failure;
+    clearTimeout(this.firstLaunch?.budget);
+    this.firstLaunch = undefined;
+    if (failure) this.probes.refuseAll(failure);
+    const { unanswered } = this.parts.opening;
+    if (unanswered) this.dispatch(unanswered);
+    this.gate.open();
+  }
+
+  notReady(message: string): Failure {
+    const unfinished = this.backend?.link.wire.unfinishedLine(200).trim();
+    const evidence = [this.backend?.connection.evidence(), unfinished && `stdout, with no newline yet: ${unfinished}`];
+    return new Failure(message, {
+      evidence: evidence.filter(Boolean).join("\n"),
+      remedy: this.backend && SILENCE_HINT,
+    });
+  }
+
+  private probe(call: Call): void {
+    if (this.parts.settings.era === "handshake") call.answer(errorFor(call.json, METHOD_NOT_FOUND, "Method not found"));
+    else if (!this.gate.isHolding && this.failure) this.parts.answers.failed(call, this.failure);
+    else this.probes.add(call, this.backend);
+  }
+
+  private sendAtOnce(json: JsonText | undefined): void {
+    if (json) this.backend?.send(json);
+  }
+
+  private startBudget(): NodeJS.Timeout {
+    const budgetMs = Math.min(HANDSHAKE_BUDGET_MS, this.parts.settings.restartTimeout);
+    return setTimeout(() => {
+      const failure = this.notReady(`The server has not answered within ${formatDuration(budgetMs)}.`);
+      this.firstLaunch = { ...this.firstLaunch, overdue: true };
+      this.probes.refuseAll(failure);
+      const { unanswered } = this.parts.opening;
+      if (unanswered) this.parts.answers.failed(unanswered, failure);
+      this.gate.offer((call) => this.serveWhileHolding(call));
+    }, budgetMs).unref();
+  }
+
+  /** Says whether the call needs no place in the queue. */
+  private serveWhileHolding(call: Call): boolean {
+    const { opening, toolbox, answers } = this.parts;
+    const { method } = call;
+    const connecting = call === opening.unanswered || CONNECTING.has(method) || listNamedBy(method);
+    if (connecting && this.firstLaunch?.overdue) answers.failed(call, this.notReady("The server is still starting."));
+    else if (method === "ping" && opening.era === "handshake" && !opening.unanswered)
+      call.answer(resultFor(call.json, {}));
+    else if (method === "tools/call" && (!this.firstLaunch || this.firstLaunch.overdue)) {
+      const tool = toolbox.find(call.json.get("params", "name"));
+      if (!tool || !("run" in tool)) return false;
+      void serveCall(tool, call, opening.era ?? "handshake");
+    } else return call === opening.unanswered;
+    return true;
+  }
+
+  private dispatch(passenger: Passenger): Promise<unknown> | undefined {
+    if (!(passenger instanceof Call)) this.dispatchNotification(passenger);
+    else if (passenger.method === "tools/call") return this.dispatchTool(passenger);
+    else this.forward(passenger, passenger.json);
+    return undefined;
+  }
+
+  private dispatchNotification({ method, json }: Notification): void {
+    const { backend } = this;
+    if (!backend || (method === "notifications/initialized" && backend.initialized)) return;
+    if (method === "notifications/initialized") backend.initialized = true;
+    backend.send(json);
+  }
+
+  private dispatchTool(call: Call): Promise<unknown> | undefined {
+    const { toolbox, survey, opening } = this.parts;
+    const name = call.json.get("params", "name");
+    if (!toolbox.mayOwn(name)) return void this.forward(call, call.json);
+    const wait = survey.refresh(["tools"]);
+    if (wait) return wait;
+    const tool = toolbox.find(name);
+    if (!tool) this.forward(call, call.json);
+    else if ("run" in tool) void serveCall(tool, call, opening.era ?? "handshake");
+    else this.passThrough(tool, call);
+    return undefined;
+  }
+
+  private passThrough(passage: Passage, call: Call): void {
+    try {
+      if (this.failure) throw this.failure;
+      const name = JSON.stringify(passage.target(readArguments(passage, call)));
+      const inner = call.json.child("params", "arguments")?.source("arguments") ?? "{}";
+      this.forward(call, call.json.with(["params", "arguments"], inner).with(["params", "name"], name));
+    } catch (error) {
+      answerTool(call, this.parts.opening.era ?? "handshake", errorResult(Failure.from(error).report));
+    }
+  }
+
+  private forward(call: Call, json: JsonText): void {
+    const { backend, failure } = this;
+    const { answers, subscriptions } = this.parts;
+    if (!backend || (failure && RUNS_CODE.has(call.method))) answers.failed(call, failure as Failure);
+    else if (call.method === "subscriptions/listen") subscriptions.listen(call, backend);
+    else if (backend.link.wire.unsentBytes <= MAX_HELD_BYTES) backend.forward(call, json);
+    else {
+      const message = `The server has stopped reading, and held requests are at their limit of ${formatBytes(MAX_HELD_BYTES)}.`;
+      answers.failed(call, new Failure(message, { remedy: `To start afresh, ${this.parts.toolbox.restartHint}.` }));
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import type { LogLevel } from "../base/log.ts";
+import type { LogRing } from "../child/log-ring.ts";
+import type { WireOptions } from "../jsonrpc/wire.ts";
+import type { EraChoice } from "../mcp/era.ts";
+import type { SupervisorSettings } from "../supervisor/supervisor.ts";
+
+/** Read at each use, so a change takes effect without a new proxy. Times are in milliseconds. */
+export interface ProxySettings extends SupervisorSettings {
+  era: EraChoice;
+  devTools: "all" | "restart" | "none";
+  restartTimeout: number;
+  maxMessageBytes: number;
+}
+
+export interface ProxyContext {
+  settings: ProxySettings;
+  ring: LogRing;
+  /** Writes to our log and to the ring. */
+  report(level: LogLevel, message: string): void;
+  /** Shows a server's stray output on stderr. */
+  echo(text: string): void;
+  wires: { client: WireOptions; server: WireOptions };
+}

@@ -1,0 +1,71 @@
+import type { JsonObject } from "../base/record.ts";
+import { within } from "../base/time.ts";
+import { type Catalog, emptyCatalog, fetchList, offers } from "../catalog/catalog.ts";
+import { METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
+import { type Kind, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import { RpcError } from "../mcp/requests.ts";
+import type { Backend } from "./backend.ts";
+
+/** Lets the client's own first requests go first. */
+const HEAD_START_MS = 100;
+const TIME_LIMIT_MS = 3000;
+
+/** Keeps the last good answer to each of the server's lists. */
+export class Survey {
+  /** Replaced, never changed, so that a reader can keep one to compare with. */
+  catalog: Catalog = emptyCatalog();
+  private backend: Backend | undefined;
+  private readonly stale = new Set<ListName>();
+  private readonly fetching = new Map<ListName, Promise<unknown>>();
+  private timer: NodeJS.Timeout | undefined;
+
+  /** Starts on a new server, or stops when there is none. */
+  follow(backend: Backend | undefined): void {
+    this.backend = backend;
+    this.fetching.clear();
+    this.stale.clear();
+    if (backend) this.outdate(LIST_NAMES);
+  }
+
+  changed(kind: Kind): void {
+    if (this.backend) this.outdate(LIST_NAMES.filter((list) => LISTS[list].kind === kind));
+  }
+
+  /** Takes a whole list that passed by, which saves asking for it. */
+  saw(list: ListName, items: JsonObject[]): void {
+    this.stale.delete(list);
+    this.catalog = { ...this.catalog, [list]: items };
+  }
+
+  /** Something to wait for, or nothing when these lists are as current as they can be. */
+  refresh(lists: readonly ListName[] = LIST_NAMES): Promise<unknown> | undefined {
+    for (const list of lists) if (!this.fetching.has(list) && this.stale.delete(list)) this.fetch(list);
+    const waits = lists.flatMap((list) => this.fetching.get(list) ?? []);
+    return waits.length > 0 ? Promise.all(waits) : undefined;
+  }
+
+  private outdate(lists: ListName[]): void {
+    for (const list of lists) this.stale.add(list);
+    this.timer ??= setTimeout(async () => {
+      await Promise.all(this.fetching.values());
+      this.timer = undefined;
+      void this.refresh();
+    }, HEAD_START_MS).unref();
+  }
+
+  private fetch(list: ListName): void {
+    const backend = this.backend as Backend;
+    const keep = (items: JsonObject[]) => {
+      if (this.backend === backend) this.catalog = { ...this.catalog, [list]: items };
+    };
+    if (!offers(backend.greeting, list)) {
+      keep([]);
+      return;
+    }
+    const fetched = fetchList(backend.request, list).then(keep, (error) => {
+      if (error instanceof RpcError && error.code === METHOD_NOT_FOUND) keep([]);
+    });
+    const wait = within(fetched, TIME_LIMIT_MS).then(() => this.backend === backend && this.fetching.delete(list));
+    this.fetching.set(list, wait);
+  }
+}

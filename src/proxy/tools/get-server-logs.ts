@@ -1,0 +1,17 @@
+import * as v from "valibot";
+import type { LogRing } from "../../child/log-ring.ts";
+import { logArguments } from "../../mcp/log-arguments.ts";
+import { defineTool, type OwnTool, READ_ONLY } from "../../mcp/own-tool.ts";
+
+export const getServerLogs = (ring: LogRing): OwnTool =>
+  defineTool({
+    name: "get_server_logs",
+    description: "Read the MCP server's stderr, stray stdout, build output and restarts.",
+    input: v.strictObject(logArguments),
+    annotations: READ_ONLY,
+    async run(query) {
+      const { queryLog } = await import("../../child/log-query.ts");
+      const { text, footer } = queryLog(ring, query);
+      return `${text || "No logs available"}\n\n${footer}`;
+    },
+  });

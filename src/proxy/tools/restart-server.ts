@@ -1,0 +1,58 @@
+import * as v from "valibot";
+import { Failure } from "../../base/failure.ts";
+import { linesThatFit, plural } from "../../base/text.ts";
+import { formatDuration } from "../../base/time.ts";
+import type { Catalog } from "../../catalog/catalog.ts";
+import { type Change, describeChange, diffCatalogs } from "../../catalog/diff.ts";
+import { stringifyExact } from "../../jsonrpc/exact.ts";
+import { defineTool, described, type OwnTool } from "../../mcp/own-tool.ts";
+
+const MAX_REPORT_CHARS = 24_000;
+
+export interface Restartable {
+  /** Resolves with the failure, if there is one, and with what the client last knew. */
+  restart(force: boolean): Promise<{ failure?: Failure | undefined; before: Catalog; after: Catalog }>;
+  /** What the client cannot see until it connects again. */
+  needsReconnect(): string[];
+  /** The name under which the client can call tools that it has not listed, if it can. */
+  passageName(): string | undefined;
+}
+
+function describe(change: Change): string {
+  const showSchema = change.list === "tools" && change.item;
+  return (
+    describeChange(change) + (showSchema ? `\n  inputSchema: ${stringifyExact(change.item?.inputSchema ?? null)}` : "")
+  );
+}
+
+function report(changes: Change[]): string[] {
+  if (changes.length === 0) return ["Tools, prompts and resources are unchanged."];
+  const shown = linesThatFit(changes.map(describe), "first", MAX_REPORT_CHARS);
+  const leftOut = changes.length - shown.length;
+  return leftOut > 0 ? [...shown, `[${plural(leftOut, "more change")}: list again to see them]`] : shown;
+}
+
+export const restartServer = (proxy: Restartable): OwnTool =>
+  defineTool({
+    name: "restart_server",
+    description: "Rebuild and restart the MCP server to load code changes. Reports what changed, or why it failed.",
+    input: v.strictObject({ force: v.optional(described(v.boolean(), "Do not wait for open calls to finish")) }),
+    annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
+    async run({ force }) {
+      const startedAt = performance.now();
+      const { failure, before, after } = await proxy.restart(force ?? false);
+      if (failure) throw new Failure(`Failed to restart child server: ${failure.report}`);
+      const changes = diffCatalogs(before, after);
+      const lines = [
+        `Child MCP server restarted successfully in ${formatDuration(performance.now() - startedAt)}.`,
+        ...report(changes),
+      ];
+      const passage = proxy.passageName();
+      if (passage && changes.some(({ list, item }) => list === "tools" && item)) {
+        lines.push(`If your tool list has not caught up, reach new and changed tools through ${passage}.`);
+      }
+      const unseen = proxy.needsReconnect();
+      if (unseen.length > 0) lines.push(`The client must reconnect to get: ${unseen.join(", ")}.`);
+      return lines.join("\n");
+    },
+  });

@@ -1,0 +1,257 @@
+import { Failure } from "../base/failure.ts";
+import type { LogLevel } from "../base/log.ts";
+import { plural } from "../base/text.ts";
+import { type Deferred, deferred, formatDuration, sleep, unlessAborted, whenAborted, within } from "../base/time.ts";
+import { RELOAD_GRACE, SHUTDOWN_GRACE } from "../child/child.ts";
+import type { Connection } from "../mcp/connection.ts";
+
+/** A server that lives this long has its earlier crashes forgiven. */
+export const HEALTHY_SPELL_MS = 10_000;
+
+export interface SupervisorSettings {
+  autoRestart: boolean;
+  maxRestarts: number;
+  restartDelay: number;
+  drainTimeout: number;
+}
+
+/** Makes servers. */
+export interface Launcher {
+  /** Gets everything ready while the old server still runs. An automatic restart follows no edit, so it builds nothing. */
+  prepare(signal: AbortSignal, options: { build: boolean }): Promise<void>;
+  launch(): Promise<Connection>;
+}
+
+/** Uses the server that the supervisor keeps. */
+export interface Tenant {
+  /** From now on no request may reach the old server. */
+  hold(): void;
+  /** Resolves when the old server has no open calls. */
+  drained(): Promise<void>;
+  /** The server is gone or about to be. Says whether the tenant itself provoked a `crashed` server's exit. */
+  retire(reason: Failure, crashed: boolean): boolean;
+  /** Resolves when the new server can take requests. */
+  adopt(server: Connection, signal: AbortSignal): Promise<void>;
+  /** Ends a hold. With a failure there is no server, or only one whose code is out of date. */
+  resume(failure?: Failure): void;
+}
+
+export type Phase = "waiting" | "building" | "draining" | "stopping" | "starting" | "ready" | "broken" | "down";
+
+export interface ReloadEvent {
+  /** A `launch` is the first start or a retry of it. */
+  kind: "launch" | "request" | "crash";
+  /** For the log. */
+  cause: string;
+  /** A quiet spell to wait for first. Each further event starts it anew. */
+  delayMs?: number;
+  /** Do not wait for open calls. */
+  force?: boolean;
+}
+
+interface Reload {
+  event: ReloadEvent;
+  /** Aborted by each further event, since the attempt could have missed its change. */
+  attempt: AbortController;
+  skipDrain: AbortController;
+  outcome: Deferred<Failure | undefined>;
+}
+
+interface Running {
+  connection: Connection;
+  /** When it became ready, if it has. */
+  readyAt?: number;
+}
+
+/** The one owner of the reload states. Callers queue an event and await the outcome. */
+export class Supervisor {
+  phase: Phase = "down";
+  private server: Running | undefined;
+  private reloading: Reload | undefined;
+  private running: Promise<void> | undefined;
+  /** Servers being stopped. No other starts until they are gone, because servers hold ports and locks. */
+  private readonly leaving = new Map<Connection, Promise<unknown>>();
+  private automaticAttempts = 0;
+  private retryTimer: NodeJS.Timeout | undefined;
+  private ignoresEndOfInput = false;
+  private closed = false;
+
+  constructor(
+    private readonly launcher: Launcher,
+    private readonly tenant: Tenant,
+    private readonly settings: SupervisorSettings,
+    private readonly report: (level: LogLevel, message: string) => void,
+    /** What a caller can do about a failure. */
+    private readonly remedy: () => string,
+  ) {}
+
+  /** Resolves with the failure, or with nothing once the new server is ready. Requests are held before it returns. */
+  reload(event: ReloadEvent): Promise<Failure | undefined> {
+    if (this.closed) return Promise.resolve(new Failure("reloaderoo is shutting down."));
+    clearTimeout(this.retryTimer);
+    if (event.kind === "request") this.automaticAttempts = 0;
+    const underWay = this.reloading;
+    const reload = underWay ?? {
+      event,
+      attempt: new AbortController(),
+      skipDrain: new AbortController(),
+      outcome: deferred(),
+    };
+    if (event.force) reload.skipDrain.abort();
+    if (underWay) {
+      reload.event = event;
+      reload.attempt.abort();
+    } else {
+      this.reloading = reload;
+      this.tenant.hold();
+      this.running = this.run(reload);
+    }
+    return reload.outcome.promise;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    clearTimeout(this.retryTimer);
+    this.reloading?.attempt.abort();
+    this.reloading?.skipDrain.abort();
+    const { server } = this;
+    this.server = undefined;
+    const connections = [...this.leaving.keys(), ...(server ? [server.connection] : [])];
+    await Promise.all([this.running, ...connections.map((connection) => connection.close(SHUTDOWN_GRACE))]);
+  }
+
+  private async run(reload: Reload): Promise<void> {
+    let failure: Failure | undefined;
+    do {
+      reload.attempt = new AbortController();
+      failure = await this.attempt(reload).then(() => undefined, Failure.from);
+      if (failure && !reload.attempt.signal.aborted) failure = this.failed(reload, failure);
+    } while (reload.attempt.signal.aborted && !this.closed);
+
+    this.reloading = undefined;
+    if (this.closed) failure = new Failure("reloaderoo is shutting down.");
+    else {
+      this.phase = !failure ? "ready" : this.phase === "building" ? "broken" : "down";
+      this.tenant.resume(failure);
+    }
+    reload.outcome.resolve(failure);
+  }
+
+  private async attempt({ event, attempt: { signal }, skipDrain }: Reload): Promise<void> {
+    this.phase = "waiting";
+    if (event.delayMs) await sleep(event.delayMs, signal);
+    this.report("info", event.cause);
+    const startedAt = performance.now();
+
+    this.phase = "building";
+    await this.launcher.prepare(signal, { build: this.automaticAttempts === 0 });
+    signal.throwIfAborted();
+
+    if (this.server) {
+      this.phase = "draining";
+      await within(Promise.race([this.tenant.drained(), whenAborted(skipDrain.signal)]), this.settings.drainTimeout);
+      this.dismiss(
+        new Failure("The call was interrupted by a reload.", {
+          remedy: "It had reached the old server and was not sent again. Repeat it if that is safe.",
+        }),
+      );
+    }
+    this.phase = "stopping";
+    await Promise.all(this.leaving.values());
+    signal.throwIfAborted();
+
+    this.phase = "starting";
+    await this.start(signal);
+    this.report("info", `Server ready in ${formatDuration(performance.now() - startedAt)}`);
+  }
+
+  private async start(signal: AbortSignal): Promise<void> {
+    const server: Running = { connection: await this.launcher.launch() };
+    this.server = server;
+    const { connection } = server;
+    let crash: Failure | undefined;
+    const crashed = connection.ended.then((failure) => {
+      crash = failure;
+      throw failure;
+    });
+    crashed.catch(() => {});
+    try {
+      signal.throwIfAborted();
+      await unlessAborted(Promise.race([this.tenant.adopt(connection, signal), crashed]), signal);
+    } catch (error) {
+      const provoked = this.dismiss(Failure.from(error), error === crash);
+      if (provoked) this.reloading?.attempt.abort();
+      throw error;
+    }
+    server.readyAt = performance.now();
+    void connection.lost.then(() => this.lose(server));
+  }
+
+  /** Takes the server from the tenant and starts to stop it. */
+  private dismiss(reason: Failure, crashed = false): boolean {
+    const { server } = this;
+    if (!server) return false;
+    this.server = undefined;
+    const provoked = this.tenant.retire(reason, crashed);
+    const { connection } = server;
+    const grace = this.ignoresEndOfInput ? { ...RELOAD_GRACE, stdinMs: 0 } : RELOAD_GRACE;
+    const stopped = connection.close(grace).then((leftWillingly) => {
+      // One that is still starting has not come to read its input yet, so it shows nothing.
+      if (!leftWillingly && !crashed && server.readyAt !== undefined) this.ignoresEndOfInput = true;
+      this.leaving.delete(connection);
+    });
+    this.leaving.set(connection, stopped);
+    return provoked;
+  }
+
+  private async lose(server: Running): Promise<void> {
+    if (this.server !== server) return;
+    // Held at once: a request written to a dead server could never be sent again.
+    if (this.phase === "ready") this.tenant.hold();
+    const failure = await server.connection.ended;
+    if (this.server !== server) return;
+    this.report("error", failure.message);
+    if (this.phase !== "ready") {
+      this.dismiss(failure, true);
+      return;
+    }
+    if (performance.now() - (server.readyAt as number) >= HEALTHY_SPELL_MS) this.automaticAttempts = 0;
+    const retry = this.nextRetry();
+    const final = failure.withRemedy(retry ? "It is being restarted. Open calls are not sent again." : this.givingUp());
+    this.dismiss(final, true);
+    if (retry) void this.reload(retry);
+    else {
+      this.phase = "down";
+      this.tenant.resume(final);
+    }
+  }
+
+  /** Reports a failed attempt, arranges the next where one is due, and adds the caller's next step. */
+  private failed(reload: Reload, failure: Failure): Failure {
+    this.report("error", failure.message);
+    const { kind } = reload.event;
+    const automatic = this.phase === "starting" && kind !== "request";
+    const retry = automatic ? this.nextRetry() : undefined;
+    if (retry && kind === "crash") {
+      reload.event = retry;
+      reload.attempt.abort();
+    } else if (retry) {
+      // The client is waiting for its handshake, so a first launch is retried without holding anything.
+      this.retryTimer = setTimeout(() => this.reload({ ...retry, kind, delayMs: 0 }), retry.delayMs);
+    }
+    const next = automatic && !retry ? this.givingUp() : this.remedy();
+    return failure.withRemedy(failure.remedy ? `${failure.remedy}\n${next}` : next);
+  }
+
+  private nextRetry(): ReloadEvent | undefined {
+    const { autoRestart, maxRestarts, restartDelay } = this.settings;
+    if (!autoRestart || this.automaticAttempts >= maxRestarts) return undefined;
+    const cause = `Restarting the server (attempt ${++this.automaticAttempts} of ${maxRestarts})`;
+    return { kind: "crash", cause, delayMs: restartDelay };
+  }
+
+  private givingUp(): string {
+    const tried = this.automaticAttempts;
+    return `${tried > 0 ? `Gave up after ${plural(tried, "automatic restart")}. ` : ""}${this.remedy()}`;
+  }
+}
