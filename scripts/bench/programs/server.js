@@ -1,0 +1,16 @@
+// The server behind every row: the official SDK, with tools that do next to no work.
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { z } from "zod";
+
+// Quotes and a newline, as in real files: a relay that scans strings must pay for their escapes.
+const LINE = 'const greeting = "The quick brown fox jumps over the lazy dog";\n';
+
+const server = new McpServer({ name: "bench", version: "1.0.0" });
+const answer = (text) => ({ content: [{ type: "text", text }] });
+
+server.registerTool("echo", { inputSchema: { text: z.string() } }, ({ text }) => answer(text));
+server.registerTool("fill", { inputSchema: { length: z.number() } }, ({ length }) => answer("".padEnd(length, LINE)));
+server.registerTool("pid", {}, () => answer(String(process.pid)));
+
+await server.connect(new StdioServerTransport());

@@ -1,0 +1,28 @@
+import type { Subject } from "./subjects.ts";
+
+/** One subject, made ready for one row. */
+export interface Probe {
+  /** Takes one measurement. It throws on a wrong answer, so that a failure cannot count as fast. */
+  sample(): Promise<number>;
+  close?(): Promise<void>;
+}
+
+export interface Row {
+  name: string;
+  unit: "ms" | "MiB";
+  /** The most that a contender may take, as a multiple of the baseline. */
+  target: number;
+  /** The floor, unless stated. */
+  baseline?: Subject["role"];
+  samples: number;
+  /** Samples to throw away first, while compilers and caches settle. */
+  warmUps: number;
+  /** Gives nothing if the row does not apply to the subject. */
+  prepare(subject: Subject): Promise<Probe | undefined>;
+}
+
+export async function elapsedMs(work: () => Promise<unknown>): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
+}

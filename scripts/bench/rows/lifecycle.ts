@@ -1,0 +1,53 @@
+import assert from "node:assert/strict";
+import { RawClient } from "../raw-client.ts";
+import { elapsedMs, type Probe, type Row } from "../row.ts";
+import { commandFor, type Subject } from "../subjects.ts";
+
+const starting = (subject: Subject): Probe => ({
+  async sample() {
+    const startedAt = performance.now();
+    const client = await RawClient.connect(commandFor(subject));
+    const ms = performance.now() - startedAt;
+    await client.close();
+    return ms;
+  },
+});
+
+/** From the restart request to the first answer of a new process. */
+async function reloading(subject: Subject): Promise<Probe> {
+  const client = await RawClient.connect(commandFor(subject));
+  const serverPid = async () => (await client.call("pid")).text;
+  return {
+    async sample() {
+      const oldPid = await serverPid();
+      return elapsedMs(async () => {
+        await client.call("restart_server");
+        assert.notEqual(await serverPid(), oldPid, "The old server answered after a reload");
+      });
+    },
+    close: () => client.close(),
+  };
+}
+
+export const lifecycleRows: Row[] = [
+  {
+    name: "start to first tool list",
+    unit: "ms",
+    target: 1.25,
+    samples: 7,
+    warmUps: 0,
+    prepare: async (subject) => starting(subject),
+  },
+  {
+    name: "reload",
+    unit: "ms",
+    target: 1.1,
+    baseline: "direct",
+    samples: 7,
+    warmUps: 0,
+    async prepare(subject) {
+      if (subject.role === "floor") return undefined;
+      return subject.role === "direct" ? starting(subject) : reloading(subject);
+    },
+  },
+];
