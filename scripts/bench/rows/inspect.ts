@@ -20,7 +20,7 @@ export const inspectRows: Row[] = [
     name: "inspect list-tools",
     unit: "ms",
     target: 1.25,
-    samples: 7,
+    samples: 11,
     warmUps: 0,
     async prepare(subject) {
       if (subject.role === "direct") return undefined;

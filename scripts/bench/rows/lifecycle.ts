@@ -34,7 +34,7 @@ export const lifecycleRows: Row[] = [
     name: "start to first tool list",
     unit: "ms",
     target: 1.25,
-    samples: 7,
+    samples: 11,
     warmUps: 0,
     prepare: async (subject) => starting(subject),
   },
@@ -43,7 +43,7 @@ export const lifecycleRows: Row[] = [
     unit: "ms",
     target: 1.1,
     baseline: "direct",
-    samples: 7,
+    samples: 11,
     warmUps: 0,
     async prepare(subject) {
       if (subject.role === "floor") return undefined;
