@@ -1,7 +1,7 @@
 import { mkdirSync, openSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Writable } from "node:stream";
-import { createConsola } from "consola/core";
+import { type ConsolaInstance, createConsola } from "consola/core";
 import { Failure, messageOf } from "./failure.ts";
 import { MIB } from "./text.ts";
 
@@ -17,6 +17,7 @@ const verbosity = (level: LogLevel) => LOG_LEVELS.length - 1 - LOG_LEVELS.indexO
 export class Log {
   private readonly consola = createConsola({
     throttle: 0,
+    types: Object.fromEntries(LOG_LEVELS.map((level) => [level, { level: verbosity(level), tag: level }])) as never,
     reporters: [
       {
         log: ({ date, tag, args }) =>
@@ -25,7 +26,7 @@ export class Log {
           ),
       },
     ],
-  });
+  }) as ConsolaInstance & Record<LogLevel, (message: string) => void>;
   private file: { path: string; descriptor: number } | undefined;
 
   constructor(
@@ -49,7 +50,7 @@ export class Log {
   }
 
   say(level: LogLevel, message: string): void {
-    if (verbosity(level) <= this.consola.level) this.consola.log({ tag: level, level: 0, message });
+    this.consola[level](message);
   }
 
   /** Passes a child's output to stderr unchanged. It stays out of the log file. */

@@ -74,7 +74,7 @@ export class Child {
     } catch (error) {
       // The system says ENOENT for a missing folder and for a missing program alike.
       requireDirectory(command.cwd);
-      if (!command.shell) locateProgram(command);
+      if (!command.shell) locateProgram(command, messageOf(error));
       throw new Failure(`Cannot start ${command.program}: ${messageOf(error)}`);
     }
   }

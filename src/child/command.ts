@@ -27,11 +27,11 @@ export function requireDirectory(path: string): string {
 }
 
 /** The file that would run. A relative program is relative to the command's own directory. */
-export function locateProgram({ program, cwd, env }: Command): string {
+export function locateProgram({ program, cwd, env }: Command, evidence?: string): string {
   const isPath = /[\\/]/.test(program);
   const wanted = isPath ? resolve(cwd, program) : program;
   const found = which.sync(wanted, { nothrow: true, path: env.PATH ?? env.Path });
   if (found) return found;
   const exists = isPath && statSync(wanted, { throwIfNoEntry: false });
-  throw new Failure(`${exists ? "Permission denied" : "Command not found"}: ${program}`);
+  throw new Failure(`${exists ? "Permission denied" : "Command not found"}: ${program}`, { evidence });
 }
