@@ -105,7 +105,7 @@ test("a refused initialize leaves the client free to go on stateless", async () 
 test("--era stateless lets a pinned client attach to a broken server", async () => {
   const where = project(BROKEN);
   await expect(modernClient(viaProxy(SERVER), where)).rejects.toThrow();
-  let listed;
+  let listed = [];
   const listChanged = {
     tools: { debounceMs: 0, onChanged: (_error, tools) => (listed = tools?.map(({ name }) => name)) },
   };

@@ -48,7 +48,7 @@ test("the result names what changed, with schemas, and what needs a reconnect (C
   const client = await proxy(where);
   where.edit({ tools: ["same", "new", tool({ n: { type: "integer" } })], prompts: ["q"], resources: ["a://b"] });
   const report = await client.restart();
-  expect(report).toMatch(/restarted successfully in \d+(ms|\.\ds)/);
+  expect(report).toMatch(/restarted successfully.*\nIt took \d+(ms|\.\ds)/);
   expect(report).toContain('Added tool new\n  inputSchema: {"type":"object"}');
   expect(report).toMatch(/Changed tool edited.*\n {2}inputSchema: .*"n":\{"type":"integer"\}/);
   for (const line of ["Removed tool old", "Added prompt q", "Removed prompt p", "Added resource a://b"])

@@ -20,6 +20,8 @@ export class RawClient {
   readonly #waiting = new Map<number, (answer: Answer) => void>();
   #partialLine: Buffer[] = [];
   #lastId = 0;
+  /** What `--name` puts before each tool. */
+  #prefix = "";
   #stderr = "";
   #ending: string | undefined;
 
@@ -48,7 +50,7 @@ export class RawClient {
       const clientInfo = { name: "bench", version: "1.0.0" };
       await client.#request("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo });
       client.#send({ method: "notifications/initialized" });
-      assertListsServerTools((await client.#request("tools/list", {})).result);
+      client.#prefix = assertListsServerTools((await client.#request("tools/list", {})).result);
       return client;
     } catch (error) {
       await client.close();
@@ -62,7 +64,7 @@ export class RawClient {
 
   async call(name: string, input: object = {}): Promise<{ text: string; ms: number }> {
     const sentAt = performance.now();
-    const { result, arrivedAt } = await this.#request("tools/call", { name, arguments: input });
+    const { result, arrivedAt } = await this.#request("tools/call", { name: this.#prefix + name, arguments: input });
     const text = result.content?.[0]?.text;
     if (result.isError || text === undefined) throw new Error(`${name} failed: ${JSON.stringify(result)}`);
     return { text, ms: arrivedAt - sentAt };
@@ -106,9 +108,9 @@ export class RawClient {
   }
 }
 
-export function assertListsServerTools({ tools = [] }: { tools?: { name: string }[] }): void {
-  assert(
-    tools.some(({ name }) => name === "echo"),
-    "The server's tools were not listed",
-  );
+/** Gives the prefix that the tools have. */
+export function assertListsServerTools({ tools = [] }: { tools?: { name: string }[] }): string {
+  const echo = tools.find(({ name }) => name.endsWith("echo"));
+  assert(echo, "The server's tools were not listed");
+  return echo.name.slice(0, -"echo".length);
 }

@@ -10,8 +10,8 @@ export interface Probe {
 export interface Row {
   name: string;
   unit: "ms" | "MiB";
-  /** The most that a contender may take, as a multiple of the baseline. */
-  target: number;
+  /** The most that a contender may take: a multiple of the baseline, or the baseline and so much more. */
+  target?: number | { plus: number };
   /** The floor, unless stated. */
   baseline?: Subject["role"];
   samples: number;

@@ -14,12 +14,19 @@ export function heading(subjects: Subject[]): string {
 export function line(row: Row, subjects: Subject[], medians: Medians): string {
   const { baseline = "floor", target } = row;
   const base = [...medians].find(([{ role }]) => role === baseline)?.[1];
-  const verdict = (value: number | undefined) =>
-    value && base ? `${(value / base).toFixed(2)}x ${value / base <= target ? "met   " : "missed"}` : "-";
+  const verdict = (value: number | undefined) => {
+    if (!value || !base) return "-";
+    const limit = typeof target === "object" ? base + target.plus : target && base * target;
+    return `${(value / base).toFixed(2)}x ${!limit ? "      " : value <= limit ? "met   " : "missed"}`;
+  };
+  const goal =
+    typeof target === "object"
+      ? `${baseline} + ${target.plus}`
+      : `${target ? `${target.toFixed(2)}x` : "of"} ${baseline}`;
   const cells = subjects.flatMap((subject) => {
     const value = medians.get(subject);
     const shown = value === undefined ? "-" : amount(value, row.unit);
     return subject.role === "contender" ? [shown, verdict(value)] : [shown];
   });
-  return layOut(row.name, [...cells, `${target.toFixed(2)}x ${baseline}`]);
+  return layOut(row.name, [...cells, goal]);
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, openSync, writeSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Writable } from "node:stream";
 import { type ConsolaInstance, createConsola } from "consola/core";
@@ -27,6 +27,7 @@ export class Log {
       },
     ],
   }) as ConsolaInstance & Record<LogLevel, (message: string) => void>;
+  private secrets: string[] = [];
   private file: { path: string; descriptor: number } | undefined;
 
   constructor(
@@ -40,7 +41,11 @@ export class Log {
     this.consola.level = verbosity(level);
   }
 
-  appendTo(path: string): void {
+  appendTo(path: string | undefined): void {
+    if (path === this.file?.path) return;
+    if (this.file) closeSync(this.file.descriptor);
+    this.file = undefined;
+    if (!path) return;
     try {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       this.file = { path, descriptor: openSync(path, "a", 0o600) };
@@ -58,7 +63,26 @@ export class Log {
     if (this.stderr.writableLength < UNREAD_STDERR_LIMIT_BYTES) this.stderr.write(output);
   };
 
-  private write(line: string): void {
+  /** Values that must never appear in our lines. */
+  hide(secrets: string[]): void {
+    // In a traced message a secret is escaped once, or twice when a tool's text is itself JSON.
+    const escaped = (text: string) => JSON.stringify(text).slice(1, -1);
+    const forms = secrets.flatMap((secret) => [secret, escaped(secret), escaped(escaped(secret))]);
+    this.secrets = [...new Set([...this.secrets, ...forms])].sort((a, b) => b.length - a.length);
+  }
+
+  /** How much further to read, before cutting a text, so that no secret is cut in two. */
+  get longestSecretBytes(): number {
+    return Buffer.byteLength(this.secrets[0] ?? "");
+  }
+
+  mask(text: string): string {
+    return this.secrets.reduce((masked, secret) => masked.replaceAll(secret, "*".repeat(8)), text);
+  }
+
+  /** Writes a whole line of ours, in whatever format. */
+  write(unmasked: string): void {
+    const line = this.mask(unmasked);
     this.echo(`${line}\n`);
     const { file } = this;
     if (!file) return;

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import which from "which";
 import { Failure } from "../base/failure.ts";
@@ -26,12 +26,18 @@ export function requireDirectory(path: string): string {
   return path;
 }
 
+const asPath = ({ program, cwd }: Command) => (/[\\/]/.test(program) ? resolve(cwd, program) : undefined);
+
 /** The file that would run. A relative program is relative to the command's own directory. */
-export function locateProgram({ program, cwd, env }: Command, evidence?: string): string {
-  const isPath = /[\\/]/.test(program);
-  const wanted = isPath ? resolve(cwd, program) : program;
-  const found = which.sync(wanted, { nothrow: true, path: env.PATH ?? env.Path });
+export const findProgram = (command: Command): string | null =>
+  which.sync(asPath(command) ?? command.program, { nothrow: true, path: command.env.PATH ?? command.env.Path });
+
+export function locateProgram(command: Command, evidence?: string): string {
+  const found = findProgram(command);
   if (found) return found;
-  const exists = isPath && statSync(wanted, { throwIfNoEntry: false });
-  throw new Failure(`${exists ? "Permission denied" : "Command not found"}: ${program}`, { evidence });
+  const exists = existsSync(asPath(command) ?? "");
+  throw new Failure(`${exists ? "Permission denied" : "Command not found"}: ${command.program}`, { evidence });
 }
+
+/** A command as a person would type it. */
+export const commandLine = ({ program, args }: Command): string => [program, ...args].join(" ");

@@ -45,7 +45,7 @@ function linuxTree(root: number, mark: string | undefined): Tree {
     members = readdirSync("/proc").map(Number).filter(Boolean).filter(isMember);
   };
   return {
-    survey,
+    survey: () => mark && survey(),
     hasSurvivors() {
       if (members.some(liveProcess)) return true;
       if (!kill(-root, 0)) return false;

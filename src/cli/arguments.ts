@@ -7,6 +7,8 @@ export interface Arguments {
   flags: Record<string, unknown>;
   positionals: string[];
   serverCommand: string[];
+  /** The server's command came with no `--` before it. */
+  isBare?: boolean;
   wantsHelp: boolean;
 }
 
@@ -49,6 +51,11 @@ export async function readArguments(words: string[], command: Command, commandNa
       read.serverCommand = words.slice(token.index + 1);
       break;
     }
+    if (token.kind === "positional" && command.serverCommand === "bare") {
+      read.serverCommand = words.slice(token.index);
+      read.isBare = true;
+      break;
+    }
     if (token.kind === "positional") {
       read.positionals.push(token.value);
       continue;
@@ -58,6 +65,10 @@ export async function readArguments(words: string[], command: Command, commandNa
     const key = keys.get(token.name) ?? (negated && !table[negated]?.hint ? negated : undefined);
     if (!key) throw await unknownFlag(token.rawName, table, commandName);
     const option = table[key] as Option;
+    if (option.shortAlone && words[token.index] === `-${option.short}` && !/^-?\d+$/.test(token.value ?? "")) {
+      const respelled = words.map((word, index) => (index === token.index ? (option.shortAlone as string) : word));
+      return readArguments(respelled, command, commandName);
+    }
     const value = readFlag(option, `--${token.name}`, token.value, token.inlineValue);
     read.flags[key] = option.repeatable ? [read.flags[key] ?? [], value].flat() : value;
   }

@@ -3,12 +3,15 @@ import { command } from "./command.ts";
 export const root = command({
   meta: { description: "Hot-reload proxy and command-line inspector for MCP servers" },
   examples: [
-    "reloaderoo -- node server.js",
+    "reloaderoo --watch src -- node src/server.js",
+    "reloaderoo init && reloaderoo dev",
     "reloaderoo inspect list-tools -- node server.js",
     "reloaderoo help inspect call-tool",
   ],
   subCommands: {
     proxy: async () => (await import("./commands/proxy.ts")).proxy,
+    dev: async () => (await import("./commands/dev.ts")).dev,
+    init: async () => (await import("./commands/init.ts")).init,
     inspect: async () => (await import("./commands/inspect.ts")).inspect,
     info: async () => (await import("./commands/info.ts")).info,
   },

@@ -35,6 +35,18 @@ async function unknownCommand({ command, path, rest }: Chosen): Promise<Failure>
   return new Failure(`${problem}.${didYouMean(word, names) || ` The commands are: ${names.join(", ")}`}`);
 }
 
+/** A bare first word is the server's program, unless it is one of our commands or nothing at all. */
+async function refuseMistypedCommand(word: string, words: string[], { env }: Host): Promise<void> {
+  if (Object.hasOwn(root.subCommands ?? {}, word)) {
+    throw new Failure(
+      `Flags go after the command: reloaderoo ${word} [flags]. To run a program called ${word}, put -- before it.`,
+    );
+  }
+  if (word !== words[0] || !/^[\w-]+$/.test(word)) return;
+  const { commandOf, findProgram } = await import("../child/command.ts");
+  if (!findProgram(commandOf([word], ".", env))) throw await unknownCommand({ command: root, path: [], rest: words });
+}
+
 async function execute(chosen: Chosen, host: Host): Promise<number> {
   const { command, path, rest } = chosen;
   if (!command.run && !isHelpFlag(rest[0])) {
@@ -46,11 +58,12 @@ async function execute(chosen: Chosen, host: Host): Promise<number> {
     import("./arguments.ts"),
     import("../config/option.ts"),
   ]);
-  const { flags, wantsHelp, ...words } = await readArguments(rest, command, path.join(" "));
+  const { flags, wantsHelp, isBare, ...words } = await readArguments(rest, command, path.join(" "));
   if (wantsHelp || !command.run) {
     host.stdout.write(await help(chosen));
     return 0;
   }
+  if (isBare) await refuseMistypedCommand(words.serverCommand[0] as string, rest, host);
   const table = command.options ?? {};
   const unset = Object.fromEntries(Object.entries(table).filter(([key]) => !(key in flags)));
   const given = { ...fromVariables(unset, host.env), ...flags };
@@ -64,7 +77,7 @@ export async function run(argv: string[], host: Host): Promise<number> {
     host.stdout.write(`${VERSION}\n`);
     return 0;
   }
-  const impliesProxy = first?.startsWith("-") && !isHelpFlag(first);
+  const impliesProxy = first !== undefined && !isHelpFlag(first) && !Object.hasOwn(root.subCommands ?? {}, first);
   const chosen = await choose(first === "help" ? [...others, "--help"] : impliesProxy ? ["proxy", ...argv] : argv);
   try {
     return await execute(chosen, host);

@@ -9,6 +9,8 @@ export interface Option<Value = unknown> {
   short?: string;
   variable?: string;
   repeatable?: boolean;
+  /** The switch that the short form stands for when no whole number follows it. */
+  shortAlone?: string;
   /** The words that it takes, when they are few. */
   choices?: readonly string[];
   default: Value;
@@ -22,7 +24,7 @@ export interface Option<Value = unknown> {
 export type Options = Record<string, Option>;
 export type Values<Table extends Options> = { [Key in keyof Table]: Table[Key]["default"] };
 
-type Basics = Pick<Option, "description" | "short" | "variable" | "explain">;
+type Basics = Pick<Option, "description" | "short" | "shortAlone" | "variable" | "explain">;
 
 export const flagName = (key: string): string => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
@@ -36,10 +38,10 @@ export const toggle = (basics: Basics & { default?: boolean }): Option<boolean> 
   fromText: (text) => /^(true|1|yes|on)$/i.test(text.trim()),
 });
 
-export const text = (basics: Basics & { hint: string }): Option<string | undefined> => ({
+export const text = (basics: Basics & { hint: string; schema?: v.GenericSchema }): Option<string | undefined> => ({
+  schema: nonEmpty,
   ...basics,
   default: undefined,
-  schema: nonEmpty,
   fromText: asIs,
 });
 

@@ -1,13 +1,40 @@
+import * as v from "valibot";
 import { LOG_LEVELS } from "../base/log.ts";
 import { MIB } from "../base/text.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
 import { ERA_CHOICES } from "../mcp/era.ts";
-import { choice, integer, text, toggle, type Values } from "./option.ts";
+import { choice, integer, list, text, toggle, type Values } from "./option.ts";
 
 export const CHILD_COMMAND_VARIABLE = "MCPDEV_PROXY_CHILD_CMD";
 export const CHILD_ARGS_VARIABLE = "MCPDEV_PROXY_CHILD_ARGS";
 
+export const projectOptions = {
+  watch: list({ hint: "path|glob", description: "Reload when one of these files changes" }),
+  ignore: list({ hint: "glob", description: "Never reload for these files" }),
+  poll: toggle({ description: "Watch by polling, for containers and network drives" }),
+  build: text({ hint: "command line", description: "Run this in a shell before the first start and on every reload" }),
+  buildTimeout: integer({
+    hint: "ms",
+    min: 100,
+    max: 86_400_000,
+    default: 300_000,
+    description: "How long a build may take",
+  }),
+  envFile: list({
+    short: "e",
+    hint: "path",
+    description: "Give the server this file's variables, read at each reload",
+  }),
+};
+
 export const proxyOptions = {
+  ...projectOptions,
+  name: text({
+    short: "n",
+    hint: "prefix",
+    description: "Show every tool as <prefix>_<tool>",
+    schema: v.pipe(v.string("must be a string"), v.regex(/^[\w-]+$/, "must be letters, digits, _ or -")),
+  }),
   workingDir: text({ short: "w", hint: "dir", variable: "MCPDEV_PROXY_CWD", description: "The server's directory" }),
   devTools: choice({
     choices: ["all", "restart", "none"],
@@ -35,6 +62,7 @@ export const proxyOptions = {
   }),
   restartDelay: integer({
     short: "d",
+    shortAlone: "--debug",
     hint: "ms",
     min: 0,
     max: 60_000,
@@ -79,7 +107,10 @@ export const proxyOptions = {
     variable: "MCPDEV_PROXY_LOG_FILE",
     description: "Also append the log to this file",
   }),
-  debug: toggle({ variable: "MCPDEV_PROXY_DEBUG_MODE", description: "Log at level debug" }),
+  debug: toggle({
+    variable: "MCPDEV_PROXY_DEBUG_MODE",
+    description: "Log at level debug and trace every message. Also -d, when no number follows",
+  }),
   quiet: toggle({ short: "q", description: "Hide the banner and the dry-run report" }),
   dryRun: toggle({ description: "Check the settings and start nothing" }),
 };

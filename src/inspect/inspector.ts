@@ -5,12 +5,9 @@ import { unlessAborted } from "../base/time.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { McpClient } from "../mcp/client.ts";
 import { type Connection, SILENCE_HINT } from "../mcp/connection.ts";
-import type { EraChoice } from "../mcp/era.ts";
+import { type EraChoice, RUNS_CODE } from "../mcp/era.ts";
 import type { Requester } from "../mcp/requests.ts";
 import type { Operation } from "./operations.ts";
-
-/** A server sends no progress unless it is asked to. */
-const MAY_TAKE_LONG = new Set(["tools/call", "resources/read", "prompts/get"]);
 
 export interface Target {
   open(): Promise<Connection>;
@@ -52,7 +49,8 @@ export class Inspector {
     if (progressExtends) this.onProgress.set(progressToken, () => timer.refresh());
 
     const request: Requester = (method, params) => {
-      const watched = MAY_TAKE_LONG.has(method) && { _meta: { progressToken, ...asObject(params?._meta) } };
+      // A server sends no progress unless it is asked to.
+      const watched = RUNS_CODE.has(method) && { _meta: { progressToken, ...asObject(params?._meta) } };
       return client.request(method, watched ? { ...params, ...watched } : params, limit.signal);
     };
     try {

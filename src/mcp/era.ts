@@ -40,6 +40,9 @@ export const LISTS = {
 export type ListName = keyof typeof LISTS;
 export const LIST_NAMES = Object.keys(LISTS) as ListName[];
 
+/** The requests that run the project's own code: they can take long, and an out-of-date server must not answer them. */
+export const RUNS_CODE = new Set(["tools/call", "resources/read", "prompts/get"]);
+
 const LIST_BY_METHOD = new Map<string, ListName>(LIST_NAMES.map((name) => [LISTS[name].method, name]));
 export const listNamedBy = (method: string): ListName | undefined => LIST_BY_METHOD.get(method);
 

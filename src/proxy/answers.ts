@@ -72,7 +72,7 @@ export class Answers implements Outcomes {
 
   private answerList(call: Call, list: ListName, items: unknown[]): void {
     const response = this.result(call, { [list]: items });
-    call.answer(list === "tools" ? this.toolbox.extendFirstPage(response) : response);
+    call.answer(list === "tools" ? this.toolbox.present(response, true) : response);
   }
 
   private relayList(call: Call, list: ListName, response: JsonText, backend: Backend): void {
@@ -82,12 +82,13 @@ export class Answers implements Outcomes {
       const lacking = !offers(backend.greeting, list) || (unknownMethod && list === "tools");
       if (promised && lacking && asksForFirstPage(call)) this.answerList(call, list, []);
       else call.answer(response);
-    } else if (list !== "tools" || !asksForFirstPage(call)) call.answer(response);
+    } else if (list !== "tools") call.answer(response);
+    else if (!asksForFirstPage(call)) call.answer(this.toolbox.present(response, false));
     else {
       const isWhole = !response.get("result", "nextCursor");
       if (isWhole) this.survey.saw(list, itemsOf(asObject(response.getExact("result")), list));
       // Our tools' names depend on the server's later pages too.
-      const finish = () => call.answer(this.toolbox.extendFirstPage(response));
+      const finish = () => call.answer(this.toolbox.present(response, true));
       const wait = this.survey.refresh(isWhole ? [] : [list]);
       if (wait) void wait.then(finish);
       else finish();

@@ -7,7 +7,7 @@ import { ServerLink, type ServerListener } from "../jsonrpc/server-link.ts";
 import type { WireOptions } from "../jsonrpc/wire.ts";
 import type { Call } from "../mcp/client-link.ts";
 import type { Connection } from "../mcp/connection.ts";
-import type { Greeting } from "../mcp/era.ts";
+import { type Greeting, RUNS_CODE } from "../mcp/era.ts";
 import { type Requester, resultOf } from "../mcp/requests.ts";
 
 /** What becomes of forwarded calls. */
@@ -23,6 +23,8 @@ export class Backend {
   /** Whether it has been sent `notifications/initialized`, which it must get only once. */
   initialized = false;
   retired = false;
+  /** Whether any of the project's code has been asked to run. */
+  wasCalled = false;
   /** The calls that a reload should wait for. */
   private readonly open = new Set<Call>();
   private onDrained: (() => void) | undefined;
@@ -44,6 +46,7 @@ export class Backend {
 
   /** `json` is the call's own, or an edit of it. */
   forward(call: Call, json: JsonText): void {
+    this.wasCalled ||= RUNS_CODE.has(call.method);
     // It blocks until its task ends, which may be never.
     if (call.method !== "tasks/result") this.open.add(call);
     const wireId = this.link.send(json, call.id, {
@@ -72,6 +75,11 @@ export class Backend {
 
   /** A request of our own. */
   readonly request: Requester = async (method, params) => resultOf(await this.link.ask(method, this.enveloped(params)));
+
+  get callIsOpen(): boolean {
+    for (const { method } of this.open) if (RUNS_CODE.has(method)) return true;
+    return false;
+  }
 
   drained(): Promise<void> {
     const { promise, resolve } = deferred();

@@ -19,9 +19,15 @@ export interface Gatekeeper {
 
 /** Holds the client's messages, in order, while no server should have them. */
 export class Gate {
+  /** Set while files are watched: calls `done` once every save made before now has had its effect. */
+  seeSaves: ((done: () => void) => void) | undefined;
   private holding = true;
+  private lastTicket = 0;
+  /** Passengers up to this ticket cannot have come after a save that is still unseen. */
+  private clearedTicket = 0;
+  private clearing = false;
   private blocked = false;
-  private readonly queue = new Map<Passenger, { size: number; since: number }>();
+  private readonly queue = new Map<Passenger, { size: number; since: number; ticket: number }>();
   private bytes = 0;
   private deadline: NodeJS.Timeout | undefined;
 
@@ -32,7 +38,7 @@ export class Gate {
   }
 
   pass(passenger: Passenger): void {
-    if (this.holding || this.queue.size > 0) {
+    if (this.holding || this.queue.size > 0 || this.seeSaves) {
       this.enqueue(passenger);
       return;
     }
@@ -68,10 +74,28 @@ export class Gate {
         this.keeper.refuse(passenger, new Failure(`Too many held requests: the limit is ${limit}.`, { remedy }));
       return;
     }
-    this.queue.set(passenger, { size, since: performance.now() });
+    this.queue.set(passenger, { size, since: performance.now(), ticket: ++this.lastTicket });
     this.bytes += size;
     if (isCall) passenger.onCancel = () => this.remove(passenger);
     this.deadline ??= setTimeout(() => this.expire(), this.keeper.patienceMs()).unref();
+    this.clear();
+  }
+
+  /** Begins after the current turn, so that one look at the files serves all that was read in it. */
+  private clear(): void {
+    const { seeSaves } = this;
+    if (!seeSaves) this.clearedTicket = this.lastTicket;
+    if (!seeSaves || this.clearing) return;
+    this.clearing = true;
+    setImmediate(() => {
+      const ticket = this.lastTicket;
+      seeSaves(() => {
+        this.clearing = false;
+        this.clearedTicket = ticket;
+        this.release();
+        if (this.lastTicket > ticket) this.clear();
+      });
+    });
   }
 
   private remove(passenger: Passenger): void {
@@ -80,8 +104,8 @@ export class Gate {
   }
 
   private release(): void {
-    for (const passenger of this.queue.keys()) {
-      if (this.holding || this.blocked) return;
+    for (const [passenger, { ticket }] of this.queue) {
+      if (this.holding || this.blocked || ticket > this.clearedTicket) return;
       const wait = this.keeper.dispatch(passenger);
       if (wait) this.blockUntil(wait);
       else this.remove(passenger);

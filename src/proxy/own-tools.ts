@@ -1,5 +1,4 @@
-import type { LogRing } from "../child/log-ring.ts";
-import type { ProxySettings } from "./settings.ts";
+import type { ProxyContext } from "./settings.ts";
 import type { Survey } from "./survey.ts";
 import { Toolbox } from "./toolbox.ts";
 import { CALL_SERVER_TOOL, callServerTool } from "./tools/call-server-tool.ts";
@@ -8,15 +7,20 @@ import { type Restartable, restartServer } from "./tools/restart-server.ts";
 
 /** The proxy's three tools, joined to what they work on. */
 export function createToolbox(
-  settings: ProxySettings,
+  { settings, ring, trace }: ProxyContext,
   survey: Survey,
-  ring: LogRing,
-  proxy: Omit<Restartable, "passageName">,
+  proxy: Pick<Restartable, "restart" | "needsReconnect">,
 ): Toolbox {
-  const passageName = () => (settings.devTools === "all" ? toolbox.shownName(CALL_SERVER_TOOL) : undefined);
-  const toolbox: Toolbox = new Toolbox(settings, survey, restartServer({ ...proxy, passageName }), [
-    getServerLogs(ring),
-    callServerTool(() => ({ now: survey.catalog.tools, firstListed: toolbox.firstListed })),
-  ]);
+  const restart = restartServer({
+    ...proxy,
+    passageName: () => (settings.devTools === "all" ? toolbox.shownName(CALL_SERVER_TOOL) : undefined),
+    prefix: () => settings.prefix,
+  });
+  const passage = callServerTool(() => ({
+    now: survey.catalog.tools,
+    firstListed: toolbox.firstListed,
+    prefix: settings.prefix,
+  }));
+  const toolbox: Toolbox = new Toolbox(settings, survey, restart, [getServerLogs(ring), passage], trace);
   return toolbox;
 }

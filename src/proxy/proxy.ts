@@ -39,11 +39,11 @@ export class ReloadProxy implements Tenant {
     launcher: Launcher,
     private readonly context: ProxyContext,
   ) {
-    const { settings, ring, report, wires } = context;
+    const { settings, report, wires } = context;
     const opening = new Opening(settings);
-    const subscriptions = new Subscriptions(opening);
+    const subscriptions = new Subscriptions(opening, settings);
     const survey = new Survey();
-    const toolbox = createToolbox(settings, survey, ring, {
+    const toolbox = createToolbox(context, survey, {
       restart: (force) => this.restart(force),
       needsReconnect: () => opening.needsReconnect(this.relay.backend?.greeting),
     });
@@ -56,7 +56,7 @@ export class ReloadProxy implements Tenant {
       this,
       settings,
       report,
-      () => `Fix the error, then ${toolbox.restartHint}.`,
+      () => `Fix the error, then ${settings.watching ? "save a watched file or " : ""}${toolbox.restartHint}.`,
     );
     this.client = new ClientLink(streams, wires.client, {
       call: (call) => relay.call(call),
@@ -75,6 +75,17 @@ export class ReloadProxy implements Tenant {
     void this.supervisor.reload({ kind: "launch", cause: "Starting the server" });
     await Promise.race([this.clientGone.promise, stopped]);
     await this.supervisor.close();
+  }
+
+  /** Makes every request wait until `seeSaves` has reported the saves that came before it. */
+  watchWith(seeSaves: (done: () => void) => void): void {
+    this.relay.gate.seeSaves = seeSaves;
+  }
+
+  /** What the server has been asked to do. */
+  get activity(): { callIsOpen: boolean; wasCalled: boolean } {
+    const { callIsOpen = false, wasCalled = false } = this.relay.backend ?? {};
+    return { callIsOpen, wasCalled };
   }
 
   hold(): void {

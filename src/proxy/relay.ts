@@ -5,7 +5,7 @@ import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
 import { SILENCE_HINT } from "../mcp/connection.ts";
-import { listNamedBy } from "../mcp/era.ts";
+import { listNamedBy, RUNS_CODE } from "../mcp/era.ts";
 import { answerTool, errorResult, readArguments, serveCall } from "../mcp/own-tool.ts";
 import type { Answers } from "./answers.ts";
 import type { Backend } from "./backend.ts";
@@ -21,8 +21,6 @@ import type { Passage, Toolbox } from "./toolbox.ts";
 /** Below the shortest handshake limit of the common clients. */
 const HANDSHAKE_BUDGET_MS = 8000;
 
-/** Their answers come from the project's code, so an out-of-date server must not give them. */
-const RUNS_CODE = new Set(["tools/call", "resources/read", "prompts/get"]);
 /** What a client sends as it connects, and will not wait long for. */
 const CONNECTING = new Set(["subscriptions/listen", "logging/setLevel", "server/discover"]);
 
@@ -43,7 +41,7 @@ export class Relay {
   readonly probes: Probes;
   /** Why there is no server, or why its code is out of date. */
   private failure: Failure | undefined;
-  private readonly gate: Gate;
+  readonly gate: Gate;
   /** Until the first launch has an outcome, the client's patience is limited. */
   private firstLaunch: { budget?: NodeJS.Timeout; overdue?: boolean } | undefined = {};
 
@@ -53,7 +51,7 @@ export class Relay {
     this.gate = new Gate({
       dispatch: (passenger) => this.dispatch(passenger),
       refuse: answers.failed,
-      patienceMs: () => settings.restartTimeout + settings.drainTimeout + settings.restartDelay,
+      patienceMs: () => settings.buildMs + settings.drainTimeout + settings.restartDelay + settings.restartTimeout,
       overdue: () => this.notReady("The server is still not ready, so the request was not sent."),
     });
   }
@@ -158,11 +156,11 @@ export class Relay {
   private dispatchTool(call: Call): Promise<unknown> | undefined {
     const { toolbox, survey, opening } = this.parts;
     const name = call.json.get("params", "name");
-    if (!toolbox.mayOwn(name)) return void this.forward(call, call.json);
+    if (!toolbox.mayOwn(name)) return void this.forward(call, toolbox.unprefixed(call.json, name));
     const wait = survey.refresh(["tools"]);
     if (wait) return wait;
     const tool = toolbox.find(name);
-    if (!tool) this.forward(call, call.json);
+    if (!tool) this.forward(call, toolbox.unprefixed(call.json, name));
     else if ("run" in tool) void serveCall(tool, call, opening.era ?? "handshake");
     else this.passThrough(tool, call);
     return undefined;

@@ -9,7 +9,13 @@ export interface ProxySettings extends SupervisorSettings {
   era: EraChoice;
   devTools: "all" | "restart" | "none";
   restartTimeout: number;
-  maxMessageBytes: number;
+  /** The longest that a build may take, or 0 when there is none. */
+  buildMs: number;
+  /** What goes before the name of every tool, with its underscore. */
+  prefix: string;
+  resubscribe: boolean;
+  /** Whether a save reloads the server. */
+  watching: boolean;
 }
 
 export interface ProxyContext {
@@ -19,5 +25,7 @@ export interface ProxyContext {
   report(level: LogLevel, message: string): void;
   /** Shows a server's stray output on stderr. */
   echo(text: string): void;
+  /** Told when the tools' names have been prefixed. */
+  trace(text: string): void;
   wires: { client: WireOptions; server: WireOptions };
 }

@@ -7,6 +7,7 @@ import { KINDS } from "../mcp/era.ts";
 import { ACKNOWLEDGED, acknowledgement, filterOf, notificationOn, subscriptionIdOf } from "../mcp/listen.ts";
 import type { Backend } from "./backend.ts";
 import type { Opening } from "./opening.ts";
+import type { ProxySettings } from "./settings.ts";
 
 /** A server on its way out ends its listens first, and a client that saw that would never listen again. */
 const LAST_BREATH_MS = 250;
@@ -26,7 +27,10 @@ export class Subscriptions {
   private readonly uris = new Set<unknown>();
   private readonly listens = new Map<unknown, Listen>();
 
-  constructor(private readonly opening: Opening) {}
+  constructor(
+    private readonly opening: Opening,
+    private readonly settings: ProxySettings,
+  ) {}
 
   /** Notes an accepted request. Says whether it is one that sets state. */
   remember({ method, json }: Call): boolean {
@@ -47,6 +51,7 @@ export class Subscriptions {
 
   async replay(backend: Backend): Promise<void> {
     for (const listen of this.listens.values()) this.open(listen, backend);
+    if (!this.settings.resubscribe) this.uris.clear();
     const requests = [...this.uris].map((uri) => backend.request("resources/subscribe", { uri }));
     if (this.logLevel) requests.push(backend.request("logging/setLevel", { level: this.logLevel }));
     if (requests.length > 0) await within(Promise.allSettled(requests), REPLAY_MS);

@@ -20,16 +20,23 @@ export class Toolbox {
   /** The server's tools when the client first listed them. */
   firstListed: JsonObject[] | undefined;
 
+  private readonly names: Set<string>;
+
   constructor(
     private readonly settings: ProxySettings,
     private readonly survey: Survey,
     private readonly restart: OwnTool,
     private readonly others: ProxyTool[],
-  ) {}
+    private readonly trace: (text: string) => void,
+  ) {
+    this.names = new Set([restart, ...others].flatMap(({ name }) => [name, CLASH_PREFIX + name]));
+  }
 
   /** Whether `name` could be one of ours, which depends on what the server has. */
   mayOwn(name: unknown): name is string {
-    return this.offered().some((tool) => name === tool.name || name === CLASH_PREFIX + tool.name);
+    const { prefix } = this.settings;
+    const bare = typeof name === "string" && name.startsWith(prefix) ? name.slice(prefix.length) : "";
+    return this.names.has(bare);
   }
 
   find(name: unknown): ProxyTool | undefined {
@@ -37,7 +44,15 @@ export class Toolbox {
   }
 
   shownName(ownName: string): string {
-    return this.survey.catalog.tools.some(({ name }) => name === ownName) ? CLASH_PREFIX + ownName : ownName;
+    const clashes = this.survey.catalog.tools.some(({ name }) => name === ownName);
+    return this.settings.prefix + (clashes ? CLASH_PREFIX : "") + ownName;
+  }
+
+  /** A call of the tool that the client knows as `name`, as the server should see it. */
+  unprefixed(call: JsonText, name: unknown): JsonText {
+    const { prefix } = this.settings;
+    if (!prefix || typeof name !== "string" || !name.startsWith(prefix)) return call;
+    return call.with(["params", "name"], JSON.stringify(name.slice(prefix.length)));
   }
 
   /** How to mend things, in terms of the tools that the client has. */
@@ -46,14 +61,23 @@ export class Toolbox {
     return this.settings.devTools === "none" ? "reconnect" : `call ${name}`;
   }
 
-  /** Adds our tools to the first page of the server's. */
-  extendFirstPage(response: JsonText): JsonText {
-    this.firstListed ??= this.survey.catalog.tools;
-    const ours = this.offered().map((tool) => stringifyExact({ ...listing(tool), name: this.shownName(tool.name) }));
-    const theirs = response.source("result", "tools");
-    if (ours.length === 0 || !theirs?.startsWith("[")) return response;
-    const inner = theirs.slice(1, -1);
-    return response.with(["result", "tools"], `[${[...(inner.trim() ? [inner] : []), ...ours].join(",")}]`);
+  /** A page of the server's tools as the client should see it. Ours go on the first. */
+  present(response: JsonText, isFirstPage: boolean): JsonText {
+    const { prefix } = this.settings;
+    if (isFirstPage) this.firstListed ??= this.survey.catalog.tools;
+    const ours = isFirstPage ? this.offered() : [];
+    const theirs = response.child("result", "tools");
+    if ((ours.length === 0 && !prefix) || theirs?.opener !== "[") return response;
+    if (prefix) this.trace(`Tool names prefixed with: ${prefix}`);
+    const renamed = (tool: JsonText) => {
+      const name = tool.get("name");
+      return typeof name === "string" ? tool.with(["name"], JSON.stringify(prefix + name)) : tool;
+    };
+    const members = [
+      prefix ? theirs.elements().map(renamed).join(",") : theirs.toString().slice(1, -1).trim(),
+      ...ours.map((tool) => stringifyExact({ ...listing(tool), name: this.shownName(tool.name) })),
+    ];
+    return response.with(["result", "tools"], `[${members.filter(Boolean).join(",")}]`);
   }
 
   private offered(): ProxyTool[] {

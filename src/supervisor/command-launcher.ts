@@ -1,26 +1,50 @@
-import type { Log } from "../base/log.ts";
 import type { Command } from "../child/command.ts";
-import type { LogRing } from "../child/log-ring.ts";
 import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
+import type { Watch } from "../watch/watch.ts";
+import { type Build, runBuild } from "./build.ts";
 import type { Launcher } from "./supervisor.ts";
 
-/** Launches a real command. */
-export class CommandLauncher implements Launcher {
-  private readonly stdio: StdioOptions;
+export interface Commands {
+  server: Command;
+  build: Build | undefined;
+}
 
+/** Builds and launches real commands. */
+export class CommandLauncher implements Launcher {
+  watch: Watch | undefined;
+  building = false;
+  private server!: Command;
+
+  /** `commands` is asked at each reload, because env files and the config may have changed. */
   constructor(
-    private readonly command: Command,
-    private readonly ring: LogRing,
-    log: Log,
-  ) {
-    this.stdio = { ring, echo: log.echo, whereTheRestIs: "see get_server_logs" };
+    private readonly commands: () => Promise<Commands>,
+    private readonly stdio: StdioOptions,
+  ) {}
+
+  async prepare(signal: AbortSignal, options: { build: boolean }): Promise<void> {
+    this.watch?.attemptBegins();
+    const { server, build } = await this.commands();
+    this.server = server;
+    if (!build || !options.build || signal.aborted) return;
+    this.building = true;
+    let failed = true;
+    try {
+      await runBuild(build, this.stdio, signal);
+      failed = false;
+    } finally {
+      await this.watch?.stepEnded(failed);
+      this.building = false;
+    }
   }
 
-  async prepare(): Promise<void> {}
-
   async launch(): Promise<Connection> {
-    const child = await startServer(this.command, this.stdio);
-    this.ring.add("system", `Server started (PID: ${child.pid})`);
+    this.watch?.beforeLaunch();
+    const child = await startServer(this.server, this.stdio);
+    this.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
     return connectionTo(child, this.stdio);
+  }
+
+  async started(): Promise<void> {
+    await this.watch?.stepEnded(true);
   }
 }

@@ -20,6 +20,8 @@ export interface Launcher {
   /** Gets everything ready while the old server still runs. An automatic restart follows no edit, so it builds nothing. */
   prepare(signal: AbortSignal, options: { build: boolean }): Promise<void>;
   launch(): Promise<Connection>;
+  /** Follows each start, good or bad, while requests are still held. It may ask for another reload. */
+  started?(): Promise<void>;
 }
 
 /** Uses the server that the supervisor keeps. */
@@ -109,6 +111,12 @@ export class Supervisor {
     return reload.outcome.promise;
   }
 
+  /** How long the server has been ready. Undefined when none is running. */
+  get serverAgeMs(): number | undefined {
+    if (this.server?.readyAt !== undefined) return performance.now() - this.server.readyAt;
+    return this.server || this.leaving.size > 0 ? 0 : undefined;
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     clearTimeout(this.retryTimer);
@@ -161,7 +169,12 @@ export class Supervisor {
     signal.throwIfAborted();
 
     this.phase = "starting";
-    await this.start(signal);
+    try {
+      await this.start(signal);
+    } finally {
+      await this.launcher.started?.();
+    }
+    signal.throwIfAborted();
     this.report("info", `Server ready in ${formatDuration(performance.now() - startedAt)}`);
   }
 

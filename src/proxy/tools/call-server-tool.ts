@@ -9,7 +9,7 @@ export const CALL_SERVER_TOOL = "call_server_tool";
 
 /** It refuses tools that the client already knows, so that it cannot be used to get round their permissions. */
 export const callServerTool = (
-  tools: () => { now: JsonObject[]; firstListed: JsonObject[] | undefined },
+  tools: () => { now: JsonObject[]; firstListed: JsonObject[] | undefined; prefix: string },
 ): Passage<{ name: string }> => ({
   name: CALL_SERVER_TOOL,
   description: "Call a server tool that was added or changed after your tool list was loaded.",
@@ -19,12 +19,13 @@ export const callServerTool = (
   }),
   // It does whatever the tool behind it does.
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
-  target({ name }) {
-    const { now, firstListed = now } = tools();
+  target({ name: shown }) {
+    const { now, firstListed = now, prefix } = tools();
+    const name = shown.startsWith(prefix) ? shown.slice(prefix.length) : shown;
     const named = (tool: JsonObject) => tool.name === name;
     const tool = now.find(named);
-    if (!tool) throw new Failure(`The server has no tool named '${name}'.`);
+    if (!tool) throw new Failure(`The server has no tool named '${shown}'.`);
     if (!sameJson(tool, firstListed.find(named))) return name;
-    throw new Failure(`'${name}' has not changed since the tools were first listed. Call it directly.`);
+    throw new Failure(`'${prefix}${name}' has not changed since the tools were first listed. Call it directly.`);
   },
 });

@@ -16,6 +16,7 @@ export interface Restartable {
   needsReconnect(): string[];
   /** The name under which the client can call tools that it has not listed, if it can. */
   passageName(): string | undefined;
+  prefix(): string;
 }
 
 function describe(change: Change): string {
@@ -42,9 +43,12 @@ export const restartServer = (proxy: Restartable): OwnTool =>
       const startedAt = performance.now();
       const { failure, before, after } = await proxy.restart(force ?? false);
       if (failure) throw new Failure(`Failed to restart child server: ${failure.report}`);
-      const changes = diffCatalogs(before, after);
+      const changes = diffCatalogs(before, after).map((change) =>
+        change.list === "tools" ? { ...change, name: proxy.prefix() + change.name } : change,
+      );
       const lines = [
-        `Child MCP server restarted successfully in ${formatDuration(performance.now() - startedAt)}.`,
+        "Child MCP server restarted successfully. New capabilities have been loaded.",
+        `It took ${formatDuration(performance.now() - startedAt)}.`,
         ...report(changes),
       ];
       const passage = proxy.passageName();

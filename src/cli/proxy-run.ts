@@ -1,0 +1,130 @@
+import { resolve } from "node:path";
+import { Log, type LogLevel } from "../base/log.ts";
+import { MIB } from "../base/text.ts";
+import { whenAborted } from "../base/time.ts";
+import { VERSION } from "../base/version.ts";
+import { locateProgram } from "../child/command.ts";
+import { LogRing } from "../child/log-ring.ts";
+import type { Plan } from "../config/plan.ts";
+import type { Streams } from "../jsonrpc/wire.ts";
+import { ReloadProxy } from "../proxy/proxy.ts";
+import type { ProxyContext, ProxySettings } from "../proxy/settings.ts";
+import { CommandLauncher } from "../supervisor/command-launcher.ts";
+import type { Host } from "./command.ts";
+import { Trace } from "./trace.ts";
+
+const settingsOf = ({ options, build, project }: Plan): ProxySettings => ({
+  ...options,
+  buildMs: build?.timeoutMs ?? 0,
+  prefix: options.name ? `${options.name}_` : "",
+  resubscribe: project.resubscribe ?? true,
+  watching: options.watch.length > 0 || project.configFiles !== undefined,
+});
+
+/** One run of the proxy: joins the log, the launcher and the watcher to it, and keeps them on the current plan. */
+export class ProxyRun {
+  readonly proxy: ReloadProxy;
+  readonly context: ProxyContext;
+  private readonly log: Log;
+  private readonly trace: Trace;
+  private readonly launcher: CommandLauncher;
+  private readonly told = new Set<string>();
+
+  constructor(plan: Plan, replan: () => Promise<Plan>, streams: Streams, host: Host) {
+    const log = new Log(host.stderr, "info");
+    const ring = new LogRing();
+    this.log = log;
+    this.trace = new Trace(log);
+    this.context = {
+      settings: settingsOf(plan),
+      ring,
+      report: this.report,
+      echo: log.echo,
+      trace: (text) => this.trace.line("TRANSFORM", text),
+      wires: { client: { maxMessageBytes: 0 }, server: { maxMessageBytes: 0 } },
+    };
+    this.apply(plan);
+    let first: Plan | undefined = plan;
+    const commands = async () => {
+      const current = first ?? (await replan());
+      if (!first) this.apply(current);
+      first = undefined;
+      await this.watch(current);
+      return current;
+    };
+    this.launcher = new CommandLauncher(commands, { ring, echo: log.echo, whereTheRestIs: "see get_server_logs" });
+    this.proxy = new ReloadProxy(streams, this.launcher, this.context);
+  }
+
+  async serve(stopped: Promise<unknown>): Promise<void> {
+    await this.proxy.run(stopped);
+    this.launcher.watch?.close();
+  }
+
+  private readonly report = (level: LogLevel, message: string): void => {
+    this.log.say(level, message);
+    this.context.ring.add("system", this.log.mask(message));
+  };
+
+  private apply(plan: Plan): void {
+    const { log, trace } = this;
+    const { options, project, server } = plan;
+    const { settings, wires } = this.context;
+    Object.assign(settings, settingsOf(plan));
+    log.setLevel(options.debug ? "debug" : options.logLevel);
+    log.hide(plan.secrets);
+    log.appendTo(options.logFile && resolve(options.logFile));
+    Object.assign(trace, { enabled: options.debug, prefix: settings.prefix });
+    const maxMessageBytes = options.maxMessageSize * MIB;
+    Object.assign(wires.client, { maxMessageBytes, trace: trace.forWire("CLIENT→SERVER", "SERVER→CLIENT") });
+    Object.assign(wires.server, { maxMessageBytes, trace: trace.forWire("SERVER→CLIENT", "CLIENT→SERVER") });
+    log.say("debug", `Server command: ${server.program}, in ${server.cwd}`);
+    for (const { level, text } of project.notes ?? []) {
+      if (!this.told.has(text)) this.report(level, text);
+      this.told.add(text);
+    }
+  }
+
+  private async watch({ options, project, envFiles }: Plan): Promise<void> {
+    if (!this.context.settings.watching) return;
+    const { proxy, launcher } = this;
+    const { supervisor } = proxy;
+    if (!launcher.watch) {
+      const { Watch } = await import("../watch/watch.ts");
+      launcher.watch = new Watch({
+        situation: () => ({
+          ...proxy.activity,
+          waiting: supervisor.phase === "waiting",
+          reloading: supervisor.phase === "starting" || launcher.building,
+          serverAgeMs: supervisor.serverAgeMs,
+        }),
+        reload: (cause, delayMs) => void supervisor.reload({ kind: "request", cause, delayMs }),
+        report: this.report,
+      });
+      proxy.watchWith(launcher.watch.flush);
+    }
+    launcher.watch.configure({
+      dir: project.dir,
+      paths: options.watch,
+      ignore: options.ignore,
+      files: [...envFiles, ...(project.configFiles ?? [])],
+      ownFiles: options.logFile ? [resolve(options.logFile)] : [],
+      poll: options.poll,
+    });
+  }
+}
+
+/** What `proxy` and `dev` do once they know how to make a plan. */
+export async function serveOnStdio(makePlan: () => Promise<Plan>, host: Host): Promise<number> {
+  const plan = await makePlan();
+  const { options, server, build } = plan;
+  // A build may be what creates the program.
+  if (!build) locateProgram(server);
+  if (options.dryRun) {
+    if (!options.quiet) host.stderr.write((await import("./dry-run.ts")).dryRunReport(plan));
+    return 0;
+  }
+  if (!options.quiet) host.stderr.write(`reloaderoo ${VERSION}: proxying ${server.program}\n`);
+  await new ProxyRun(plan, makePlan, { input: host.stdin, output: host.stdout }, host).serve(whenAborted(host.signal));
+  return 0;
+}

@@ -1,0 +1,69 @@
+import * as v from "valibot";
+import { LANGUAGES } from "./languages.ts";
+import { flagName, type Option } from "./option.ts";
+import { proxyOptions } from "./proxy-options.ts";
+
+/** The options that the `[proxy]` table can set. */
+export const PROXY_KEYS = [
+  ...(["devTools", "era", "autoRestart", "maxRestarts", "restartDelay", "restartTimeout", "drainTimeout"] as const),
+  ...(["maxMessageSize", "logLevel", "logFile", "debug", "quiet"] as const),
+];
+
+export const tomlKey = (key: string): string => flagName(key).replaceAll("-", "_");
+
+export const key = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
+  v.optional(v.pipe(schema, v.description(description)));
+
+const fromOption = <Value>({ schema, description }: Option<Value>) =>
+  key(schema as v.GenericSchema<Value>, description);
+
+export const table = <Entries extends v.ObjectEntries>(entries: Entries) => v.object(entries, "must be a table");
+
+export const string = v.string("must be a string");
+export const strings = v.array(string, "must be an array of strings");
+export const variables = v.record(
+  v.string(),
+  v.union([v.string(), v.number(), v.boolean()], "must be a string, a number or a boolean"),
+  "must be a table",
+);
+
+export const asStrings = (values: v.InferOutput<typeof variables> = {}): Record<string, string> =>
+  Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value)]));
+
+/** `reloaderoo.toml`, of which `synf.toml` is a subset. */
+export const projectFileSchema = table({
+  language: key(
+    v.picklist(LANGUAGES, `must be one of ${LANGUAGES.join(", ")}`),
+    "Picks the defaults for [build], [run] and [watch]",
+  ),
+  name: fromOption(proxyOptions.name),
+  env_files: fromOption(proxyOptions.envFile),
+  resend_resource_subscriptions: key(
+    v.boolean("must be true or false"),
+    "Subscribe each new server to the client's resources",
+  ),
+  env: key(variables, "Variables for the build and the server. They win over all others"),
+  build: v.optional(
+    table({
+      command: key(string, 'The program that builds, run with no shell. "" means no build'),
+      args: key(strings, "Its arguments"),
+      timeout: fromOption(proxyOptions.buildTimeout),
+    }),
+  ),
+  run: v.optional(
+    table({ command: key(string, "The server's program, run with no shell"), args: key(strings, "Its arguments") }),
+  ),
+  watch: v.optional(
+    table({
+      default_paths: key(strings, "Files, folders or globs to watch, in place of the language's"),
+      extra_paths: key(strings, "More of them"),
+      ignore: fromOption(proxyOptions.ignore),
+      poll: fromOption(proxyOptions.poll),
+    }),
+  ),
+  proxy: v.optional(
+    table(Object.fromEntries(PROXY_KEYS.map((name) => [tomlKey(name), fromOption<unknown>(proxyOptions[name])]))),
+  ),
+});
+
+export type ProjectFile = v.InferOutput<typeof projectFileSchema>;

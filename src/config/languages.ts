@@ -1,0 +1,18 @@
+export const LANGUAGES = ["typescript", "javascript", "python", "golang", "rust", "kotlin", "java", "dotnet"] as const;
+export type Language = (typeof LANGUAGES)[number];
+
+/** What a config file gets for the keys that it leaves out. */
+export interface Preset {
+  build: string[] | undefined;
+  run: string[];
+  watch: string[];
+}
+
+/** The defaults of synf's four languages, which its files rely on. The others are detected from the project. */
+export const SYNF_PRESETS: Partial<Record<Language, Preset>> = {
+  typescript: { build: ["npm", "run", "build"], run: ["node", "build/index.js"], watch: ["src", "package.json"] },
+  python: { build: undefined, run: ["uv", "run"], watch: ["src", "pyproject.toml"] },
+  kotlin: { build: undefined, run: ["./gradlew", "run"], watch: ["src", "build.gradle.kts", "gradle.properties"] },
+  // With go.mod alone, an edit of the code would go unseen.
+  golang: { build: undefined, run: ["go", "run", "main.go"], watch: ["go.mod", "**/*.go"] },
+};

@@ -1,0 +1,64 @@
+import { resolve } from "node:path";
+import { type Command, commandOf, requireDirectory } from "../child/command.ts";
+import { defaultsOf } from "./option.ts";
+import { type ProxyValues, proxyOptions } from "./proxy-options.ts";
+
+/** Shorter values are mostly words such as `true`, and masking those would make a trace unreadable. */
+const SHORTEST_SECRET = 8;
+
+/** A server and its settings, as the command line or a config file describes them. */
+export interface Project {
+  dir: string;
+  run: string[];
+  build?: string[] | undefined;
+  env?: Record<string, string> | undefined;
+  settings?: Partial<ProxyValues>;
+  resubscribe?: boolean;
+  /** The config files that it came from, or would come from. */
+  configFiles?: string[];
+  /** What the user should hear about it. */
+  notes?: { level: "info" | "warning"; text: string }[];
+}
+
+/** Everything that one reload needs, with nothing left to look up. */
+export interface Plan {
+  project: Project;
+  options: ProxyValues;
+  server: Command;
+  build: { command: Command; timeoutMs: number } | undefined;
+  envFiles: string[];
+  secrets: string[];
+}
+
+/** Flags and variables go over the file's settings, except that lists add to them. */
+function combine(fromFile: Partial<ProxyValues>, given: Partial<ProxyValues>): ProxyValues {
+  const options = { ...defaultsOf(proxyOptions), ...fromFile, ...given };
+  for (const key of ["watch", "ignore", "envFile"] as const)
+    options[key] = [...(fromFile[key] ?? []), ...(given[key] ?? [])];
+  return options;
+}
+
+export async function planFor(
+  project: Project,
+  given: Partial<ProxyValues>,
+  inherited: NodeJS.ProcessEnv,
+): Promise<Plan> {
+  const dir = requireDirectory(project.dir);
+  const options = combine(project.settings ?? {}, given);
+  const envFiles = options.envFile.map((path) => resolve(dir, path));
+  const fromFiles = envFiles.length > 0 ? (await import("./env-files.ts")).readEnvFiles(envFiles) : {};
+  const env = { ...fromFiles, ...inherited, ...project.env };
+  const build = options.build
+    ? { ...commandOf([options.build], dir, env), shell: true }
+    : project.build && commandOf(project.build, dir, env);
+  return {
+    project,
+    options,
+    server: commandOf(project.run, dir, env),
+    build: build && { command: build, timeoutMs: options.buildTimeout },
+    envFiles,
+    secrets: [...Object.values(fromFiles), ...Object.values(project.env ?? {})].filter(
+      ({ length }) => length >= SHORTEST_SECRET,
+    ),
+  };
+}

@@ -1,0 +1,75 @@
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { Failure } from "../base/failure.ts";
+import { requireDirectory } from "../child/command.ts";
+import { detectProject } from "./detect/index.ts";
+import { asStrings, PROXY_KEYS, type ProjectFile, projectFileSchema, tomlKey } from "./file-schema.ts";
+import { type Preset, SYNF_PRESETS } from "./languages.ts";
+import type { Project } from "./plan.ts";
+import { readToml } from "./toml.ts";
+import { unknownKeys, validate } from "./validate.ts";
+
+const FILE_NAMES = ["reloaderoo.toml", "synf.toml"];
+
+const configFilesIn = (dir: string) => FILE_NAMES.map((name) => join(dir, name));
+export const findProjectFile = (dir: string): string | undefined => configFilesIn(dir).find(existsSync);
+
+/** The command and its arguments fall back separately, as they do in synf. */
+function words(section: ProjectFile["run"], [program, ...args]: string[] = []): string[] | undefined {
+  const command = section?.command ?? program;
+  return command ? [command, ...(section?.args ?? args)] : undefined;
+}
+
+function presetFor(
+  { language, run }: ProjectFile,
+  dir: string,
+  env: NodeJS.ProcessEnv,
+): Preset & { ignore?: string[] } {
+  const bare = { build: undefined, run: [], watch: ["."] };
+  try {
+    return !language ? bare : (SYNF_PRESETS[language] ?? detectProject(dir, env, language));
+  } catch (error) {
+    if (run?.command) return bare;
+    throw error;
+  }
+}
+
+function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
+  const content = readToml(path);
+  const file = validate(projectFileSchema, content, path);
+  const preset = presetFor(file, dir, env);
+  const run = words(file.run, preset.run);
+  const warnings = unknownKeys(projectFileSchema, content);
+  if (!run) throw new Failure([`${path}: set language, or command under [run].`, ...warnings].join(" "));
+  const settings = Object.entries({
+    ...Object.fromEntries(PROXY_KEYS.map((name) => [name, file.proxy?.[tomlKey(name)]])),
+    logFile: file.proxy?.log_file && resolve(dir, file.proxy.log_file as string),
+    name: file.name,
+    envFile: file.env_files,
+    buildTimeout: file.build?.timeout,
+    watch: [...(file.watch?.default_paths ?? preset.watch), ...(file.watch?.extra_paths ?? [])],
+    ignore: file.watch?.ignore ?? preset.ignore,
+    poll: file.watch?.poll,
+  });
+  return {
+    dir,
+    run,
+    build: words(file.build, preset.build),
+    env: asStrings(file.env),
+    settings: Object.fromEntries(settings.filter(([, value]) => value !== undefined)),
+    resubscribe: file.resend_resource_subscriptions ?? basename(path) !== "synf.toml",
+    notes: warnings.map((warning) => ({ level: "warning", text: `${path}: ${warning}` })),
+  };
+}
+
+function detected(dir: string, env: NodeJS.ProcessEnv): Project {
+  const { run, build, watch, ignore, summary } = detectProject(dir, env);
+  const text = `No reloaderoo.toml here, so using what \`reloaderoo init\` would write: ${summary}`;
+  return { dir, run, build, settings: { watch, ignore }, notes: [{ level: "info", text }] };
+}
+
+/** The project in `dir`: from its config file, or else as detected. */
+export function loadProject(dir: string, env: NodeJS.ProcessEnv): Project {
+  const path = findProjectFile(requireDirectory(dir));
+  return { ...(path ? fromFile(path, dir, env) : detected(dir, env)), configFiles: configFilesIn(dir) };
+}

@@ -1,0 +1,56 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, sep } from "node:path";
+import ignore, { type Ignore } from "ignore";
+
+/** The rules of one `.gitignore`, and the folder that they are relative to. */
+export interface IgnoreFile {
+  dir: string;
+  rules: Ignore;
+}
+
+export const slashed = (path: string): string => (sep === "/" ? path : path.replaceAll(sep, "/"));
+
+/** `path` relative to `dir`, which must contain it. */
+export const beneath = (dir: string, path: string): string =>
+  slashed(path.slice(dir.endsWith(sep) ? dir.length : dir.length + 1));
+
+function readRules(dir: string): IgnoreFile[] {
+  try {
+    const text = new TextDecoder().decode(readFileSync(join(dir, ".gitignore")));
+    return [{ dir, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
+  } catch {
+    return [];
+  }
+}
+
+export function isIgnoredBy(files: IgnoreFile[], path: string, isDirectory: boolean): boolean {
+  let ignored = false;
+  for (const { dir, rules } of files) {
+    const verdict = rules.test(beneath(dir, path) + (isDirectory ? "/" : ""));
+    if (verdict.ignored || verdict.unignored) ignored = verdict.ignored;
+  }
+  return ignored;
+}
+
+/** The `.gitignore` files that bear on a folder, outermost first. */
+export class GitIgnores {
+  private readonly byDirectory = new Map<string, IgnoreFile[]>();
+  private readonly top: string;
+
+  /** Outside a repository, files above the project say nothing about it. */
+  constructor(projectDir: string) {
+    let dir = projectDir;
+    while (!existsSync(join(dir, ".git")) && dirname(dir) !== dir) dir = dirname(dir);
+    this.top = existsSync(join(dir, ".git")) ? dir : projectDir;
+  }
+
+  within(dir: string): IgnoreFile[] {
+    let files = this.byDirectory.get(dir);
+    if (!files) {
+      const outer = dir === this.top || dirname(dir) === dir ? [] : this.within(dirname(dir));
+      files = existsSync(join(dir, ".gitignore")) ? [...outer, ...readRules(dir)] : outer;
+      this.byDirectory.set(dir, files);
+    }
+    return files;
+  }
+}

@@ -1,0 +1,16 @@
+/** A way of learning that files changed. */
+export interface ChangeSource {
+  /** Whether the watched paths and globs matched any file at the start. */
+  readonly foundFiles: boolean;
+  /** Calls `done` once every change made before this call has been reported. Call it from `setImmediate`. */
+  flush(done: () => void): void;
+  close(): void;
+}
+
+export interface ChangeListener {
+  changed(file: string): void;
+  /** The rules have changed, or events may have been lost: everything must be looked at again. */
+  outdated(): void;
+  /** The system has no more watches to give. */
+  exhausted(error: Error): void;
+}

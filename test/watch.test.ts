@@ -1,0 +1,193 @@
+import { appendFileSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { textOf } from "./support/command.ts";
+import { BROKEN, modern, project, SERVER, source } from "./support/project.ts";
+import { proxy } from "./support/raw-client.ts";
+import { CLIENTS, viaProxy } from "./support/sdk-client.ts";
+
+const SAVES = [
+  ["plain writes", (where, text) => where.edit(text)],
+  [
+    "rename-saves (C33)",
+    (where, text) => {
+      where.write("server.mjs.tmp.1234", text);
+      renameSync(where.path("server.mjs.tmp.1234"), where.path("server.mjs"));
+    },
+  ],
+];
+
+/** Whether `change` causes a reload. The call after it would have waited for one. */
+async function reloads(client, change) {
+  const before = await client.text("pid");
+  change();
+  return (await client.text("pid")) !== before;
+}
+
+test.each(SAVES)(
+  "a call right after a save runs the saved code, 200 of 200 %s",
+  { timeout: 180_000 },
+  async (_, save) => {
+    const where = project();
+    const client = await proxy(where, ["--watch", "."]);
+    for (let round = 0; round < 200; round++) {
+      await client.call("version");
+      save(where, source({ version: `v${round}` }));
+      expect(await client.text("version")).toBe(`v${round}`);
+    }
+    expect(client.notifications("tools/list_changed")).toHaveLength(200);
+  },
+);
+
+test.each(CLIENTS)("a %s SDK client gets the saved code, or the reason why not", async (_, connect) => {
+  const where = project(modern());
+  const client = await connect(viaProxy(SERVER, ["--watch", "*.mjs"]), where);
+  const version = async () => textOf(await client.callTool({ name: "version" }));
+  expect(await version()).toBe("one");
+  where.edit(BROKEN);
+  expect(await version()).toMatch(/SyntaxError[\s\S]*save a watched file/);
+  where.edit(modern({ version: "two" }));
+  expect(await version()).toBe("two");
+});
+
+test("nothing is watched unless asked", async () => {
+  const where = project();
+  expect(await reloads(await proxy(where), () => where.edit({ version: "two" }))).toBe(false);
+});
+
+test("a burst is one reload, and its log line names a file", async () => {
+  const where = project();
+  const client = await proxy(where, ["--watch", "."]);
+  await reloads(client, () => {
+    for (let index = 0; index < 300; index++) where.write(`src/${index % 10}/f${index}.js`, "");
+  });
+  expect(client.notifications("tools/list_changed")).toHaveLength(1);
+  await reloads(client, () => where.write("src/1/f1.js", "// edit"));
+  await client.logged(/Reloading: src\/1\/f1\.js changed/);
+});
+
+describe.each([
+  ["events", []],
+  ["--poll", ["--poll"]],
+])("with %s", (_, mode) => {
+  test("what is ignored causes no reload, unless it was named (C34)", async () => {
+    const where = project(source(), {
+      ".gitignore": "\uFEFFgenerated/\r\n*.cache\r\n!keep.cache\r\nnamed/\r\n",
+      "pkg/.gitignore": "local.js\n",
+      "env/pyvenv.cfg": "",
+    });
+    const flags = ["--watch", ".", "--watch", "named", "--watch", "node_modules/linked", "-f", "own.log"];
+    const client = await proxy(where, [...mode, ...flags, "--ignore", "*.snap", "--ignore", "docs/api/**"]);
+    const ignored = [".git/index", "node_modules/a/b.js", ".venv/a.py", "env/lib/a.py", "pkg/__pycache__/a.pyc"];
+    ignored.push(
+      ".a.js.swp",
+      "a.js~",
+      "4913",
+      "generated/a.js",
+      "pkg/a.cache",
+      "pkg/local.js",
+      "pkg/a.snap",
+      "docs/api/a.md",
+    );
+    for (const file of ignored) expect(await reloads(client, () => where.write(file, "x")), file).toBe(false);
+    for (const file of [
+      "keep.cache",
+      "local.js",
+      "named/a.js",
+      "node_modules/linked/a.js",
+      "docs/a.md",
+      ".config/a.js",
+    ]) {
+      expect(await reloads(client, () => where.write(file, "x")), file).toBe(true);
+    }
+    await reloads(client, () => where.write(".gitignore", ""));
+    expect(await reloads(client, () => where.write("generated/a.js", "y"))).toBe(true);
+  });
+
+  test("new, replaced and removed folders, and a path that does not exist yet, are seen (C3)", async () => {
+    const where = project();
+    const client = await proxy(where, [...mode, "--watch", "deep/src/**/*.js"]);
+    await client.logged(/Watching deep\/src\/\*\*\/\*\.js in [\s\S]*WARNING.*No file matches/);
+    const steps = [
+      () => where.write("deep/src/a/b.js", "1"),
+      () => where.write("deep/src/a/b.js", "22"),
+      () => {
+        rmSync(where.path("deep"), { recursive: true });
+        where.write("deep/src/a/b.js", "3");
+      },
+      () => where.write("deep/src/a/b.js", "44"),
+      () => renameSync(where.path("deep/src/a"), where.path("deep/src/moved")),
+      () => where.write("deep/src/moved/b.js", "5"),
+      () => rmSync(where.path("deep/src/moved/b.js")),
+    ];
+    for (const step of steps) expect(await reloads(client, step), String(step)).toBe(true);
+    expect(await reloads(client, () => where.write("deep/src/notes.md", ""))).toBe(false);
+  });
+
+  test("linked files and folders are followed, and a cycle is not", async () => {
+    const where = project(source(), { "../shared/lib.js": "", "../single.js": "" });
+    symlinkSync(where.path("../shared"), where.path("shared"));
+    symlinkSync(where.path("../single.js"), where.path("single.js"));
+    symlinkSync(where.dir, where.path("loop"));
+    const client = await proxy(where, [...mode, "--watch", "."]);
+    for (const file of ["../shared/lib.js", "../single.js"])
+      expect(await reloads(client, () => where.write(file, "x")), file).toBe(true);
+  });
+});
+
+test("--poll reloads without being called", async () => {
+  const where = project();
+  const client = await proxy(where, ["--poll", "--watch", "server.mjs"]);
+  await client.call("version");
+  where.edit({ version: "two" });
+  await client.next(({ method }) => method === "notifications/tools/list_changed");
+  expect(where.starts().at(-1).version).toBe("two");
+});
+
+test("an edit of Python source drops its bytecode, which would hide an edit within the same second", async () => {
+  const where = project(source(), {
+    "tool.py": "a = 1",
+    "__pycache__/tool.cpython-312.pyc": "",
+    "__pycache__/other.cpython-312.pyc": "",
+  });
+  const client = await proxy(where, ["--watch", "."]);
+  await reloads(client, () => where.write("tool.py", "a = 2"));
+  expect(() => where.read("__pycache__/tool.cpython-312.pyc")).toThrow("ENOENT");
+  expect(where.read("__pycache__/other.cpython-312.pyc")).toBe("");
+});
+
+const append = (file) => `(await import("node:fs")).appendFileSync("${file}", Math.random() + "\\n");`;
+
+test.each([
+  ["as it starts", append("state.log"), "state.log"],
+  ["as it starts, into a source file", append("stamp.js"), "stamp.js"],
+  ["all the time", `setInterval(async () => { ${append("beat.txt")} }, 10).unref();`, "beat.txt"],
+  ["a while after it starts", `setTimeout(async () => { ${append("late.json")} }, 300).unref();`, "late.json"],
+])("what the server writes %s is named and causes no endless reloads (C34)", async (_, before, file) => {
+  const where = project(source({}, { before }));
+  const client = await proxy(where, ["--watch", "."]);
+  await client.logged(new RegExp(`${file} is written by the build or the server`));
+  await client.call("version");
+  expect(where.starts().length).toBeLessThan(8);
+  where.edit(source({ version: "two" }, { before }));
+  expect(await client.text("version")).toBe("two");
+  const pid = await client.text("pid");
+  expect(await client.text("sleep", { ms: 400 })).toBe("two");
+  expect(await client.text("pid")).toBe(pid);
+});
+
+test("a data file that is saved between calls always reloads", async () => {
+  const where = project(source(), { "data.json": "0" });
+  const client = await proxy(where, ["--watch", "."]);
+  for (let round = 0; round < 8; round++)
+    expect(await reloads(client, () => appendFileSync(where.path("data.json"), "0"))).toBe(true);
+});
+
+test("a save is seen in a tree of 5,000 files", async () => {
+  const where = project();
+  for (let folder = 0; folder < 250; folder++) {
+    mkdirSync(where.path(`src/${folder}`), { recursive: true });
+    for (let file = 0; file < 20; file++) writeFileSync(where.path(`src/${folder}/${file}.js`), "");
+  }
+  const client = await proxy(where, ["--watch", "src"]);
+  expect(await reloads(client, () => where.write("src/249/19.js", "x"))).toBe(true);
+});
