@@ -1,0 +1,38 @@
+import * as v from "valibot";
+import { type Detected, NotRunnable } from "./detected.ts";
+import { type Folder, lenient } from "./folder.ts";
+import { type Entry, entryAt, entryOfScript, exportedFile, TYPESCRIPT_FILE, usualEntries } from "./package-json.ts";
+
+export const DENO_FILES = ["deno.json", "deno.jsonc"];
+
+const task = lenient(
+  v.union([
+    v.string(),
+    v.pipe(
+      v.object({ command: v.string() }),
+      v.transform(({ command }) => command),
+    ),
+  ]),
+);
+const DenoJson = v.object({ exports: v.optional(v.unknown()), tasks: lenient(v.object({ start: task, dev: task })) });
+
+export function detectDeno(folder: Folder, declared: Entry[]): Omit<Detected, "watch" | "ignore"> {
+  const { exports, tasks } = folder.json(folder.first(DENO_FILES) ?? "deno.json", DenoJson);
+  const exported = exportedFile(exports);
+  const entry = [
+    entryOfScript(tasks?.start),
+    entryOfScript(tasks?.dev),
+    ...declared,
+    ...usualEntries(folder),
+    entryAt(exported ?? "mod.ts"),
+  ].find((candidate) => candidate && folder.has(candidate.file));
+  if (!entry) throw new NotRunnable(folder, "deno.json names no entry point", 'Add a "start" task');
+  // Deno cannot ask for a permission when stdin is not a terminal.
+  const flags = entry.runtime === "deno" ? entry.flags : ["--allow-all"];
+  return {
+    language: TYPESCRIPT_FILE.test(entry.file) ? "typescript" : "javascript",
+    build: undefined,
+    run: ["deno", "run", ...flags, entry.file, ...entry.args],
+    summary: `a Deno project that starts at ${entry.file}`,
+  };
+}

@@ -1,0 +1,47 @@
+import { posix } from "node:path";
+import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram } from "./detected.ts";
+import type { Folder } from "./folder.ts";
+
+const projectFiles = (folder: Folder) => folder.files(/\.(cs|fs|vb)proj$/, 2);
+
+const property = (project: string, name: string) => new RegExp(`<${name}>\\s*([^<$]+?)\\s*<`).exec(project)?.[1];
+
+const isProgram = (project: string) =>
+  !project.includes("Microsoft.NET.Test.Sdk") &&
+  (/^exe$/i.test(property(project, "OutputType") ?? "") || /Microsoft\.NET\.Sdk\.(Web|Worker)/.test(project));
+
+export const dotnet: Ecosystem = {
+  languages: ["dotnet"],
+  hasManifest: (folder) => projectFiles(folder).length > 0,
+  detect(folder) {
+    const file = pickProgram(
+      folder,
+      projectFiles(folder).filter((path) => isProgram(folder.text(path))),
+    );
+    if (!file) throw new NotRunnable(folder, "no .NET project builds a program", "Set its OutputType to Exe");
+    const project = folder.text(file);
+    const framework = property(project, "TargetFrameworks")?.split(";")[0];
+    const outside = [...project.matchAll(/<ProjectReference\s+Include="([^"]+)"/g)]
+      .map(([, path = ""]) => posix.join(posix.dirname(file), path.replaceAll("\\", "/"), ".."))
+      .filter((dir) => dir.startsWith(".."));
+    return {
+      language: "dotnet",
+      build: [
+        "dotnet",
+        "build",
+        file,
+        "--nologo",
+        "--output",
+        OUTPUT_FOLDER,
+        ...(framework ? ["--framework", framework] : []),
+      ],
+      // `dotnet run` prints the build's warnings and its launch settings on stdout.
+      run: ["dotnet", `${OUTPUT_FOLDER}/${property(project, "AssemblyName") ?? posix.parse(file).name}.dll`],
+      watch: [".", ...outside].map((dir) =>
+        posix.join(dir, "**/*.{cs,fs,vb,csproj,fsproj,vbproj,props,targets,resx,json}"),
+      ),
+      ignore: [OUTPUT_FOLDER, ...[".", ...outside].map((dir) => posix.join(dir, "**/{bin,obj}/**"))],
+      summary: `a .NET project, ${file}`,
+    };
+  },
+};

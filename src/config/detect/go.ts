@@ -1,0 +1,38 @@
+import { posix } from "node:path";
+import { parseArgsStringToArgv } from "string-argv";
+import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram, WINDOWS } from "./detected.ts";
+
+const ARTEFACT = `${OUTPUT_FOLDER}/server${WINDOWS ? ".exe" : ""}`;
+
+const isProgram = (text: string) =>
+  /^package main\b/m.test(text) && /^func main\(/m.test(text) && !/^\/\/go:build ignore\b/m.test(text);
+
+/** Files that `//go:embed` compiles into the program are source too. */
+const embedded = (file: string, text: string): string[] =>
+  [...text.matchAll(/^\s*\/\/go:embed (.+)$/gm)]
+    .flatMap(([, patterns = ""]) => parseArgsStringToArgv(patterns))
+    .map((pattern) => posix.join(posix.dirname(file), pattern.replace(/^all:/, "")))
+    .map((path) => path.replace(/\/\*$/, ""));
+
+export const go: Ecosystem = {
+  languages: ["golang"],
+  hasManifest: (folder) => folder.has("go.mod"),
+  hasScript: (folder) => folder.has("main.go"),
+  detect(folder) {
+    const sources = folder.files(/(?<!_test)\.go$/, 6).map((file) => ({ file, text: folder.text(file) }));
+    const programs = sources.filter(({ text }) => isProgram(text)).map(({ file }) => posix.dirname(file));
+    const main = programs.includes(".") ? "." : pickProgram(folder, [...new Set(programs)]);
+    if (!main) throw new NotRunnable(folder, "no Go package has a main function", "Add one");
+    if (!folder.nearest(["go.mod"])) throw new NotRunnable(folder, "it has no go.mod", "Run `go mod init`");
+    const target = main === "." ? main : `./${main}`;
+    const replaced = [...folder.text("go.mod").matchAll(/=>\s*(\.\.\/\S+)/g)].map(([, path]) => `${path}/**/*.go`);
+    return {
+      language: "golang",
+      build: ["go", "build", "-o", ARTEFACT, target],
+      run: [`./${ARTEFACT}`],
+      watch: ["**/*.go", "go.mod", "go.sum", ...replaced, ...sources.flatMap(({ file, text }) => embedded(file, text))],
+      ignore: [OUTPUT_FOLDER],
+      summary: `a Go module with its main package in ${main === "." ? "the top folder" : main}`,
+    };
+  },
+};

@@ -1,0 +1,47 @@
+import { Failure } from "../../base/failure.ts";
+import type { Language } from "../languages.ts";
+import { type Detected, NotRunnable } from "./detected.ts";
+import { dotnet } from "./dotnet.ts";
+import { Folder } from "./folder.ts";
+import { go } from "./go.ts";
+import { javascript } from "./javascript.ts";
+import { jvm } from "./jvm.ts";
+import { python } from "./python.ts";
+import { rust } from "./rust.ts";
+
+export type { Detected };
+
+const ECOSYSTEMS = [javascript, python, jvm, go, rust, dotnet];
+
+/** A bare `build` would be ignored at any depth, and hide the source in `src/build`. */
+const anchored = (pattern: string) => (pattern.includes("/") ? pattern : `./${pattern}`);
+
+/** How to build, run and watch the server in `dir`. Reads files and starts nothing. */
+export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
+  const folder = new Folder(dir, env);
+  const candidates = language
+    ? ECOSYSTEMS.filter(({ languages }) => languages.includes(language))
+    : [
+        ...ECOSYSTEMS.filter((ecosystem) => ecosystem.hasManifest(folder)),
+        ...ECOSYSTEMS.filter((ecosystem) => ecosystem.hasScript?.(folder)),
+      ];
+  // A package.json that only holds a formatter must not hide the Go module beside it.
+  let firstFailure: Failure | undefined;
+  for (const ecosystem of candidates) {
+    try {
+      const detected = ecosystem.detect(folder, language);
+      return { ...detected, ignore: detected.ignore.map(anchored) };
+    } catch (error) {
+      if (!(error instanceof NotRunnable)) throw Failure.from(error);
+      firstFailure ??= error;
+    }
+  }
+  throw (
+    firstFailure ??
+    new NotRunnable(
+      folder,
+      "it has no package.json, deno.json, pyproject.toml, go.mod, Cargo.toml, build.gradle, pom.xml, .csproj or server script",
+      "Name the project's folder",
+    )
+  );
+}

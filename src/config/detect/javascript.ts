@@ -1,0 +1,37 @@
+import { DENO_FILES, detectDeno } from "./deno.ts";
+import { type Ecosystem, NotRunnable } from "./detected.ts";
+import { nodePlan, sourceOf } from "./node-plan.ts";
+import { declaredEntries, PackageJson, usualEntries } from "./package-json.ts";
+
+const WATCH = ["src", "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,json,jsonc}"];
+/** Editors and agents keep their settings as JSON in hidden files and folders. */
+const HIDDEN = ".*";
+
+export const javascript: Ecosystem = {
+  languages: ["typescript", "javascript"],
+  hasManifest: (folder) => Boolean(folder.first(["package.json", ...DENO_FILES])),
+  hasScript: (folder) => usualEntries(folder).length > 0,
+  detect(folder, asked) {
+    const manifest = folder.json("package.json", PackageJson);
+    const declared = declaredEntries(folder, manifest);
+    if (folder.first([...DENO_FILES, "deno.lock"]) || declared[0]?.runtime === "deno") {
+      return { ...detectDeno(folder, declared), ...(asked && { language: asked }), watch: WATCH, ignore: [HIDDEN] };
+    }
+    for (const entry of [...declared, ...usualEntries(folder)]) {
+      const plan = nodePlan(folder, manifest, entry);
+      if (!plan) continue;
+      const { build, run, ignore, file, how } = plan;
+      const typed = folder.has("tsconfig.json") || sourceOf(folder, file) !== undefined;
+      const advice = entry.variables.length > 0 ? ` (its script sets ${entry.variables.join(", ")}: see [env])` : "";
+      return {
+        language: asked ?? (typed ? "typescript" : "javascript"),
+        build,
+        run,
+        watch: WATCH,
+        ignore: [...ignore, HIDDEN],
+        summary: `a ${typed ? "TypeScript" : "JavaScript"} project that starts at ${file}, ${how}${advice}`,
+      };
+    }
+    throw new NotRunnable(folder, "no entry point was found", 'Add "bin" or a "start" script to package.json');
+  },
+};

@@ -1,0 +1,102 @@
+import { basename, delimiter, posix } from "node:path";
+import { type Detected, type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
+import type { Folder } from "./folder.ts";
+
+const GRADLE_FILE = /^build\.gradle(\.kts)?$/;
+const APPLICATION =
+  /^\s*application\s*(\{|$)|[{;]\s*application\s*[;}]|(id|plugin:)\s*\(?\s*["'](application|io\.ktor\.plugin)["']/m;
+
+type Plan = Pick<Detected, "build" | "run" | "ignore"> & { how: string };
+
+const wrapperOr = (folder: Folder, tool: string, wrapper: string, windowsExtension: string) =>
+  folder.has(wrapper) ? `./${wrapper}${WINDOWS ? windowsExtension : ""}` : tool;
+
+const setting = (text: string, key: string) =>
+  new RegExp(`(?:^|[{;])\\s*(?:\\w+\\.)?${key}\\s*(?:=|\\.set\\()?\\s*["']([^"'$]*)["']`, "m").exec(text)?.[1];
+
+/** `gradlew run` would print its progress on stdout, so the server is packaged and then started on its own. */
+function gradle(folder: Folder): Plan {
+  const scripts = new Map(folder.files(GRADLE_FILE, 2).map((file) => [posix.dirname(file), folder.text(file)]));
+  const runnable = [...scripts].filter(
+    ([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["'](?!.*apply\W+false)/.test(text),
+  );
+  const dir = pickProgram(
+    folder,
+    runnable.map(([name]) => name),
+    ".",
+  );
+  if (!dir) throw new NotRunnable(folder, "no Gradle project has the application plugin", "Apply it and set mainClass");
+  const script = scripts.get(dir) ?? "";
+  const settings = folder.text("settings.gradle.kts") || folder.text("settings.gradle");
+  const name = dir === "." ? (setting(settings, "rootProject\\.name") ?? basename(folder.dir)) : posix.basename(dir);
+  const plan = (task: string, run: string[]): Plan => ({
+    build: [
+      wrapperOr(folder, "gradle", "gradlew", ".bat"),
+      "--quiet",
+      `:${posix.join(dir, task).replaceAll("/", ":")}`,
+    ],
+    run,
+    ignore: [".gradle", ".kotlin", ...[...scripts.keys()].map((project) => posix.join(project, "build"))],
+    how: `Gradle's ${task}`,
+  });
+  if (APPLICATION.test(script)) {
+    const program = setting(script, "applicationName") ?? name;
+    const launcher = posix.join(dir, "build/install", program, "bin", program);
+    return plan("installDist", [`./${launcher}${WINDOWS ? ".bat" : ""}`]);
+  }
+  const version = setting(script, "version") ?? /^version\s*=\s*(\S+)/m.exec(folder.text("gradle.properties"))?.[1];
+  const jar = setting(script, "archiveFileName") ?? `${name}${version ? `-${version}` : ""}.jar`;
+  return plan("bootJar", ["java", "-jar", posix.join(dir, "build/libs", jar)]);
+}
+
+function mainClassOf(folder: Folder, file: string): string[] {
+  const text = folder.text(file);
+  if (!/\bvoid\s+main\s*\(|^(suspend )?fun main\s*\(/m.test(text)) return [];
+  const { name, ext } = posix.parse(file);
+  const className = ext === ".kt" ? `${name.charAt(0).toUpperCase()}${name.slice(1)}Kt` : name;
+  const packageName = /^\s*package\s+([\w.]+)/m.exec(text)?.[1];
+  return [packageName ? `${packageName}.${className}` : className];
+}
+
+/** Running from the class path works whichever plugin packages the project, and skips packaging. */
+function maven(folder: Folder): Plan {
+  const pom = folder.text("pom.xml").replace(/<!--.*?-->/gs, "");
+  const mainClass =
+    /<(?:exec\.mainClass|mainClass|start-class)>\s*([\w.]+)\s*</.exec(pom)?.[1] ??
+    pickProgram(
+      folder,
+      folder.files(/\.(java|kt)$/, 12, "src/main", { all: true }).flatMap((file) => mainClassOf(folder, file)),
+    );
+  if (!mainClass || pom.includes("<modules>")) {
+    throw new NotRunnable(
+      folder,
+      "no Maven module with a main class is at its top",
+      "Name the folder of the server's module",
+    );
+  }
+  const goals = ["compile", "dependency:copy-dependencies", "-DincludeScope=runtime"];
+  return {
+    build: [wrapperOr(folder, "mvn", "mvnw", ".cmd"), "--quiet", "--batch-mode", ...goals],
+    run: ["java", "-cp", ["target/classes", "target/dependency/*"].join(delimiter), mainClass],
+    ignore: ["target"],
+    how: "Maven",
+  };
+}
+
+const usesGradle = (folder: Folder) => folder.files(/^(build|settings)\.gradle(\.kts)?$/).length > 0;
+
+export const jvm: Ecosystem = {
+  languages: ["kotlin", "java"],
+  hasManifest: (folder) => usesGradle(folder) || folder.has("pom.xml"),
+  detect(folder, asked) {
+    if (!this.hasManifest(folder)) throw new NotRunnable(folder, "it has no build.gradle or pom.xml", "Add one");
+    const { how, ...commands } = usesGradle(folder) ? gradle(folder) : maven(folder);
+    const kotlin = folder.files(/\.kt$/, 12, ".", { all: true }).length > 0;
+    return {
+      language: asked ?? (kotlin ? "kotlin" : "java"),
+      ...commands,
+      watch: ["**/src/**", "**/*.{gradle,kts}", "**/pom.xml", "gradle.properties", "gradle/libs.versions.toml"],
+      summary: `a ${kotlin ? "Kotlin" : "Java"} project built by ${how}`,
+    };
+  },
+};

@@ -1,0 +1,104 @@
+import { posix } from "node:path";
+import { type Detected, NotRunnable } from "./detected.ts";
+import type { Folder } from "./folder.ts";
+import { type Entry, type PackageJson, TYPESCRIPT_FILE } from "./package-json.ts";
+import { emitOf } from "./tsconfig.ts";
+
+const USUAL_OUTPUTS = ["dist", "build", "out"];
+const EMITTED_BESIDE_SOURCE = ["**/*.{js,mjs,cjs,map}", "**/*.d.{ts,mts,cts}"];
+const MANAGER_OF_LOCK: Record<string, string> = {
+  "bun.lock": "bun",
+  "bun.lockb": "bun",
+  "pnpm-lock.yaml": "pnpm",
+  "yarn.lock": "yarn",
+  "package-lock.json": "npm",
+};
+
+export interface NodePlan extends Pick<Detected, "build" | "run" | "ignore"> {
+  /** The file that runs. */
+  file: string;
+  how: string;
+}
+
+function packageManager(folder: Folder, manifest: PackageJson): string {
+  const declared = /^(npm|pnpm|yarn|bun)@/.exec(manifest.packageManager ?? "")?.[1];
+  return declared ?? MANAGER_OF_LOCK[posix.basename(folder.nearest(Object.keys(MANAGER_OF_LOCK)) ?? "")] ?? "npm";
+}
+
+/** The TypeScript file that `file` is, or is compiled from. */
+export function sourceOf(folder: Folder, file: string): string | undefined {
+  const path = file.replace(/\.([cm]?)js$/, ".$1ts");
+  const inside = path.slice(path.indexOf("/") + 1);
+  return TYPESCRIPT_FILE.test(path) ? folder.first([path, `src/${inside}`, inside]) : undefined;
+}
+
+/** What a build writes, judging by the `file` that runs after it. */
+function outputsOf(folder: Folder, file: string, outDir: string | undefined): string[] {
+  const source = sourceOf(folder, file);
+  const [top = ""] = file.split("/");
+  if (source && posix.dirname(source) === posix.dirname(file)) return EMITTED_BESIDE_SOURCE;
+  if (outDir && file.startsWith(`${outDir}/`)) return [outDir];
+  const isLauncher = !source && folder.has(file) && !USUAL_OUTPUTS.includes(top);
+  if (isLauncher) return outDir ? [outDir] : USUAL_OUTPUTS;
+  const holdsSource = top === "src" || folder.files(/(?<!\.d)\.ts$/, 0, top).length > 0;
+  return [holdsSource ? file : top, ...(outDir ? [outDir] : [])];
+}
+
+/** How to run `entry` on Node or Bun. Undefined when it neither exists nor can be built. */
+export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): NodePlan | undefined {
+  const manager = packageManager(folder, manifest);
+  const onBun = entry.runtime ? entry.runtime === "bun" : manager === "bun";
+  const runtime = onBun ? ["bun"] : folder.nearest([".pnp.cjs"]) ? ["yarn", "node"] : ["node"];
+  const source = sourceOf(folder, entry.file);
+  const { rootDir, noEmit, ...emit } = emitOf(folder);
+  const outDir = emit.outDir === "." || source?.startsWith(`${emit.outDir}/`) ? undefined : emit.outDir;
+
+  const running = (words: string[], file: string) => ({ file, run: [...words, ...entry.flags, file, ...entry.args] });
+  const built = (build: string[], file = entry.file): NodePlan => ({
+    ...running(runtime, file),
+    build,
+    ignore: outputsOf(folder, file, outDir),
+    how: `built by ${build.join(" ")}`,
+  });
+  const direct = (name: string, words: string[], file: string): NodePlan => ({
+    ...running(words, file),
+    build: undefined,
+    ignore: outDir && !file.startsWith(`${outDir}/`) ? [outDir] : [],
+    how: `run by ${name}`,
+  });
+  const dependsOn = (name: string) =>
+    name in { ...manifest.dependencies, ...manifest.devDependencies } || folder.nearest([`node_modules/${name}`]);
+
+  const script = manifest.scripts?.build;
+  // A build script that watches would never end.
+  if (script && !/\s(--watch|-w$)/.test(script)) {
+    const build = [manager, "run", "build"];
+    if (!TYPESCRIPT_FILE.test(entry.file)) {
+      // `npm init` leaves "main": "index.js" behind, which no build with an output folder writes.
+      const isLeftOver = outDir && !entry.file.includes("/") && !folder.has(entry.file);
+      return isLeftOver ? undefined : built(build);
+    }
+    if (source && outDir && !noEmit && !entry.runtime && /^tsc\b/.test(script)) {
+      const compiled = posix.join(outDir, posix.relative(rootDir ?? posix.dirname(source), source));
+      return built(build, compiled.replace(/tsx?$/, "js"));
+    }
+  }
+
+  const runtimeName = onBun ? "Bun" : "Node";
+  if (!source) return folder.has(entry.file) ? direct(runtimeName, runtime, entry.file) : undefined;
+  if (onBun || (entry.runtime === "node" && source === entry.file)) return direct(runtimeName, runtime, source);
+  if (dependsOn("tsx")) {
+    // The loader saves a process, but only the command takes tsx's own flags.
+    const hasTsxFlags = entry.runtime === "tsx" && entry.flags.length > 0;
+    return direct("tsx", hasTsxFlags ? ["npx", "tsx"] : [...runtime, "--import", "tsx"], source);
+  }
+  const tscWritesEntry = source !== entry.file && !noEmit && (!outDir || entry.file.startsWith(`${outDir}/`));
+  if (tscWritesEntry && dependsOn("typescript") && folder.has("tsconfig.json")) return built(["npx", "tsc"]);
+  if (dependsOn("ts-node")) return direct("ts-node", ["npx", "ts-node"], source);
+  if (folder.onPath("tsx")) return direct("tsx", ["tsx"], source);
+  throw new NotRunnable(
+    folder,
+    `nothing in package.json builds or runs ${source}`,
+    `Add tsx (${manager} add -D tsx), add a "build" script and a "bin" that names its output`,
+  );
+}

@@ -1,0 +1,110 @@
+import { posix } from "node:path";
+import * as v from "valibot";
+import { type Detected, type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
+import { type Folder, lenient } from "./folder.ts";
+
+const scripts = lenient(v.record(v.string(), v.string()));
+const PyProject = v.object({
+  project: lenient(v.object({ name: lenient(v.string()), scripts })),
+  "build-system": v.optional(v.unknown()),
+  tool: lenient(
+    v.object({
+      uv: lenient(v.object({ package: lenient(v.boolean()) })),
+      poetry: lenient(v.object({ scripts })),
+    }),
+  ),
+});
+type PyProject = v.InferOutput<typeof PyProject>;
+
+const USUAL_FILES = ["server.py", "main.py", "app.py", "src/server.py", "src/main.py"];
+const VENVS = [".venv", "venv", "env"].map((name) => `${name}/${WINDOWS ? "Scripts/python.exe" : "bin/python"}`);
+
+function interpreter(folder: Folder, { project, tool }: PyProject): { python: string[]; name: string } {
+  const uv = { python: ["uv", "run", "python"], name: "uv" };
+  const venv = folder.first(VENVS);
+  const wantsUv = tool?.uv || (project && folder.nearest(["uv.lock"]));
+  if (wantsUv && (!venv || folder.onPath("uv"))) return uv;
+  if (venv) return { python: [`./${venv}`], name: `the environment in ${venv.split("/")[0]}` };
+  if (tool?.poetry || folder.has("poetry.lock")) return { python: ["poetry", "run", "python"], name: "Poetry" };
+  if (project && folder.onPath("uv")) return uv;
+  const system = WINDOWS ? "python" : "python3";
+  return { python: [system], name: system };
+}
+
+/** Imports from the project's own source: an installed copy may be missing, and is stale unless it is editable. */
+function calling(root: string, module: string, callable: string): string[] {
+  const path = root === "." ? "" : `sys.path.insert(0, '${root}'); `;
+  return ["-c", `import sys; ${path}from ${module} import ${callable.split(".")[0]}; sys.exit(${callable}())`];
+}
+
+function argumentsFor(folder: Folder, file: string): string[] {
+  const root = file.startsWith("src/") ? "src" : ".";
+  const module = posix.relative(root, file).slice(0, -".py".length).replaceAll("/", ".");
+  const text = folder.text(file);
+  // A file written for `mcp run` defines a server and never starts it.
+  const server = /^(\w+)\s*(?::[^=\n]+)?=\s*(?:FastMCP|MCPServer)\(/m.exec(text)?.[1];
+  if (server && !new RegExp(`\\b${server}\\.run`).test(text)) {
+    const path = JSON.stringify(file);
+    return module.includes(".") || /^\w+$/.test(module)
+      ? calling(root, module, `${server}.run`)
+      : ["-c", `import runpy; runpy.run_path(${path})['${server}'].run()`];
+  }
+  // Relative imports work only in a module that is run by its name.
+  if (!module.includes(".")) return [file];
+  if (root === ".") return ["-m", module];
+  return ["-c", `import runpy, sys; sys.path.insert(0, 'src'); runpy.run_module('${module}', run_name='__main__')`];
+}
+
+function serverFile(folder: Folder): string | undefined {
+  const usual = USUAL_FILES.filter((file) => folder.has(file));
+  const inPackages = [".", "src"].flatMap((root) => folder.files(/^(__main__|server)\.py$/, 1, root));
+  const loose = folder.files(/^(?!test_|setup\.|conftest\.).*\.py$/);
+  const isServer = (file: string) =>
+    file.endsWith("/__main__.py") || /^\s*(from|import) (fast)?mcp\b/m.test(folder.text(file));
+  // `uv init` leaves a main.py that only prints a greeting.
+  return [...usual, ...inPackages].find(isServer) ?? pickProgram(folder, loose.filter(isServer)) ?? usual[0];
+}
+
+export const python: Ecosystem = {
+  languages: ["python"],
+  hasManifest: (folder) => Boolean(folder.first(["pyproject.toml", "requirements.txt", "setup.py"])),
+  hasScript: (folder) => folder.files(/\.py$/, 1).length > 0,
+  detect(folder) {
+    const manifest = folder.toml("pyproject.toml", PyProject);
+    const { python, name } = interpreter(folder, manifest);
+    // Installing belongs to the build, whose time limit allows for it.
+    const sync = name === "uv" ? ["uv", "sync", "--inexact"] : undefined;
+    const found = (start: string, run: string[], build: string[] | undefined, runner = name): Detected => ({
+      language: "python",
+      build,
+      run,
+      watch: ["src", "**/*.py", "pyproject.toml"],
+      ignore: ["build", "**/*.egg-info"],
+      summary: `a Python project that starts at ${start}, run by ${runner}`,
+    });
+
+    const programs = manifest.project?.scripts ?? manifest.tool?.poetry?.scripts ?? {};
+    const program = pickProgram(folder, Object.keys(programs), manifest.project?.name);
+    const [, module, callable] = /^\s*([^\s:]+)\s*:\s*([^\s[]+)/.exec(programs[program ?? ""] ?? "") ?? [];
+    if (program && module && callable) {
+      const installed = name === "uv" && (manifest.tool?.uv?.package ?? manifest["build-system"]);
+      const top = `src/${module.split(".")[0]}`;
+      const root = folder.first([top, `${top}.py`]) ? "src" : ".";
+      const run = installed ? ["uv", "run", program] : [...python, ...calling(root, module, callable)];
+      return found(`${module}:${callable}`, run, sync);
+    }
+
+    const file = serverFile(folder);
+    if (!file) {
+      throw new NotRunnable(
+        folder,
+        "it has no server.py or main.py",
+        "Add the server to [project.scripts] in pyproject.toml",
+      );
+    }
+    if (/^# \/\/\/ script\s*$/m.test(folder.text(file)) && folder.onPath("uv")) {
+      return found(file, ["uv", "run", "--script", file], undefined, "uv");
+    }
+    return found(file, [...python, ...argumentsFor(folder, file)], sync);
+  },
+};
