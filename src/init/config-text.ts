@@ -1,0 +1,54 @@
+import { stringify } from "smol-toml";
+import type { Detected } from "../config/detect/index.ts";
+import { PROXY_KEYS, tomlKey } from "../config/file-schema.ts";
+import { proxyOptions } from "../config/proxy-options.ts";
+
+const line = (key: string, value: unknown) => stringify({ [key]: value }).trimEnd();
+
+const suggestion = (key: string, value: unknown, description: string) => `# ${line(key, value)}  # ${description}`;
+
+/** Both keys are written, since one that is left out falls back to the language's default. */
+const commandLines = ([command = "", ...args]: string[] = []) => [line("command", command), line("args", args)];
+
+const proxySuggestions = () =>
+  PROXY_KEYS.map((name) => {
+    const { default: value = "reloaderoo.log", description, hint } = proxyOptions[name];
+    const unit = hint === "ms" || hint === "MiB" ? `, in ${hint}` : "";
+    return suggestion(tomlKey(name), value, `${description.split(". ")[0]}${unit}`);
+  });
+
+/** The text of `reloaderoo.toml`. It holds no absolute path, so that it can be committed. */
+export function configText({ language, build, run, watch, ignore }: Detected): string {
+  const { name, envFile, buildTimeout, poll } = proxyOptions;
+  return [
+    "# Read by `reloaderoo dev`. Paths are relative to this folder, and commands run without a shell.",
+    "",
+    line("language", language),
+    suggestion("name", "dev", name.description),
+    suggestion("env_files", [".env"], envFile.description),
+    suggestion("resend_resource_subscriptions", true, "Subscribe each new server to the client's resources"),
+    "",
+    "[env]",
+    `# ${line("LOG_LEVEL", "debug")}`,
+    "",
+    "[build]",
+    '# Runs before the first start and on every reload. command = "" means no build.',
+    ...commandLines(build),
+    suggestion("timeout", buildTimeout.default, `${buildTimeout.description}, in ms`),
+    "",
+    "[run]",
+    "# Nothing but MCP messages may reach its stdout.",
+    ...commandLines(run),
+    "",
+    "[watch]",
+    "# Files, folders or globs. .git, node_modules, virtual environments and what .gitignore names are left out.",
+    line("default_paths", watch),
+    suggestion("extra_paths", ["prompts"], "Watched as well"),
+    line("ignore", ignore),
+    suggestion("poll", poll.default, poll.description),
+    "",
+    "[proxy]",
+    ...proxySuggestions(),
+    "",
+  ].join("\n");
+}
