@@ -1,0 +1,10 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/toolchains/*.test.ts"],
+    // A first build also compiles the standard library.
+    testTimeout: 180_000,
+    maxWorkers: 3,
+  },
+});
