@@ -1,7 +1,6 @@
-import { createServer } from "node:net";
 import { expect, test } from "vitest";
 import { textOf } from "./support/command.ts";
-import { BROKEN, modern, project, SERVER, source, waitFor } from "./support/project.ts";
+import { BROKEN, freePort, modern, project, SERVER, source, waitFor } from "./support/project.ts";
 import { INITIALIZE, proxy, rawProxy } from "./support/raw-client.ts";
 import { CLIENTS, viaProxy } from "./support/sdk-client.ts";
 
@@ -183,10 +182,7 @@ test("a kind that the new server lacks is listed as empty", async () => {
 });
 
 test("the old server frees its port before the new one starts (C18)", async () => {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await new Promise((resolve) => probe.once("listening", resolve));
-  const { port } = probe.address();
-  await new Promise((resolve) => probe.close(resolve));
+  const port = await freePort();
   const before = `import { createServer } from "node:net";
     await new Promise((resolve) => createServer().listen(${port}, "127.0.0.1", resolve));
     process.on("SIGTERM", () => setTimeout(() => process.exit(), 300));`;

@@ -44,13 +44,13 @@ export class RawClient {
   }
 
   /** Starts the command and does what every client does first: the handshake, then the tool list. */
-  static async connect(command: Words): Promise<RawClient> {
+  static async connect(command: Words, expectedTool?: string): Promise<RawClient> {
     const client = new RawClient(command);
     try {
       const clientInfo = { name: "bench", version: "1.0.0" };
       await client.#request("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo });
       client.#send({ method: "notifications/initialized" });
-      client.#prefix = assertListsServerTools((await client.#request("tools/list", {})).result);
+      client.#prefix = assertListsServerTools((await client.#request("tools/list", {})).result, expectedTool);
       return client;
     } catch (error) {
       await client.close();
@@ -109,8 +109,8 @@ export class RawClient {
 }
 
 /** Gives the prefix that the tools have. */
-export function assertListsServerTools({ tools = [] }: { tools?: { name: string }[] }): string {
-  const echo = tools.find(({ name }) => name.endsWith("echo"));
+export function assertListsServerTools({ tools = [] }: { tools?: { name: string }[] }, expected = "echo"): string {
+  const echo = tools.find(({ name }) => name.endsWith(expected));
   assert(echo, "The server's tools were not listed");
-  return echo.name.slice(0, -"echo".length);
+  return echo.name.slice(0, -expected.length);
 }

@@ -9,9 +9,9 @@ export interface Probe {
 
 export interface Row {
   name: string;
-  unit: "ms" | "MiB";
-  /** The most that a contender may take: a multiple of the baseline, or the baseline and so much more. */
-  target?: number | { plus: number };
+  unit: "ms" | "MiB" | "MB/s";
+  /** The most that a contender may take: a multiple of the baseline, the baseline and so much more, or an amount. */
+  target?: number | { plus: number } | { atMost: number };
   /** The floor, unless stated. */
   baseline?: Subject["role"];
   samples: number;

@@ -9,14 +9,21 @@ export function plainText(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
-/** The first or the last lines that fit in `maxChars`, in their order. */
-export function linesThatFit(lines: string[], keep: "first" | "last", maxChars: number): string[] {
-  let count = 0;
-  for (let chars = 0; count < lines.length; count++) {
-    chars += (lines.at(keep === "first" ? count : -1 - count) as string).length + 1;
+/** The first or the last items that fit in `maxChars` as lines, in their order. The rest are never rendered. */
+export function linesThatFit<Item>(
+  items: Item[],
+  keep: "first" | "last",
+  maxChars: number,
+  render: (item: Item) => string = String,
+): string[] {
+  const lines: string[] = [];
+  for (let chars = 0; lines.length < items.length; ) {
+    const line = render(items.at(keep === "first" ? lines.length : -1 - lines.length) as Item);
+    chars += line.length + 1;
     if (chars > maxChars) break;
+    lines.push(line);
   }
-  return keep === "first" ? lines.slice(0, count) : lines.slice(lines.length - count);
+  return keep === "first" ? lines : lines.reverse();
 }
 
 /** Cuts output to fit a result. A compiler's first lines matter, and a crash's last. */

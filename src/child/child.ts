@@ -5,7 +5,8 @@ import { Failure, messageOf } from "../base/failure.ts";
 import { excerpt } from "../base/text.ts";
 import { sleep, within } from "../base/time.ts";
 import { type Command, locateProgram, requireDirectory } from "./command.ts";
-import type { LogRing, LogStream } from "./log-ring.ts";
+import type { LogStream } from "./log-line.ts";
+import type { LogRing } from "./log-ring.ts";
 import { type Tree, treeOf } from "./tree.ts";
 import { guardGroup, OWNER_MARK, releaseGroup, startWatchdog } from "./watchdog.ts";
 

@@ -1,7 +1,8 @@
 import { createContext, Script } from "node:vm";
 import { errnoOf, Failure, messageOf } from "../base/failure.ts";
 import { linesThatFit, plural } from "../base/text.ts";
-import { formatLogLine, type LogLine, type LogRing } from "./log-ring.ts";
+import { formatLogLine, type LogLine } from "./log-line.ts";
+import type { LogRing } from "./log-ring.ts";
 
 const PATTERN_TIME_LIMIT_MS = 500;
 /** About 6,000 tokens of an agent's context. */
@@ -59,7 +60,7 @@ export function queryLog(
   if (grep) found = matching(found, compilePattern(grep, "grep"));
   const wanted = lines ? found.slice(-lines) : found;
   const paging = since !== undefined && !lines;
-  const shown = linesThatFit(wanted.map(formatLogLine), paging ? "first" : "last", maxChars);
+  const shown = linesThatFit(wanted, paging ? "first" : "last", maxChars, formatLogLine);
 
   const notes: string[] = [];
   const leftOut = found.length - shown.length;

@@ -1,105 +1,94 @@
-import { plainText } from "../base/text.ts";
+import { MIB } from "../base/text.ts";
+import { LogLine, type LogStream, lastDrawn, MAX_LINE_CHARS, tidy } from "./log-line.ts";
 
 export const MAX_LOG_LINES = 10_000;
-const MAX_LINE_CHARS = 5000;
-/** Enough bytes for a full line in any script, colours included. */
-const MAX_LINE_BYTES = 4 * MAX_LINE_CHARS + 4;
+const MAX_LOG_BYTES = 32 * MIB;
+const BLOCK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
-const RETURN = 0x0d;
+const ESCAPE = 0x1b;
 const EMPTY = Buffer.alloc(0);
-
-export type LogStream = "stdout" | "stderr" | "build" | "system" | "exit" | "error";
-
-export interface LogLine {
-  /** Pass this as `since` to get the lines after this one. */
-  cursor: number;
-  timeMs: number;
-  stream: LogStream;
-  text: string;
-}
 
 export interface Intake {
   write(chunk: Buffer): void;
   end(): void;
 }
 
-export const formatLogLine = ({ timeMs, stream, text }: LogLine): string =>
-  `[${new Date(timeMs).toISOString()}] [${stream}] ${text}`;
-
-function tidy(text: string): string {
-  const plain = plainText(text).trimEnd();
-  if (plain.length <= MAX_LINE_CHARS) return plain;
-  // Copied, because a slice would keep the whole of the long line in memory.
-  return Buffer.from(`${plain.slice(0, MAX_LINE_CHARS)}... (truncated)`).toString();
+interface Block {
+  bytes: Buffer;
+  used: number;
+  /** The cursor of the last line in it. */
+  lastCursor: number;
 }
 
-/** What a terminal would still show of a line that was redrawn with carriage returns. */
-function lastDrawn(line: Buffer): Buffer {
-  let end = line.length;
-  while (end > 0 && line[end - 1] === RETURN) end--;
-  const start = end === 0 ? 0 : line.lastIndexOf(RETURN, end - 1) + 1;
-  return start === 0 && line.length <= MAX_LINE_BYTES ? line : line.subarray(start, start + MAX_LINE_BYTES);
-}
+/** Only a line that starts or ends oddly can turn out to be blank, which spares decoding the others. */
+const mayBeBlank = (bytes: Buffer, start: number, end: number) =>
+  bytes[start] === ESCAPE || ((bytes[start] as number) <= 0x20 && (bytes[end - 1] as number) <= 0x20);
 
-/** The newest lines of a process's output and of its life, cleaned, in bounded memory. */
+/**
+ * The newest lines of a process's output and of its life. They lie in blocks that are used again, because a flood of
+ * strings would leave several times its size waiting for the garbage collector.
+ */
 export class LogRing {
   /** The number of lines ever added. */
   cursor = 0;
-  private lines: LogLine[] = [];
-  private first = 0;
-  private readonly unfinished = new Map<Intake, { stream: LogStream; bytes: Buffer }>();
+  private readonly lines: LogLine[] = [];
+  private readonly blocks: Block[] = [];
+  private forgotten = 0;
+  private readonly unfinished = new Set<{ stream: LogStream; bytes: Buffer }>();
   private readonly listeners = new Set<() => void>();
 
   add(stream: LogStream, text: string): void {
-    for (const line of text.split("\n")) this.push(stream, line, Date.now());
-    this.notify();
+    const intake = this.intake(stream);
+    intake.write(Buffer.from(`${text}\n`));
+    intake.end();
   }
 
   intake(stream: LogStream): Intake {
     const partial = { stream, bytes: EMPTY as Buffer };
     const extend = (bytes: Buffer) => lastDrawn(partial.bytes.length ? Buffer.concat([partial.bytes, bytes]) : bytes);
-    const intake: Intake = {
-      write: (chunk) => {
-        const timeMs = Date.now();
-        let start = 0;
-        for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-          this.push(stream, extend(chunk.subarray(start, end)).toString(), timeMs);
-          partial.bytes = EMPTY;
-          start = end + 1;
-        }
-        partial.bytes = extend(chunk.subarray(start));
-        this.notify();
-      },
+    const write = (chunk: Buffer) => {
+      const timeMs = Date.now();
+      let start = 0;
+      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+        if (partial.bytes.length === 0) this.push(stream, timeMs, chunk, start, end);
+        else this.push(stream, timeMs, extend(chunk.subarray(start, end)));
+        partial.bytes = EMPTY;
+        start = end + 1;
+      }
+      partial.bytes = extend(chunk.subarray(start));
+      for (const listener of this.listeners) listener();
+    };
+    this.unfinished.add(partial);
+    return {
+      write,
       end: () => {
-        if (this.unfinished.delete(intake)) this.add(stream, partial.bytes.toString());
+        if (this.unfinished.delete(partial) && partial.bytes.length > 0) write(Buffer.of(NEWLINE));
       },
     };
-    this.unfinished.set(intake, partial);
-    return intake;
   }
 
   /** The lines after `cursor`, then any that still wait for their newline. */
   since(cursor: number): LogLine[] {
     const found: LogLine[] = [];
     for (let index = Math.max(cursor, this.oldestCursor); index < this.cursor; index++) {
-      found.push(this.lines[(index - this.first) % MAX_LOG_LINES] as LogLine);
+      found.push(this.lines[index % MAX_LOG_LINES] as LogLine);
     }
-    for (const { stream, bytes } of this.unfinished.values()) {
-      const text = tidy(bytes.toString());
-      if (text) found.push({ cursor: this.cursor, timeMs: Date.now(), stream, text });
+    for (const { stream, bytes } of this.unfinished) {
+      const place = { block: bytes, end: bytes.length };
+      const line = Object.assign(new LogLine(), { cursor: this.cursor, timeMs: Date.now(), stream }, place);
+      if (line.text) found.push(line);
     }
     return found;
   }
 
   /** Lines up to this cursor are gone. */
   get oldestCursor(): number {
-    return Math.max(this.first, this.cursor - MAX_LOG_LINES);
+    return Math.max(this.forgotten, this.cursor - MAX_LOG_LINES);
   }
 
   /** Forgets the lines. Cursors keep rising, so an old one stays meaningful. */
   clear(): void {
-    this.lines = [];
-    this.first = this.cursor;
+    this.forgotten = this.cursor;
   }
 
   /** Calls `listener` after each piece of output. Returns a function that stops it. */
@@ -108,13 +97,32 @@ export class LogRing {
     return () => this.listeners.delete(listener);
   }
 
-  private push(stream: LogStream, raw: string, timeMs: number): void {
-    const text = tidy(raw);
-    if (!text) return;
-    this.lines[(this.cursor - this.first) % MAX_LOG_LINES] = { cursor: ++this.cursor, timeMs, stream, text };
+  private push(stream: LogStream, timeMs: number, bytes: Buffer, start = 0, end = bytes.length): void {
+    if (start === end) return;
+    const isLong = end - start > MAX_LINE_CHARS;
+    const text = isLong || mayBeBlank(bytes, start, end) ? tidy(bytes.subarray(start, end)) : undefined;
+    if (text === "") return;
+    const block = this.blockWithRoom(text ? text.length * 3 : end - start);
+    this.lines[this.cursor % MAX_LOG_LINES] ??= new LogLine();
+    const line = this.lines[this.cursor % MAX_LOG_LINES] as LogLine;
+    line.block = block.bytes;
+    line.start = block.used;
+    block.used += text ? block.bytes.write(text, block.used) : bytes.copy(block.bytes, block.used, start, end);
+    line.end = block.used;
+    line.stream = stream;
+    line.timeMs = timeMs;
+    line.cursor = block.lastCursor = ++this.cursor;
   }
 
-  private notify(): void {
-    for (const listener of this.listeners) listener();
+  private blockWithRoom(size: number): Block {
+    const { blocks } = this;
+    const current = blocks[blocks.length - 1];
+    if (current && current.used + size <= BLOCK_BYTES) return current;
+    const [oldest] = blocks;
+    const reuse = oldest && (oldest.lastCursor <= this.oldestCursor || blocks.length * BLOCK_BYTES >= MAX_LOG_BYTES);
+    if (reuse) this.forgotten = Math.max(this.forgotten, (blocks.shift() as Block).lastCursor);
+    const block = { bytes: reuse ? oldest.bytes : Buffer.allocUnsafeSlow(BLOCK_BYTES), used: 0, lastCursor: 0 };
+    blocks.push(block);
+    return block;
   }
 }

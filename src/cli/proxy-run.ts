@@ -7,6 +7,7 @@ import { locateProgram } from "../child/command.ts";
 import { LogRing } from "../child/log-ring.ts";
 import type { Plan } from "../config/plan.ts";
 import type { Streams } from "../jsonrpc/wire.ts";
+import type { ProcessTable } from "../processes/process-table.ts";
 import { ReloadProxy } from "../proxy/proxy.ts";
 import type { ProxyContext, ProxySettings } from "../proxy/settings.ts";
 import { CommandLauncher } from "../supervisor/command-launcher.ts";
@@ -28,6 +29,7 @@ export class ProxyRun {
   private readonly log: Log;
   private readonly trace: Trace;
   private readonly launcher: CommandLauncher;
+  private processes: ProcessTable | undefined;
   private readonly told = new Set<string>();
 
   constructor(plan: Plan, replan: () => Promise<Plan>, streams: Streams, host: Host) {
@@ -49,7 +51,7 @@ export class ProxyRun {
       const current = first ?? (await replan());
       if (!first) this.apply(current);
       first = undefined;
-      await this.watch(current);
+      await Promise.all([this.watch(current), this.offerProcesses(current, host)]);
       return current;
     };
     this.launcher = new CommandLauncher(commands, { ring, echo: log.echo, whereTheRestIs: "see get_server_logs" });
@@ -57,8 +59,10 @@ export class ProxyRun {
   }
 
   async serve(stopped: Promise<unknown>): Promise<void> {
-    await this.proxy.run(stopped);
+    void this.proxy.supervisor.reload({ kind: "launch", cause: "Starting the server" });
+    await Promise.race([this.proxy.clientGone, stopped]);
     this.launcher.watch?.close();
+    await Promise.all([this.proxy.supervisor.close(), this.processes?.close()]);
   }
 
   private readonly report = (level: LogLevel, message: string): void => {
@@ -83,6 +87,17 @@ export class ProxyRun {
       if (!this.told.has(text)) this.report(level, text);
       this.told.add(text);
     }
+  }
+
+  private async offerProcesses({ project }: Plan, { env }: Host): Promise<void> {
+    if (!project.hasProcesses || this.processes) return;
+    const [{ ProcessTable }, { processTools }, { loadProcesses }] = await Promise.all([
+      import("../processes/process-table.ts"),
+      import("../processes/tools.ts"),
+      import("../config/processes-file.ts"),
+    ]);
+    this.processes = new ProcessTable(() => loadProcesses(project.dir, undefined, env));
+    this.proxy.addTools(processTools(this.processes));
   }
 
   private async watch({ options, project, envFiles }: Plan): Promise<void> {

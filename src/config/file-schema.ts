@@ -30,6 +30,34 @@ export const variables = v.record(
 export const asStrings = (values: v.InferOutput<typeof variables> = {}): Record<string, string> =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value)]));
 
+const wholeNumber = (min: number, max: number) => {
+  const rule = `must be a whole number between ${min} and ${max}`;
+  return v.pipe(v.number(rule), v.integer(rule), v.minValue(min, rule), v.maxValue(max, rule));
+};
+const startupDelay = key(
+  wholeNumber(0, 3_600_000),
+  "The longest wait for readiness in ms, or the fixed wait if no sign of it is set",
+);
+const readyPattern = key(string, "A regular expression for the line of output that shows it is ready");
+const readyPort = key(wholeNumber(1, 65_535), "A loopback port that accepts connections once it is ready");
+
+/** Keys are spelled as in `rewatch.config.json`, or as the other keys of a TOML file are. */
+export const processesSchema = key(
+  v.record(
+    v.string(),
+    table({
+      command: v.pipe(string, v.nonEmpty("must not be empty"), v.description("The program, run with no shell")),
+      args: key(strings, "Its arguments"),
+      cwd: key(string, "Its directory, relative to this file"),
+      env: key(variables, "Variables laid over the inherited ones"),
+      ...{ startupDelay, readyPattern, readyPort },
+      ...{ startup_delay: startupDelay, ready_pattern: readyPattern, ready_port: readyPort },
+    }),
+    "must be a table",
+  ),
+  "Background processes, by name",
+);
+
 /** `reloaderoo.toml`, of which `synf.toml` is a subset. */
 export const projectFileSchema = table({
   language: key(
@@ -61,6 +89,7 @@ export const projectFileSchema = table({
       poll: fromOption(proxyOptions.poll),
     }),
   ),
+  processes: processesSchema,
   proxy: v.optional(
     table(Object.fromEntries(PROXY_KEYS.map((name) => [tomlKey(name), fromOption<unknown>(proxyOptions[name])]))),
   ),

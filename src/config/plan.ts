@@ -14,6 +14,7 @@ export interface Project {
   env?: Record<string, string> | undefined;
   settings?: Partial<ProxyValues>;
   resubscribe?: boolean;
+  hasProcesses?: boolean;
   /** The config files that it came from, or would come from. */
   configFiles?: string[];
   /** What the user should hear about it. */

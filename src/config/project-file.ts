@@ -27,7 +27,8 @@ function presetFor(
 ): Preset & { ignore?: string[] } {
   const bare = { build: undefined, run: [], watch: ["."] };
   try {
-    return !language ? bare : (SYNF_PRESETS[language] ?? detectProject(dir, env, language));
+    if (!language && run) return bare;
+    return (language && SYNF_PRESETS[language]) ?? detectProject(dir, env, language);
   } catch (error) {
     if (run?.command) return bare;
     throw error;
@@ -57,6 +58,7 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
     build: words(file.build, preset.build),
     env: asStrings(file.env),
     settings: Object.fromEntries(settings.filter(([, value]) => value !== undefined)),
+    hasProcesses: Object.keys(file.processes ?? {}).length > 0,
     resubscribe: file.resend_resource_subscriptions ?? basename(path) !== "synf.toml",
     notes: warnings.map((warning) => ({ level: "warning", text: `${path}: ${warning}` })),
   };
@@ -71,5 +73,7 @@ function detected(dir: string, env: NodeJS.ProcessEnv): Project {
 /** The project in `dir`: from its config file, or else as detected. */
 export function loadProject(dir: string, env: NodeJS.ProcessEnv): Project {
   const path = findProjectFile(requireDirectory(dir));
-  return { ...(path ? fromFile(path, dir, env) : detected(dir, env)), configFiles: configFilesIn(dir) };
+  const project = path ? fromFile(path, dir, env) : detected(dir, env);
+  const hasProcesses = project.hasProcesses || existsSync(join(dir, "rewatch.config.json"));
+  return { ...project, hasProcesses, configFiles: configFilesIn(dir) };
 }

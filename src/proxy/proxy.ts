@@ -6,6 +6,7 @@ import type { Streams } from "../jsonrpc/wire.ts";
 import { ClientLink, LAST_ANSWERS_MS } from "../mcp/client-link.ts";
 import type { Connection } from "../mcp/connection.ts";
 import { KINDS } from "../mcp/era.ts";
+import type { OwnTool } from "../mcp/own-tool.ts";
 import { type Launcher, Supervisor, type Tenant } from "../supervisor/supervisor.ts";
 import { Answers } from "./answers.ts";
 import { Backend } from "./backend.ts";
@@ -26,7 +27,7 @@ export class ReloadProxy implements Tenant {
   private readonly client: ClientLink;
   private readonly parts: RelayParts;
   private readonly relay: Relay;
-  private readonly clientGone = deferred();
+  private readonly left = deferred();
   private generation = 0;
   /** Whether the client has seen lists other than the newest server's. */
   private listsOutdated = false;
@@ -62,7 +63,7 @@ export class ReloadProxy implements Tenant {
       call: (call) => relay.call(call),
       notification: (message) => relay.notification(message),
       response: (message) => relay.response(message),
-      end: () => void within(this.client.idle(), LAST_ANSWERS_MS).then(() => this.clientGone.resolve()),
+      end: () => void within(this.client.idle(), LAST_ANSWERS_MS).then(() => this.left.resolve()),
     });
     streams.input.on(
       "data",
@@ -70,16 +71,18 @@ export class ReloadProxy implements Tenant {
     );
   }
 
-  /** Serves until the client leaves or `stopped` settles, then ends the server. */
-  async run(stopped: Promise<unknown>): Promise<void> {
-    void this.supervisor.reload({ kind: "launch", cause: "Starting the server" });
-    await Promise.race([this.clientGone.promise, stopped]);
-    await this.supervisor.close();
+  /** Resolves when the client has closed its end and its last calls have had their chance. */
+  get clientGone(): Promise<void> {
+    return this.left.promise;
   }
 
   /** Makes every request wait until `seeSaves` has reported the saves that came before it. */
   watchWith(seeSaves: (done: () => void) => void): void {
     this.relay.gate.seeSaves = seeSaves;
+  }
+
+  addTools(tools: OwnTool[]): void {
+    this.parts.toolbox.add(tools);
   }
 
   /** What the server has been asked to do. */

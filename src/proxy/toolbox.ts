@@ -20,7 +20,9 @@ export class Toolbox {
   /** The server's tools when the client first listed them. */
   firstListed: JsonObject[] | undefined;
 
-  private readonly names: Set<string>;
+  private readonly names = new Set<string>();
+  /** Offered whatever `devTools` says, because the user configured them. */
+  private readonly added: OwnTool[] = [];
 
   constructor(
     private readonly settings: ProxySettings,
@@ -29,7 +31,12 @@ export class Toolbox {
     private readonly others: ProxyTool[],
     private readonly trace: (text: string) => void,
   ) {
-    this.names = new Set([restart, ...others].flatMap(({ name }) => [name, CLASH_PREFIX + name]));
+    this.reserve([restart, ...others]);
+  }
+
+  add(tools: OwnTool[]): void {
+    this.added.push(...tools);
+    this.reserve(tools);
   }
 
   /** Whether `name` could be one of ours, which depends on what the server has. */
@@ -83,6 +90,10 @@ export class Toolbox {
   private offered(): ProxyTool[] {
     const { restart, others } = this;
     const { devTools } = this.settings;
-    return devTools === "all" ? [restart, ...others] : devTools === "restart" ? [restart] : [];
+    return [...{ all: [restart, ...others], restart: [restart], none: [] }[devTools], ...this.added];
+  }
+
+  private reserve(tools: ProxyTool[]): void {
+    for (const { name } of tools) this.names.add(name).add(CLASH_PREFIX + name);
   }
 }

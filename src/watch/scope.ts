@@ -26,7 +26,7 @@ interface Root {
   path: string;
   /** Picks files beneath `path`, when the user gave a glob. */
   glob?: (relativePath: string) => boolean;
-  /** A glob such as `*.env` names files as surely as a path does. */
+  /** A glob such as `*.env` names files as surely as a path does. One that sweeps a tree does not. */
   namesFiles?: boolean;
   depth: number;
 }
@@ -42,7 +42,7 @@ function rootOf(dir: string, pattern: string): Root {
   return {
     path: resolve(dir, base),
     glob: picomatch(glob, { dot: true }),
-    namesFiles: !/(^|\/)\*+$/.test(glob),
+    namesFiles: !/\*\*|(^|\/)\*$/.test(glob),
     depth: glob.includes("**") ? Number.POSITIVE_INFINITY : glob.split("/").length - 1,
   };
 }

@@ -28,7 +28,7 @@ function describe(change: Change): string {
 
 function report(changes: Change[]): string[] {
   if (changes.length === 0) return ["Tools, prompts and resources are unchanged."];
-  const shown = linesThatFit(changes.map(describe), "first", MAX_REPORT_CHARS);
+  const shown = linesThatFit(changes, "first", MAX_REPORT_CHARS, describe);
   const leftOut = changes.length - shown.length;
   return leftOut > 0 ? [...shown, `[${plural(leftOut, "more change")}: list again to see them]`] : shown;
 }

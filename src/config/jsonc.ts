@@ -1,0 +1,17 @@
+import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { Failure } from "../base/failure.ts";
+import { readTextFile } from "./read-text.ts";
+
+/** JSON as editors let people write it, with comments and trailing commas. */
+export function readJsonc(path: string): unknown {
+  const text = readTextFile(path);
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true });
+  const [first] = errors;
+  if (!first) return value;
+  const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
+  const problem = printParseErrorCode(first.error)
+    .replace(/(?<=.)[A-Z]/g, " $&")
+    .toLowerCase();
+  throw new Failure(`${path}, line ${lines.length}, column ${(lines.at(-1) as string).length + 1}: ${problem}`);
+}

@@ -1,0 +1,120 @@
+import { Failure } from "../base/failure.ts";
+import { TIMED_OUT, within } from "../base/time.ts";
+import { Child, type Exit, type Grace } from "../child/child.ts";
+import { compilePattern } from "../child/log-query.ts";
+import { LogRing } from "../child/log-ring.ts";
+import type { ProcessConfig } from "../config/processes-file.ts";
+import { isOutput, lineAppears, portAccepts, portOpens } from "./readiness.ts";
+
+const FIXED_DELAY_MS = 3000;
+const READY_LIMIT_MS = 30_000;
+export const STOP_GRACE: Grace = { stdinMs: 0, termMs: 5000 };
+
+export type Started = { outcome: "ready" | "failed" } | { outcome: "not ready"; waitedMs: number };
+
+const describeExit = ({ code, signal }: Exit) =>
+  signal ? `Process terminated by signal ${signal}` : `Process exited with code ${code}`;
+
+/** One configured process, through all of its runs. Restarts and stops take their turns, and the newest one wins. */
+export class ManagedProcess {
+  readonly ring = new LogRing();
+  status: "stopped" | "starting" | "running" | "error" = "stopped";
+  error: string | undefined;
+  /** The last cursor that a client was given. */
+  seenCursor = 0;
+  private run: { child: Child; ended: Promise<void> } | undefined;
+  private turn: Promise<unknown> = Promise.resolve();
+  private newest: { superseded: AbortController; started?: Promise<Started> } | undefined;
+
+  get pid(): number | undefined {
+    return this.status === "starting" || this.status === "running" ? this.run?.child.pid : undefined;
+  }
+
+  /** Resolves when the current run is over, or at once when there is none. */
+  get ended(): Promise<void> {
+    return this.run?.ended ?? Promise.resolve();
+  }
+
+  restart(config: ProcessConfig): Promise<Started> {
+    const pattern = config.readyPattern === undefined ? undefined : compilePattern(config.readyPattern, "readyPattern");
+    const { done, signal } = this.takeTurn(async (superseded) => {
+      await this.end(STOP_GRACE);
+      superseded.throwIfAborted();
+      return this.start(config, pattern, superseded);
+    });
+    const started: Promise<Started> = done.catch((error) =>
+      signal.aborted ? (this.newest?.started ?? { outcome: "failed" }) : Promise.reject(error),
+    );
+    Object.assign(this.newest ?? {}, { started });
+    return started;
+  }
+
+  /** A short `grace` also hurries a stop that is already under way. */
+  async stop(grace: Grace): Promise<void> {
+    await Promise.all([this.takeTurn(() => this.end(grace)).done, this.run?.child.stop(grace)]);
+  }
+
+  private takeTurn<T>(work: (superseded: AbortSignal) => Promise<T>): { done: Promise<T>; signal: AbortSignal } {
+    this.newest?.superseded.abort();
+    const superseded = new AbortController();
+    this.newest = { superseded };
+    const done = this.turn.then(() => work(superseded.signal));
+    this.turn = done.catch(() => {});
+    return { done, signal: superseded.signal };
+  }
+
+  private async end(grace: Grace): Promise<void> {
+    const { run } = this;
+    await run?.child.stop(grace);
+    await run?.ended;
+    this.run = undefined;
+    this.status = "stopped";
+    this.error = undefined;
+  }
+
+  private async start(config: ProcessConfig, pattern: RegExp | undefined, superseded: AbortSignal): Promise<Started> {
+    const { ring } = this;
+    const { command, readyPort } = config;
+    ring.clear();
+    const cursor = ring.cursor;
+    this.seenCursor = cursor;
+    try {
+      // Someone else's listener would pass for our process being ready.
+      if (readyPort && (await portAccepts(readyPort))) throw new Failure(`Port ${readyPort} is already in use`);
+      await this.spawn(command);
+    } catch (error) {
+      this.status = "error";
+      this.error = Failure.from(error).message;
+      ring.add("error", this.error);
+      return { outcome: "failed" };
+    }
+
+    const waiting = new AbortController();
+    const signs = [
+      ...(pattern ? [lineAppears(ring, { cursor, pattern, among: isOutput }, waiting.signal)] : []),
+      ...(readyPort ? [portOpens(readyPort, waiting.signal)] : []),
+    ];
+    const waitedMs = config.startupDelayMs ?? (signs.length > 0 ? READY_LIMIT_MS : FIXED_DELAY_MS);
+    try {
+      const timedOut = (await within(Promise.race([this.ended, ...signs]), waitedMs, superseded)) === TIMED_OUT;
+      if (!this.pid) return { outcome: "failed" };
+      return timedOut && signs.length > 0 ? { outcome: "not ready", waitedMs } : { outcome: "ready" };
+    } finally {
+      waiting.abort();
+      if (this.status === "starting") this.status = "running";
+    }
+  }
+
+  private async spawn(command: ProcessConfig["command"]): Promise<void> {
+    const { ring } = this;
+    const child = await Child.start(command, { ring, capture: { stdout: "stdout", stderr: "stderr" } });
+    ring.add("system", `Process started successfully (PID: ${child.pid})`);
+    this.status = "starting";
+    const ended = child.ended.then((exit) => {
+      this.status = "stopped";
+      ring.add("exit", describeExit(exit));
+      void child.stop(STOP_GRACE);
+    });
+    this.run = { child, ended };
+  }
+}
