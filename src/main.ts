@@ -33,7 +33,11 @@ const code = await run(process.argv.slice(2), {
   get stderr() {
     return open("stderr", () => {});
   },
+  get cwd() {
+    return process.cwd();
+  },
   env: process.env,
+  readInput: async (path) => (await import("./config/read-text.ts")).readInput(path),
   signal: stop.signal,
 });
 

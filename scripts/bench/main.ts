@@ -11,11 +11,12 @@ import { inspectRows } from "./rows/inspect.ts";
 import { lifecycleRows } from "./rows/lifecycle.ts";
 import { memoryRows } from "./rows/memory.ts";
 import { processRows } from "./rows/processes.ts";
+import { sessionRows } from "./rows/sessions.ts";
 import { trafficRows } from "./rows/traffic.ts";
 import { subjects } from "./subjects.ts";
 import { heading, line } from "./table.ts";
 
-const ROWS = [...trafficRows, ...lifecycleRows, ...memoryRows, ...inspectRows, ...processRows];
+const ROWS = [...trafficRows, ...lifecycleRows, ...memoryRows, ...inspectRows, ...sessionRows, ...processRows];
 
 async function main(): Promise<void> {
   const { values } = parseArgs({ options: { only: { type: "string" }, command: { type: "string" } } });

@@ -1,16 +1,9 @@
-import type { Readable, Writable } from "node:stream";
 import type { CommandDef } from "citty";
+import type { Host } from "../base/host.ts";
 import type { Options, Values } from "../config/option.ts";
+import type { Session } from "../sessions/session.ts";
 
-/** The process around a command. */
-export interface Host {
-  readonly stdin: Readable;
-  readonly stdout: Writable;
-  readonly stderr: Writable;
-  env: NodeJS.ProcessEnv;
-  /** Aborted by a signal or a closed stdout. */
-  signal: AbortSignal;
-}
+export type { Host };
 
 export interface Invocation<Table extends Options> {
   /** Flags over variables over defaults. */
@@ -20,7 +13,13 @@ export interface Invocation<Table extends Options> {
   positionals: string[];
   /** The words after the first `--`. */
   serverCommand: string[];
+  /** The whole command line. */
+  argv: string[];
   host: Host;
+  /** Set when the command runs inside a session's process, for a terminal. */
+  session: Session | undefined;
+  /** Runs another command line in this process, for a terminal that visits its session. */
+  runInside(argv: string[], host: Host, session: Session): Promise<number>;
 }
 
 export interface Positional {

@@ -1,23 +1,80 @@
 import { resolve } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { Log } from "../base/log.ts";
-import { commandOf, requireDirectory } from "../child/command.ts";
-import type { targetOptions } from "../config/inspect-options.ts";
-import { Inspector } from "../inspect/inspector.ts";
+import { LogRing } from "../child/log-ring.ts";
+import type { serverOptions } from "../config/inspect-options.ts";
+import { type Plan, type Project, planFor } from "../config/plan.ts";
+import type { Target } from "../inspect/inspector.ts";
 import { stdioTarget } from "../inspect/stdio-target.ts";
-import type { Invocation } from "./command.ts";
+import type { Host, Invocation } from "./command.ts";
 
-/** An inspector for the server that the command line names. */
-export function inspectorFor({ options, given, serverCommand, host }: Invocation<typeof targetOptions>): Inspector {
-  if (serverCommand.length === 0) throw new Failure("Child command required after --");
+type Naming = Pick<Invocation<typeof serverOptions>, "options" | "given" | "serverCommand"> & {
+  host: Pick<Host, "cwd" | "env">;
+};
+
+/** A server to start, whose plan may be made again for a reload, or one to reach. */
+type Named = { makePlan(): Promise<Plan> } | { url: string; headers: [string, string][]; sse?: boolean };
+
+function requireOneServer({ options, serverCommand }: Naming): void {
+  const ways = [serverCommand.length > 0 && "a command", options.url && "--url", options.config && "--config"].filter(
+    Boolean,
+  );
+  if (ways.length > 1) throw new Failure(`Name the server in one way, not by both ${ways.join(" and ")}`);
+  if (options.server && !options.config) throw new Failure("--server needs --config <file>");
+}
+
+/** The server that the command line names: by a command, a URL, a client's config file or the folder's own. */
+export async function namedServer(naming: Naming): Promise<Named> {
+  requireOneServer(naming);
+  const { options, given, serverCommand, host } = naming;
+  const dir = resolve(host.cwd, options.workingDir ?? ".");
+  const planned = (project: () => Project): Named => {
+    if (options.header.length > 0) throw new Failure("--header needs a server with a URL");
+    return { makePlan: async () => planFor(project(), given, host.env) };
+  };
+  if (serverCommand.length > 0) return planned(() => ({ dir, run: serverCommand }));
+  if (options.url) return { url: options.url, headers: [] };
+  if (options.config) {
+    const { loadClientServer } = await import("../config/client-config.ts");
+    const entry = loadClientServer(resolve(host.cwd, options.config), options.server, host.env);
+    if (!("command" in entry)) return entry;
+    const { program, args, cwd, env } = entry.command;
+    const own = Object.entries(env).filter(([name, value]) => value !== host.env[name]);
+    const variables = Object.fromEntries(own) as Record<string, string>;
+    return planned(() => ({ dir: options.workingDir ? dir : cwd, run: [program, ...args], env: variables }));
+  }
+  const { findProjectFile, loadProject } = await import("../config/project-file.ts");
+  if (findProjectFile(dir)) return planned(() => loadProject(dir, host.env));
+  throw new Failure("Child command required after --", {
+    remedy: "Or give --url, --config or a running --session, or work in a folder with a reloaderoo.toml.",
+  });
+}
+
+/** The named server, built and ready to be started or reached. */
+export async function resolveTarget(invocation: Invocation<typeof serverOptions>): Promise<Target> {
+  const { options, host } = invocation;
+  const named = await namedServer(invocation);
+  if ("url" in named) {
+    const { httpTarget, parseHeader } = await import("../inspect/http/target.ts");
+    const given = options.header.map(parseHeader);
+    const replaced = new Set(given.map(([name]) => name.toLowerCase()));
+    return httpTarget({
+      ...named,
+      headers: [...named.headers.filter(([name]) => !replaced.has(name.toLowerCase())), ...given],
+    });
+  }
+  const { server, build, project } = await named.makePlan();
   const log = new Log(host.stderr, options.logLevel);
   const echo = options.quiet ? undefined : log.echo;
-  const server = commandOf(serverCommand, requireDirectory(resolve(options.workingDir ?? ".")), host.env);
+  for (const { level, text } of options.quiet ? [] : (project.notes ?? [])) log.say(level, text);
+  if (build) {
+    const { runBuild } = await import("../supervisor/build.ts");
+    await runBuild(
+      build,
+      { ring: new LogRing(), echo, whereTheRestIs: "shown on stderr unless --quiet is given" },
+      host.signal,
+    );
+  }
   log.say("debug", `Starting ${server.program} in ${server.cwd}`);
-  return new Inspector(stdioTarget(server, echo), {
-    era: options.era,
-    timeoutMs: options.timeout,
-    progressExtends: given.timeout === undefined,
-    show: (line) => echo?.(`${line}\n`),
-  });
+  return stdioTarget(server, echo);
 }

@@ -1,9 +1,6 @@
 import { resolve } from "node:path";
 import { Log, type LogLevel } from "../base/log.ts";
 import { MIB } from "../base/text.ts";
-import { whenAborted } from "../base/time.ts";
-import { VERSION } from "../base/version.ts";
-import { locateProgram } from "../child/command.ts";
 import { LogRing } from "../child/log-ring.ts";
 import type { Plan } from "../config/plan.ts";
 import type { Streams } from "../jsonrpc/wire.ts";
@@ -26,6 +23,7 @@ const settingsOf = ({ options, build, project }: Plan): ProxySettings => ({
 export class ProxyRun {
   readonly proxy: ReloadProxy;
   readonly context: ProxyContext;
+  plan!: Plan;
   private readonly log: Log;
   private readonly trace: Trace;
   private readonly launcher: CommandLauncher;
@@ -58,11 +56,15 @@ export class ProxyRun {
     this.proxy = new ReloadProxy(streams, this.launcher, this.context);
   }
 
-  async serve(stopped: Promise<unknown>): Promise<void> {
+  async serve(
+    stopped: Promise<unknown>,
+    session?: { close(serverStopped: Promise<unknown>): Promise<void> },
+  ): Promise<void> {
     void this.proxy.supervisor.reload({ kind: "launch", cause: "Starting the server" });
     await Promise.race([this.proxy.clientGone, stopped]);
     this.launcher.watch?.close();
-    await Promise.all([this.proxy.supervisor.close(), this.processes?.close()]);
+    const closed = Promise.all([this.proxy.supervisor.close(), this.processes?.close()]);
+    await Promise.all([closed, session?.close(closed)]);
   }
 
   private readonly report = (level: LogLevel, message: string): void => {
@@ -71,6 +73,7 @@ export class ProxyRun {
   };
 
   private apply(plan: Plan): void {
+    this.plan = plan;
     const { log, trace } = this;
     const { options, project, server } = plan;
     const { settings, wires } = this.context;
@@ -127,19 +130,4 @@ export class ProxyRun {
       poll: options.poll,
     });
   }
-}
-
-/** What `proxy` and `dev` do once they know how to make a plan. */
-export async function serveOnStdio(makePlan: () => Promise<Plan>, host: Host): Promise<number> {
-  const plan = await makePlan();
-  const { options, server, build } = plan;
-  // A build may be what creates the program.
-  if (!build) locateProgram(server);
-  if (options.dryRun) {
-    if (!options.quiet) host.stderr.write((await import("./dry-run.ts")).dryRunReport(plan));
-    return 0;
-  }
-  if (!options.quiet) host.stderr.write(`reloaderoo ${VERSION}: proxying ${server.program}\n`);
-  await new ProxyRun(plan, makePlan, { input: host.stdin, output: host.stdout }, host).serve(whenAborted(host.signal));
-  return 0;
 }

@@ -13,6 +13,7 @@ export const root = command({
     dev: async () => (await import("./commands/dev.ts")).dev,
     init: async () => (await import("./commands/init.ts")).init,
     inspect: async () => (await import("./commands/inspect.ts")).inspect,
+    session: async () => (await import("./commands/session.ts")).session,
     processes: async () => (await import("./commands/processes.ts")).processes,
     info: async () => (await import("./commands/info.ts")).info,
   },

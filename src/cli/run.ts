@@ -1,5 +1,6 @@
 import { Failure } from "../base/failure.ts";
 import { VERSION } from "../base/version.ts";
+import type { Session } from "../sessions/session.ts";
 import type { Command, Host } from "./command.ts";
 import { root } from "./root.ts";
 
@@ -29,7 +30,7 @@ async function help({ command, path }: Chosen): Promise<string> {
 
 async function unknownCommand({ command, path, rest }: Chosen): Promise<Failure> {
   const { didYouMean } = await import("../base/nearest.ts");
-  const names = Object.keys(command.subCommands ?? {});
+  const names = Object.keys(command.subCommands ?? {}).filter((name) => name !== "serve");
   const [word = ""] = rest;
   const problem = word.startsWith("-") ? `${path.join(" ")} needs a command first` : `Unknown command '${word}'`;
   return new Failure(`${problem}.${didYouMean(word, names) || ` The commands are: ${names.join(", ")}`}`);
@@ -47,7 +48,7 @@ async function refuseMistypedCommand(word: string, words: string[], { env }: Hos
   if (!findProgram(commandOf([word], ".", env))) throw await unknownCommand({ command: root, path: [], rest: words });
 }
 
-async function execute(chosen: Chosen, host: Host): Promise<number> {
+async function execute(chosen: Chosen, argv: string[], host: Host, session: Session | undefined): Promise<number> {
   const { command, path, rest } = chosen;
   if (!command.run && !isHelpFlag(rest[0])) {
     if (rest.length > 0) throw await unknownCommand(chosen);
@@ -67,26 +68,39 @@ async function execute(chosen: Chosen, host: Host): Promise<number> {
   const table = command.options ?? {};
   const unset = Object.fromEntries(Object.entries(table).filter(([key]) => !(key in flags)));
   const given = { ...fromVariables(unset, host.env), ...flags };
-  return command.run({ ...words, given, options: { ...defaultsOf(table), ...given }, host });
+  return command.run({
+    ...words,
+    given,
+    options: { ...defaultsOf(table), ...given },
+    argv,
+    host,
+    session,
+    runInside: run,
+  });
 }
 
 /** Runs one command line and gives the exit code. */
-export async function run(argv: string[], host: Host): Promise<number> {
+export async function run(argv: string[], host: Host, session?: Session): Promise<number> {
   const [first, ...others] = argv;
   if (first === "-V" || first === "--version") {
     host.stdout.write(`${VERSION}\n`);
     return 0;
   }
-  const impliesProxy = first !== undefined && !isHelpFlag(first) && !Object.hasOwn(root.subCommands ?? {}, first);
-  const chosen = await choose(first === "help" ? [...others, "--help"] : impliesProxy ? ["proxy", ...argv] : argv);
+  let jsonErrors = false;
   try {
-    return await execute(chosen, host);
+    if (!session && first === "inspect" && others.some((word) => word.startsWith("--session"))) {
+      jsonErrors = true;
+      const code = await (await import("./session-shortcut.ts")).visitIfRunning(argv, host);
+      if (code !== undefined) return code;
+    }
+    const impliesProxy = first !== undefined && !isHelpFlag(first) && !Object.hasOwn(root.subCommands ?? {}, first);
+    const chosen = await choose(first === "help" ? [...others, "--help"] : impliesProxy ? ["proxy", ...argv] : argv);
+    jsonErrors = chosen.command.jsonErrors ?? false;
+    return await execute(chosen, argv, host, session);
   } catch (error) {
     if (host.signal.aborted) return 1;
     const report = error instanceof Failure ? error.report : ((error as Error).stack ?? String(error));
-    host.stderr.write(
-      chosen.command.jsonErrors ? `${JSON.stringify({ error: report }, null, 2)}\n` : `Error: ${report}\n`,
-    );
+    host.stderr.write(jsonErrors ? `${JSON.stringify({ error: report }, null, 2)}\n` : `Error: ${report}\n`);
     return 1;
   }
 }

@@ -1,10 +1,19 @@
 import { ERA_CHOICES } from "../mcp/era.ts";
-import { choice, integer, toggle } from "./option.ts";
+import { choice, integer, list, text, toggle } from "./option.ts";
 import { proxyOptions } from "./proxy-options.ts";
 
+const { workingDir, restartTimeout, logLevel, envFile, build, buildTimeout, watch, ignore, poll } = proxyOptions;
+
 /** How to reach a server. The variables are the proxy's, so they do not apply here, except for the time limit. */
-export const targetOptions = {
-  workingDir: { ...proxyOptions.workingDir, variable: undefined },
+export const serverOptions = {
+  workingDir: { ...workingDir, variable: undefined },
+  envFile: { ...envFile, description: "Give the server this file's variables" },
+  build: { ...build, description: "Run this in a shell before the server starts" },
+  buildTimeout,
+  url: text({ hint: "url", description: "Reach a server over HTTP instead of starting one" }),
+  header: list({ hint: "Name: value", description: "Send this header with --url" }),
+  config: text({ hint: "file", description: "Take the server from a client's config file, such as .mcp.json" }),
+  server: text({ hint: "name", description: "Which server of --config" }),
   era: choice({ choices: ERA_CHOICES, default: "auto", description: "The protocol era to speak" }),
   timeout: integer({
     short: "t",
@@ -12,13 +21,44 @@ export const targetOptions = {
     min: 1,
     max: 2 ** 31 - 1,
     default: 30_000,
-    variable: proxyOptions.restartTimeout.variable,
+    variable: restartTimeout.variable,
     description: "The time limit, start-up included. Unless it is given, progress starts it anew",
   }),
   quiet: toggle({ short: "q", description: "Hide the server's stderr, progress and log messages" }),
-  logLevel: { ...proxyOptions.logLevel, variable: undefined },
+  logLevel: {
+    ...logLevel,
+    variable: undefined,
+    description: "The threshold for our log and the server's log messages",
+  },
+};
+
+export const replyOptions = {
+  root: list({ hint: "path|uri", description: "Offer this root to a server that asks for roots" }),
+  samplingReply: text({
+    hint: "text|json",
+    description: "Answer sampling requests with this text, or this whole result",
+  }),
+  elicitationReply: text({
+    hint: "json|decline|cancel",
+    description: "Answer elicitation requests with this content, or this whole result",
+  }),
+};
+
+export const sessionOptions = {
+  session: { ...proxyOptions.session, description: "Keep the server running in the background under this name" },
+  watch: { ...watch, description: "With --session: reload when one of these files changes" },
+  ignore,
+  poll,
+  idleTimeout: integer({
+    hint: "ms",
+    min: 100,
+    max: 2 ** 31 - 1,
+    default: 30 * 60_000,
+    description: "How long a new session lives without a call",
+  }),
 };
 
 export const outputOptions = {
+  pretty: toggle({ description: "Print for people instead of as JSON" }),
   raw: toggle({ description: "Print the bare result as JSON, which is the default" }),
 };

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { LOG_LEVELS } from "../base/log.ts";
+import { SESSION_NAME } from "../base/names.ts";
 import { MIB } from "../base/text.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
 import { ERA_CHOICES } from "../mcp/era.ts";
@@ -34,6 +35,11 @@ export const proxyOptions = {
     hint: "prefix",
     description: "Show every tool as <prefix>_<tool>",
     schema: v.pipe(v.string("must be a string"), v.regex(/^[\w-]+$/, "must be letters, digits, _ or -")),
+  }),
+  session: text({
+    hint: "name",
+    description: "Let terminals reach this server with inspect --session",
+    schema: v.pipe(v.string(), v.regex(SESSION_NAME, "must be at most 40 letters, digits, _, . or -")),
   }),
   workingDir: text({ short: "w", hint: "dir", variable: "MCPDEV_PROXY_CWD", description: "The server's directory" }),
   devTools: choice({

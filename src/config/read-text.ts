@@ -1,13 +1,26 @@
 import { readFileSync } from "node:fs";
 import { errnoOf, Failure, messageOf } from "../base/failure.ts";
 
+function decode(bytes: Buffer, source: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Failure(`${source} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
+
 /** A file that a person wrote, as text without its byte order mark. */
 export function readTextFile(path: string): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    return decode(readFileSync(path), path);
   } catch (error) {
-    if (errnoOf(error) === "ENOENT") throw new Failure(`File not found: ${path}`);
-    if (error instanceof TypeError) throw new Failure(`${path} is not UTF-8 text. Save it as UTF-8.`);
-    throw new Failure(`Cannot read ${path}: ${messageOf(error)}`);
+    if (error instanceof Failure) throw error;
+    throw new Failure(
+      errnoOf(error) === "ENOENT" ? `File not found: ${path}` : `Cannot read ${path}: ${messageOf(error)}`,
+    );
   }
+}
+
+export async function readInput(path: string): Promise<string> {
+  return path === "-" ? decode(Buffer.concat(await process.stdin.toArray()), "The input") : readTextFile(path);
 }

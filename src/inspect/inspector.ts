@@ -3,16 +3,20 @@ import { asObject, type JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
 import { unlessAborted } from "../base/time.ts";
 import type { Notification } from "../jsonrpc/message.ts";
-import { McpClient } from "../mcp/client.ts";
+import { McpClient, type Replies } from "../mcp/client.ts";
 import { type Connection, SILENCE_HINT } from "../mcp/connection.ts";
-import { type EraChoice, RUNS_CODE } from "../mcp/era.ts";
+import { type EraChoice, META, PROGRESS_TOKEN_PREFIX, RUNS_CODE } from "../mcp/era.ts";
 import type { Requester } from "../mcp/requests.ts";
 import type { Operation } from "./operations.ts";
+
+let operationsRun = 0;
 
 export interface Target {
   open(): Promise<Connection>;
   /** Files output that is not JSON-RPC, and shows it. */
   onNoise?(text: string): void;
+  /** The server was there before us and stays after us. */
+  isShared?: boolean;
 }
 
 export interface InspectorOptions {
@@ -20,6 +24,9 @@ export interface InspectorOptions {
   timeoutMs: number;
   /** Whether progress starts the time limit anew. */
   progressExtends: boolean;
+  /** The threshold for the server's log messages, if the user chose one. */
+  logLevel: string | undefined;
+  replies: Replies;
   /** Shows a line to the person or agent at the terminal. */
   show(line: string): void;
 }
@@ -28,7 +35,6 @@ export interface InspectorOptions {
 export class Inspector {
   private current: { client: McpClient; connected: Promise<void> } | undefined;
   private readonly onProgress = new Map<unknown, () => void>();
-  private operations = 0;
 
   constructor(
     private readonly target: Target,
@@ -36,7 +42,7 @@ export class Inspector {
   ) {}
 
   async run(operation: Operation, signal: AbortSignal): Promise<JsonObject> {
-    const { timeoutMs, progressExtends } = this.options;
+    const { timeoutMs, progressExtends, logLevel = "info", show } = this.options;
     const { client, connected } = this.connect();
     const limit = new AbortController();
     const giveUp = () => limit.abort(signal.reason);
@@ -45,16 +51,21 @@ export class Inspector {
       const remedy = client.greeting ? "Raise --timeout if it needs longer." : `${SILENCE_HINT} Or raise --timeout.`;
       limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy }));
     }, timeoutMs);
-    const progressToken = `inspect-${process.pid}-${++this.operations}`;
-    if (progressExtends) this.onProgress.set(progressToken, () => timer.refresh());
+    const progressToken = `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
+    this.onProgress.set(progressToken, () => progressExtends && timer.refresh());
 
     const request: Requester = (method, params) => {
-      // A server sends no progress unless it is asked to.
-      const watched = RUNS_CODE.has(method) && { _meta: { progressToken, ...asObject(params?._meta) } };
-      return client.request(method, watched ? { ...params, ...watched } : params, limit.signal);
+      if (!RUNS_CODE.has(method)) return client.request(method, params, limit.signal);
+      // A server sends no progress unless it is asked to, and in the stateless era no log messages either.
+      const logging = client.era === "stateless" && { [META.logLevel]: logLevel };
+      return client.request(
+        method,
+        { ...params, _meta: { progressToken, ...logging, ...asObject(params?._meta) } },
+        limit.signal,
+      );
     };
     try {
-      const work = connected.then(() => operation({ era: client.era, greeting: client.greeting, request }));
+      const work = connected.then(() => operation({ era: client.era, greeting: client.greeting, request, show }));
       return await unlessAborted(work, limit.signal);
     } finally {
       clearTimeout(timer);
@@ -67,8 +78,7 @@ export class Inspector {
   explain(error: unknown): Failure {
     const failure = Failure.from(error);
     const output = this.current?.client.evidence();
-    if (!output || failure.evidence?.includes(output) || (this.current?.client.ended && failure.evidence))
-      return failure;
+    if (!output || failure.report.includes(output) || (this.current?.client.ended && failure.evidence)) return failure;
     const evidence = [failure.evidence, output].filter(Boolean).join("\n");
     return new Failure(failure.message, { evidence, remedy: failure.remedy });
   }
@@ -84,8 +94,10 @@ export class Inspector {
       era: this.options.era,
       onNotification: (message) => this.notice(message),
       onNoise: this.target.onNoise,
+      replies: this.options.replies,
+      onUnanswered: ({ message }) => this.options.show(plainText(message)),
     });
-    const connected = client.connect();
+    const connected = client.connect().then(() => this.setUp(client));
     connected.catch(() => {
       client.ended = true;
     });
@@ -93,9 +105,18 @@ export class Inspector {
     return this.current;
   }
 
+  private async setUp(client: McpClient): Promise<void> {
+    const { logLevel, replies } = this.options;
+    if (client.era !== "handshake") return;
+    // A session's server may remember the roots of an earlier command.
+    if (replies.hasRoots && this.target.isShared) client.notify("notifications/roots/list_changed");
+    if (!logLevel || this.target.isShared || !client.greeting.capabilities.logging) return;
+    await client.request("logging/setLevel", { level: logLevel }).catch(() => {});
+  }
+
   private notice({ method, json }: Notification): void {
     const { progressToken, progress, total, message, level, data } = asObject(json.get("params"));
-    if (method === "notifications/progress") {
+    if (method === "notifications/progress" && this.onProgress.has(progressToken)) {
       this.onProgress.get(progressToken)?.();
       this.options.show(plainText(`[progress] ${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trimEnd()));
     } else if (method === "notifications/message") {

@@ -70,6 +70,8 @@ export class ClientLink {
     streams: Streams,
     private readonly options: WireOptions,
     private readonly listener: ClientListener,
+    /** A guest borrows a server that another client set up, and sees it with none of our additions. */
+    readonly isGuest = false,
   ) {
     this.wire = new Wire(streams, options, {
       json: (line) => (line.opener === "[" ? this.receiveBatch(line.elements()) : this.receive(line, this.reply)),

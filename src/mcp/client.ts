@@ -6,6 +6,7 @@ import { SHUTDOWN_GRACE } from "../child/child.ts";
 import {
   errorFor,
   type Id,
+  INTERNAL_ERROR,
   METHOD_NOT_FOUND,
   type Notification,
   notification,
@@ -30,8 +31,21 @@ export const CLIENT_INFO = { name: "reloaderoo-inspector", version: VERSION };
 /** After this much silence the other era is tried as well. Silence may be a slow start, so it decides nothing. */
 const SILENCE_MS = 1000;
 
+const MAX_INPUT_ROUNDS = 10;
+
+/** Answers to what a server may ask of its client. */
+export interface Replies {
+  capabilities: JsonObject;
+  hasRoots: boolean;
+  /** Throws a `Failure` when it has no answer. */
+  to(method: string): JsonObject;
+}
+
 export interface ClientOptions {
   era: EraChoice;
+  replies?: Replies;
+  /** Told of a question that went unanswered. */
+  onUnanswered?(failure: Failure): void;
   onNotification?(notification: Notification): void;
   /** Output that is not JSON-RPC. */
   onNoise?(text: string): void;
@@ -41,6 +55,8 @@ export interface ClientOptions {
 export class McpClient {
   era: Era = "handshake";
   greeting!: Greeting;
+  /** The result of `initialize` or `server/discover`, as it came. */
+  rawGreeting!: JsonObject;
   /** Whether the server has gone. */
   ended = false;
   private connection: Connection | undefined;
@@ -56,14 +72,40 @@ export class McpClient {
   async connect(): Promise<void> {
     await this.attach();
     const { era } = this.options;
-    [this.era, this.greeting] = await (era === "auto" ? this.greetEitherWay() : this.greet(era));
-    if (this.era === "handshake") this.link.wire.send(notification("notifications/initialized"));
+    [this.era, this.rawGreeting] = await (era === "auto" ? this.greetEitherWay() : this.greet(era));
+    this.greeting = readGreeting(this.era, this.rawGreeting);
+    if (this.era === "handshake") this.notify("notifications/initialized");
   }
 
+  notify(method: string, params?: JsonObject): void {
+    this.link.wire.send(notification(method, this.enveloped(params)));
+  }
+
+  /** In the stateless era a server asks back by returning its questions, and the request is repeated with the answers. */
   readonly request = async (method: string, params?: JsonObject, signal?: AbortSignal): Promise<JsonObject> => {
+    const { replies } = this.options;
+    let result = await this.requestOnce(method, params, signal);
+    for (let round = 0; replies && result.resultType === "input_required"; round++) {
+      if (round === MAX_INPUT_ROUNDS) throw new Failure(`The server still asks for input after ${round} rounds.`);
+      const questions = Object.entries(asObject(result.inputRequests));
+      const answers = questions.map(([key, question]) => [key, replies.to(String(asObject(question).method))]);
+      const { requestState } = result;
+      result = await this.requestOnce(
+        method,
+        { ...params, inputResponses: Object.fromEntries(answers), requestState },
+        signal,
+      );
+    }
+    return result;
+  };
+
+  private readonly requestOnce = async (
+    method: string,
+    params?: JsonObject,
+    signal?: AbortSignal,
+  ): Promise<JsonObject> => {
     let id: Id | undefined;
-    const cancel = () =>
-      this.link.wire.send(notification("notifications/cancelled", this.enveloped({ requestId: id })));
+    const cancel = () => this.notify("notifications/cancelled", { requestId: id });
     signal?.addEventListener("abort", cancel);
     try {
       const remember = (sent: Id) => {
@@ -112,22 +154,31 @@ export class McpClient {
 
   private enveloped(params: JsonObject | undefined, era = this.era): JsonObject | undefined {
     if (era === "handshake") return params;
-    return { ...params, _meta: { ...envelopeFrom({ [META.clientInfo]: CLIENT_INFO }), ...asObject(params?._meta) } };
+    return {
+      ...params,
+      _meta: {
+        ...envelopeFrom({
+          [META.clientInfo]: CLIENT_INFO,
+          [META.clientCapabilities]: this.options.replies?.capabilities,
+        }),
+        ...asObject(params?._meta),
+      },
+    };
   }
 
-  private async greet(era: Era): Promise<[Era, Greeting]> {
+  private async greet(era: Era): Promise<[Era, JsonObject]> {
     const response = await (era === "handshake"
       ? this.link.ask("initialize", {
           protocolVersion: LATEST_HANDSHAKE_VERSION,
-          capabilities: {},
+          capabilities: this.options.replies?.capabilities ?? {},
           clientInfo: CLIENT_INFO,
         })
       : this.link.ask("server/discover", this.enveloped(undefined, era)));
-    return [era, readGreeting(era, resultOf(response))];
+    return [era, resultOf(response)];
   }
 
   /** `initialize` goes first, against the specification's advice, because old servers exit or hang on a probe. */
-  private async greetEitherWay(): Promise<[Era, Greeting]> {
+  private async greetEitherWay(): Promise<[Era, JsonObject]> {
     const handshake = this.greet("handshake");
     const early = await within(handshake, SILENCE_MS).catch(() => undefined);
     if (early && early !== TIMED_OUT) return early;
@@ -135,7 +186,7 @@ export class McpClient {
       return await Promise.any([handshake, this.greet("stateless")]);
     } catch (error) {
       const [first, second] = (error as AggregateError).errors.map(Failure.from) as [Failure, Failure];
-      if (first instanceof RpcError && second instanceof RpcError) {
+      if (first instanceof RpcError && second instanceof RpcError && first.code !== INTERNAL_ERROR) {
         throw new Failure(`${first.message} (to initialize). ${second.message} (to server/discover).`, first);
       }
       if (first instanceof RpcError || this.closed) throw first;
@@ -147,6 +198,12 @@ export class McpClient {
   }
 
   private answer({ method, json }: Request): void {
-    this.link.wire.send(method === "ping" ? resultFor(json, {}) : errorFor(json, METHOD_NOT_FOUND, "Method not found"));
+    try {
+      const result = method === "ping" ? {} : this.options.replies?.to(method);
+      this.link.wire.send(result ? resultFor(json, result) : errorFor(json, METHOD_NOT_FOUND, "Method not found"));
+    } catch (error) {
+      this.options.onUnanswered?.(Failure.from(error));
+      this.link.wire.send(errorFor(json, METHOD_NOT_FOUND, Failure.from(error).message));
+    }
   }
 }

@@ -43,6 +43,9 @@ export const LIST_NAMES = Object.keys(LISTS) as ListName[];
 /** The requests that run the project's own code: they can take long, and an out-of-date server must not answer them. */
 export const RUNS_CODE = new Set(["tools/call", "resources/read", "prompts/get"]);
 
+/** What the inspector's progress tokens start with, so that a shared proxy can tell whose they are. */
+export const PROGRESS_TOKEN_PREFIX = "reloaderoo-inspect-";
+
 const LIST_BY_METHOD = new Map<string, ListName>(LIST_NAMES.map((name) => [LISTS[name].method, name]));
 export const listNamedBy = (method: string): ListName | undefined => LIST_BY_METHOD.get(method);
 

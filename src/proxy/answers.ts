@@ -30,13 +30,14 @@ export class Answers implements Outcomes {
 
   readonly answered = (call: Call, response: JsonText, backend: Backend): void => {
     const { method } = call;
-    if (method === "tools/call") {
+    if (method === "tools/call" || (call.client.isGuest && listNamedBy(method))) {
       call.answer(response);
       return;
     }
     const fresh = isCacheable(method) ? uncached(response) : response;
     const list = listNamedBy(method);
     if (list) this.relayList(call, list, fresh, backend);
+    else if (call.client.isGuest && !this.opening.byGuest) call.answer(response);
     else if (isGreeting(method)) call.answer(this.opening.relay(call, fresh, backend));
     else {
       if (!isError(response)) this.subscriptions.remember(call);
@@ -49,7 +50,8 @@ export class Answers implements Outcomes {
     const { method, json } = call;
     const list = listNamedBy(method);
     if (call.settled) return;
-    if (list && asksForFirstPage(call)) this.answerList(call, list, this.survey.catalog[list]);
+    if (call.client.isGuest) this.refuse(call, failure);
+    else if (list && asksForFirstPage(call)) this.answerList(call, list, this.survey.catalog[list]);
     else if (isGreeting(method)) call.answer(this.opening.answerAlone(call, failure));
     else if (method === "subscriptions/listen") {
       this.opening.speakForServer();
@@ -62,7 +64,7 @@ export class Answers implements Outcomes {
   };
 
   /** Fails a call that must not look as if it had worked. */
-  readonly refuse = (call: Call, failure: Failure): void => {
+  private readonly refuse = (call: Call, failure: Failure): void => {
     call.answer(errorFor(call.json, INTERNAL_ERROR, failure.report));
   };
 

@@ -5,7 +5,7 @@ import type { JsonText } from "../jsonrpc/json-text.ts";
 import { notification } from "../jsonrpc/message.ts";
 import { ServerLink, type ServerListener } from "../jsonrpc/server-link.ts";
 import type { WireOptions } from "../jsonrpc/wire.ts";
-import type { Call } from "../mcp/client-link.ts";
+import type { Call, ClientLink } from "../mcp/client-link.ts";
 import type { Connection } from "../mcp/connection.ts";
 import { type Greeting, RUNS_CODE } from "../mcp/era.ts";
 import { type Requester, resultOf } from "../mcp/requests.ts";
@@ -25,6 +25,7 @@ export class Backend {
   retired = false;
   /** Whether any of the project's code has been asked to run. */
   wasCalled = false;
+  hadGuests = false;
   /** The calls that a reload should wait for. */
   private readonly open = new Set<Call>();
   private onDrained: (() => void) | undefined;
@@ -47,6 +48,7 @@ export class Backend {
   /** `json` is the call's own, or an edit of it. */
   forward(call: Call, json: JsonText): void {
     this.wasCalled ||= RUNS_CODE.has(call.method);
+    this.hadGuests ||= call.client.isGuest;
     // It blocks until its task ends, which may be never.
     if (call.method !== "tasks/result") this.open.add(call);
     const wireId = this.link.send(json, call.id, {
@@ -78,6 +80,11 @@ export class Backend {
 
   get callIsOpen(): boolean {
     for (const { method } of this.open) if (RUNS_CODE.has(method)) return true;
+    return false;
+  }
+
+  isServing(client: ClientLink): boolean {
+    for (const call of this.open) if (call.client === client) return true;
     return false;
   }
 

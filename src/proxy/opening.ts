@@ -38,9 +38,11 @@ export class Opening {
   era: Era | undefined;
   /** What the client believes about the server. */
   advertised: Greeting | undefined;
+  /** A terminal spoke before the proxy's own client did, or there is no such client. */
+  byGuest = false;
   private initialize: Call | undefined;
   private latestMeta: string | undefined;
-  private readonly spoken = deferred();
+  private spoken = deferred();
 
   constructor(private readonly settings: ProxySettings) {}
 
@@ -63,6 +65,8 @@ export class Opening {
 
   /** Learns from one of the client's requests. */
   note(call: Call): void {
+    if (call.client.isGuest && this.era) return;
+    this.byGuest = call.client.isGuest;
     if (call.method === "initialize" && (!this.era || !this.initialize)) {
       this.initialize = call;
       this.era ??= "handshake";
@@ -70,6 +74,13 @@ export class Opening {
     this.era ??= this.settings.era === "auto" ? eraOf(call.json) : this.settings.era;
     if (this.era === "stateless") this.latestMeta = call.json.source("params", "_meta") ?? this.latestMeta;
     this.spoken.resolve();
+  }
+
+  /** Forgets a guest's opening, so that the client can make its own. */
+  reset(): void {
+    this.era = this.advertised = this.initialize = this.latestMeta = undefined;
+    this.byGuest = false;
+    this.spoken = deferred();
   }
 
   /** Brings a new server to where the client thinks it is. Says whether the client knew another before it. */
@@ -122,7 +133,7 @@ export class Opening {
       backend.greeting = greeting;
       this.advertised = { ...greeting, capabilities };
     }
-    return KINDS.filter((kind) => capabilities[kind]).reduce(
+    return KINDS.filter((kind) => capabilities[kind] && !call.client.isGuest).reduce(
       (edited, kind) => edited.with(["result", "capabilities", kind, "listChanged"], "true"),
       response,
     );

@@ -13,7 +13,8 @@ export function createToolbox(
 ): Toolbox {
   const restart = restartServer({
     ...proxy,
-    passageName: () => (settings.devTools === "all" ? toolbox.shownName(CALL_SERVER_TOOL) : undefined),
+    passageName: () =>
+      settings.devTools === "all" && !settings.restartHint ? toolbox.shownName(CALL_SERVER_TOOL) : undefined,
     prefix: () => settings.prefix,
   });
   const passage = callServerTool(() => ({

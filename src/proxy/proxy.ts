@@ -1,4 +1,4 @@
-import type { Failure } from "../base/failure.ts";
+import { Failure } from "../base/failure.ts";
 import { deferred, formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Notification } from "../jsonrpc/message.ts";
@@ -9,6 +9,7 @@ import { KINDS } from "../mcp/era.ts";
 import type { OwnTool } from "../mcp/own-tool.ts";
 import { type Launcher, Supervisor, type Tenant } from "../supervisor/supervisor.ts";
 import { Answers } from "./answers.ts";
+import { Audience } from "./audience.ts";
 import { Backend } from "./backend.ts";
 import { Opening } from "./opening.ts";
 import { createToolbox } from "./own-tools.ts";
@@ -27,6 +28,7 @@ export class ReloadProxy implements Tenant {
   private readonly client: ClientLink;
   private readonly parts: RelayParts;
   private readonly relay: Relay;
+  private readonly audience: Audience;
   private readonly left = deferred();
   private generation = 0;
   /** Whether the client has seen lists other than the newest server's. */
@@ -60,11 +62,15 @@ export class ReloadProxy implements Tenant {
       () => `Fix the error, then ${settings.watching ? "save a watched file or " : ""}${toolbox.restartHint}.`,
     );
     this.client = new ClientLink(streams, wires.client, {
-      call: (call) => relay.call(call),
+      call: (call) => {
+        if (opening.byGuest) this.takeOver();
+        relay.call(call);
+      },
       notification: (message) => relay.notification(message),
       response: (message) => relay.response(message),
       end: () => void within(this.client.idle(), LAST_ANSWERS_MS).then(() => this.left.resolve()),
     });
+    this.audience = new Audience(this.client, opening, this.parts.serverRequests);
     streams.input.on(
       "data",
       () => relay.backend && this.client.wire.pauseFor(relay.backend.link.wire, STALLED_SERVER_MS),
@@ -79,6 +85,37 @@ export class ReloadProxy implements Tenant {
   /** Makes every request wait until `seeSaves` has reported the saves that came before it. */
   watchWith(seeSaves: (done: () => void) => void): void {
     this.relay.gate.seeSaves = seeSaves;
+  }
+
+  /** Lets a guest share the server. Its calls are held and drained like the client's, who sees nothing of them. */
+  admit(streams: Streams): void {
+    const { relay, audience } = this;
+    const { opening, serverRequests } = this.parts;
+    const guest: ClientLink = new ClientLink(
+      streams,
+      this.context.wires.client,
+      {
+        call: (call) => relay.call(call),
+        notification: (message) =>
+          (opening.byGuest || message.method === "notifications/progress") && relay.notification(message),
+        response: (message) => relay.response(message),
+        end() {
+          audience.guests.delete(guest);
+          guest.cancelAll();
+          for (const error of serverRequests.abandonedBy(guest)) relay.backend?.send(error);
+        },
+      },
+      true,
+    );
+    audience.guests.add(guest);
+  }
+
+  /** What `restart_server` does and says. */
+  async restartForGuest(force: boolean): Promise<string> {
+    if (!this.parts.opening.era)
+      throw new Failure("The server has had no request yet, so there is nothing to restart.");
+    const context = { signal: new AbortController().signal, progress() {} };
+    return String(await this.parts.toolbox.restart.run({ force }, context));
   }
 
   addTools(tools: OwnTool[]): void {
@@ -131,9 +168,16 @@ export class ReloadProxy implements Tenant {
   }
 
   resume(failure?: Failure): void {
-    if (!failure && this.listsOutdated) this.parts.subscriptions.announce(this.client);
+    const { owner } = this.audience;
+    if (!failure && this.listsOutdated && owner) this.parts.subscriptions.announce(owner);
     if (!failure) this.listsOutdated = false;
     this.relay.resume(failure);
+  }
+
+  /** A server that a guest greeted has not heard the client's own version and capabilities. */
+  private takeOver(): void {
+    this.parts.opening.reset();
+    void this.supervisor.reload({ kind: "request", cause: "Reloading: the client has connected", force: true });
   }
 
   private async restart(force: boolean) {
@@ -151,15 +195,15 @@ export class ReloadProxy implements Tenant {
 
   private attach(connection: Connection): Backend {
     const { ring, report, echo, wires } = this.context;
-    const { serverRequests, answers, opening } = this.parts;
+    const { answers, opening } = this.parts;
     let warned = false;
     const backend: Backend = new Backend(
       connection,
       wires.server,
       {
-        request: (request) => serverRequests.relay(request, this.client),
+        request: (request) => this.audience.ask(request, backend),
         notification: (message) => this.relayNotification(message, backend),
-        unaddressed: (error) => this.client.send(error),
+        unaddressed: (error) => this.audience.owner?.send(error),
         noise(text) {
           ring.add("stdout", text);
           echo(`${text}\n`);
@@ -188,6 +232,6 @@ export class ReloadProxy implements Tenant {
     const changed = KINDS.find((kind) => method === `notifications/${kind}/list_changed`);
     if (changed) survey.changed(changed);
     if (method === "notifications/cancelled") serverRequests.cancel(json);
-    else if (!(changed && this.replaying)) this.client.send(json);
+    else if (!(changed && this.replaying)) this.audience.tell(message, backend);
   }
 }

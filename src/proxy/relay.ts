@@ -5,7 +5,7 @@ import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
 import { SILENCE_HINT } from "../mcp/connection.ts";
-import { listNamedBy, RUNS_CODE } from "../mcp/era.ts";
+import { greetingResult, listNamedBy, RUNS_CODE } from "../mcp/era.ts";
 import { answerTool, errorResult, readArguments, serveCall } from "../mcp/own-tool.ts";
 import type { Answers } from "./answers.ts";
 import type { Backend } from "./backend.ts";
@@ -58,7 +58,7 @@ export class Relay {
 
   call(call: Call): void {
     const { opening, settings } = this.parts;
-    if (this.firstLaunch) this.firstLaunch.budget ??= this.startBudget();
+    if (this.firstLaunch && !call.client.isGuest) this.firstLaunch.budget ??= this.startBudget();
     if (!opening.era && call.method === "server/discover" && settings.era !== "stateless") this.probe(call);
     else if (!opening.era && call.method === "ping") call.answer(resultFor(call.json, {}));
     else {
@@ -127,6 +127,7 @@ export class Relay {
   private serveWhileHolding(call: Call): boolean {
     const { opening, toolbox, answers } = this.parts;
     const { method } = call;
+    if (call.client.isGuest) return call === opening.unanswered;
     const connecting = call === opening.unanswered || CONNECTING.has(method) || listNamedBy(method);
     if (connecting && this.firstLaunch?.overdue) answers.failed(call, this.notReady("The server is still starting."));
     else if (method === "ping" && opening.era === "handshake" && !opening.unanswered)
@@ -141,9 +142,24 @@ export class Relay {
 
   private dispatch(passenger: Passenger): Promise<unknown> | undefined {
     if (!(passenger instanceof Call)) this.dispatchNotification(passenger);
+    else if (passenger.client.isGuest) this.dispatchForGuest(passenger);
     else if (passenger.method === "tools/call") return this.dispatchTool(passenger);
     else this.forward(passenger, passenger.json);
     return undefined;
+  }
+
+  /** A guest joins a conversation that is under way, so its opening is answered from what the server said before. */
+  private dispatchForGuest(call: Call): void {
+    const { opening, answers } = this.parts;
+    const { method, json } = call;
+    const greeting = this.backend?.greeting;
+    const opens = method === "initialize" ? "handshake" : method === "server/discover" ? "stateless" : undefined;
+    if (method === "subscriptions/listen") answers.failed(call, new Failure("A session cannot be listened to."));
+    else if (!opens || call === opening.unanswered) this.forward(call, json);
+    else if (opens !== opening.era)
+      call.answer(errorFor(json, METHOD_NOT_FOUND, `This session is in the ${opening.era} era`));
+    else if (greeting) call.answer(resultFor(json, greetingResult(opens, greeting)));
+    else this.forward(call, json);
   }
 
   private dispatchNotification({ method, json }: Notification): void {

@@ -1,6 +1,14 @@
 import { asObject } from "../base/record.ts";
-import type { JsonText } from "../jsonrpc/json-text.ts";
-import { type Id, idSource, notification, type Request, type Response } from "../jsonrpc/message.ts";
+import { JsonText } from "../jsonrpc/json-text.ts";
+import {
+  errorFor,
+  type Id,
+  INTERNAL_ERROR,
+  idSource,
+  notification,
+  type Request,
+  type Response,
+} from "../jsonrpc/message.ts";
 import type { ClientLink } from "../mcp/client-link.ts";
 
 interface Asked {
@@ -54,6 +62,15 @@ export class ServerRequests {
       this.open.delete(ourId);
       asked.client.send(json.with(["params", "requestId"], String(ourId)));
     }
+  }
+
+  /** Errors for the requests that a client which has left will never answer. */
+  abandonedBy(client: ClientLink): JsonText[] {
+    return [...this.open].flatMap(([ourId, asked]) => {
+      if (asked.client !== client) return [];
+      this.open.delete(ourId);
+      return errorFor(JsonText.fromSource(`{"id":${asked.idSource}}`), INTERNAL_ERROR, "The client has left");
+    });
   }
 
   cancelAll(reason: string): void {

@@ -16,6 +16,8 @@ export interface ProxySettings extends SupervisorSettings {
   resubscribe: boolean;
   /** Whether a save reloads the server. */
   watching: boolean;
+  /** How to ask for a restart, where there is no client to call a tool. */
+  restartHint?: string;
 }
 
 export interface ProxyContext {

@@ -27,7 +27,7 @@ export class Toolbox {
   constructor(
     private readonly settings: ProxySettings,
     private readonly survey: Survey,
-    private readonly restart: OwnTool,
+    readonly restart: OwnTool,
     private readonly others: ProxyTool[],
     private readonly trace: (text: string) => void,
   ) {
@@ -65,7 +65,7 @@ export class Toolbox {
   /** How to mend things, in terms of the tools that the client has. */
   get restartHint(): string {
     const name = this.shownName(this.restart.name);
-    return this.settings.devTools === "none" ? "reconnect" : `call ${name}`;
+    return this.settings.restartHint ?? (this.settings.devTools === "none" ? "reconnect" : `call ${name}`);
   }
 
   /** A page of the server's tools as the client should see it. Ours go on the first. */

@@ -1,19 +1,21 @@
 import { Failure, messageOf } from "../../base/failure.ts";
+import type { Host } from "../../base/host.ts";
 import { isObject, type JsonObject } from "../../base/record.ts";
 import { whenAborted } from "../../base/time.ts";
-import { outputOptions, targetOptions } from "../../config/inspect-options.ts";
+import { outputOptions, replyOptions, serverOptions, sessionOptions } from "../../config/inspect-options.ts";
 import { type Options, text, type Values } from "../../config/option.ts";
 import * as operations from "../../inspect/operations.ts";
-import { parseExact, stringifyExact } from "../../jsonrpc/exact.ts";
+import { readPair, stringArguments } from "../../inspect/pairs.ts";
+import { parseExact } from "../../jsonrpc/exact.ts";
 import { CLIENT_INFO } from "../../mcp/client.ts";
 import type { ListName } from "../../mcp/era.ts";
-import { type Command, command, type Invocation, type Positional } from "../command.ts";
-import { inspectorFor } from "../inspect-target.ts";
+import { type Command, command, type Positional } from "../command.ts";
+import { inspectOnce, inspectorFor, type OneShotInvocation } from "../inspect-run.ts";
 
-const EXIT_TOOL_ERROR = 5;
-
-function jsonObject(source: string | undefined, what: string): JsonObject | undefined {
-  if (source === undefined) return undefined;
+/** JSON that is given as it is, in a file as `@path`, or on stdin as `-`. */
+async function jsonObject(given: string | undefined, what: string, host: Host): Promise<JsonObject | undefined> {
+  if (given === undefined) return undefined;
+  const source = given === "-" || given.startsWith("@") ? await host.readInput(given.replace(/^@/, "")) : given;
   try {
     const value = parseExact(source);
     if (isObject(value)) return value;
@@ -23,56 +25,56 @@ function jsonObject(source: string | undefined, what: string): JsonObject | unde
   }
 }
 
+const jsonOption = (short: string, what: string) =>
+  text({ short, hint: "json|@file|-", description: `${what} as a JSON object, or in a file, or on stdin` });
+const pairs = (description: string): Positional => ({ name: "key=value", description, optional: true, variadic: true });
+
 interface OneShot<Table extends Options> {
   description: string;
-  example: string;
+  examples: string[];
   options?: Table;
   positionals?: Positional[];
-  operation(positionals: [string, ...string[]], options: Values<Table>): operations.Operation;
+  operation(
+    positionals: [string, ...string[]],
+    options: Values<Table>,
+    host: Host,
+  ): operations.Operation | Promise<operations.Operation>;
 }
 
 const oneShot =
-  <Table extends Options>({ description, example, options, positionals, operation }: OneShot<Table>) =>
+  <Table extends Options>({ description, examples, options, positionals, operation }: OneShot<Table>) =>
   async (): Promise<Command> =>
     command({
       meta: { description },
-      options: { ...options, ...targetOptions, ...outputOptions },
+      options: { ...options, ...serverOptions, ...sessionOptions, ...replyOptions, ...outputOptions },
       positionals,
       serverCommand: "after --",
       jsonErrors: true,
-      examples: [`reloaderoo inspect ${example} -- node server.js`],
-      async run(invocation) {
-        const work = operation(invocation.positionals as [string], invocation.options as Values<Table>);
-        const inspector = inspectorFor(invocation as Invocation<typeof targetOptions>);
-        try {
-          const result = await inspector.run(work, invocation.host.signal);
-          invocation.host.stdout.write(`${stringifyExact(result, 2)}\n`);
-          await inspector.close();
-          return result.isError === true ? EXIT_TOOL_ERROR : 0;
-        } catch (error) {
-          // Closed first, so that the server's last words have arrived.
-          await inspector.close();
-          throw inspector.explain(error);
-        }
-      },
+      examples: examples.map(
+        (example) => `reloaderoo inspect ${example}${/--(session|url)/.test(example) ? "" : " -- node server.js"}`,
+      ),
+      run: (invocation) =>
+        inspectOnce(invocation as OneShotInvocation, async () =>
+          operation(invocation.positionals as [string], invocation.options as Values<Table>, invocation.host),
+        ),
     });
 
 const listing = (name: ListName, word: string) =>
   oneShot({
     description: `List the ${word}, from every page`,
-    example: `list-${word}`,
+    examples: [`list-${word} --pretty`],
     operation: () => operations.list(name),
   });
 
 const mcp = command({
   meta: { description: "Serve these operations as MCP tools, on one long-lived server" },
-  options: targetOptions,
+  options: { ...serverOptions, ...replyOptions },
   serverCommand: "after --",
   examples: ["reloaderoo inspect mcp -- node server.js"],
   async run(invocation) {
     const { host } = invocation;
-    const inspector = inspectorFor(invocation);
-    const [{ serveTools }, { inspectorTools }] = await Promise.all([
+    const [inspector, { serveTools }, { inspectorTools }] = await Promise.all([
+      inspectorFor(invocation),
       import("../../mcp/tool-server.ts"),
       import("../../inspect/mcp-tools.ts"),
     ]);
@@ -85,37 +87,83 @@ const mcp = command({
 
 export const inspect = command({
   meta: { description: "Ask a server one thing and print the answer as JSON" },
-  examples: ["reloaderoo inspect list-tools -- node server.js"],
+  examples: [
+    "reloaderoo inspect list-tools --pretty -- node server.js",
+    "reloaderoo inspect call-tool greet name=Ada --session api -- node server.js",
+    "reloaderoo inspect server-info --url http://localhost:3000/mcp",
+  ],
   subCommands: {
     "server-info": oneShot({
       description: "Show the server's identity, protocol version and capabilities",
-      example: "server-info",
+      examples: ["server-info"],
       operation: () => operations.serverInfo,
     }),
     "list-tools": listing("tools", "tools"),
     "call-tool": oneShot({
       description: "Call a tool. Exits with 5 if the tool reports an error",
-      example: `call-tool greet --params '{"name":"Ada"}'`,
-      positionals: [{ name: "name", description: "The tool's name" }],
-      options: { params: text({ short: "p", hint: "json", description: "The arguments as a JSON object" }) },
-      operation: ([name], { params }) => operations.callTool(name, jsonObject(params, "parameters")),
+      examples: [
+        "call-tool add a=1 b=2 label=007",
+        `call-tool greet --params '{"name":"Ada"}'`,
+        "call-tool count --session api",
+      ],
+      positionals: [
+        { name: "name", description: "The tool's name" },
+        pairs("An argument, converted by the tool's schema. key:=json gives raw JSON"),
+      ],
+      options: { params: jsonOption("p", "The arguments") },
+      operation: async ([name, ...words], { params }, host) =>
+        operations.callTool(name, await jsonObject(params, "parameters", host), words.map(readPair)),
     }),
     "list-resources": listing("resources", "resources"),
+    "list-templates": listing("resourceTemplates", "templates"),
     "read-resource": oneShot({
       description: "Read a resource",
-      example: "read-resource file:///notes.txt",
+      examples: ["read-resource file:///notes.txt"],
       positionals: [{ name: "uri", description: "The resource's URI" }],
       operation: ([uri]) => operations.readResource(uri),
     }),
     "list-prompts": listing("prompts", "prompts"),
     "get-prompt": oneShot({
       description: "Get a prompt",
-      example: `get-prompt welcome --args '{"name":"Ada"}'`,
-      positionals: [{ name: "name", description: "The prompt's name" }],
-      options: { args: text({ short: "a", hint: "json", description: "The arguments as a JSON object" }) },
-      operation: ([name], { args }) => operations.getPrompt(name, jsonObject(args, "arguments")),
+      examples: ["get-prompt welcome name=Ada"],
+      positionals: [{ name: "name", description: "The prompt's name" }, pairs("An argument")],
+      options: { args: jsonOption("a", "The arguments") },
+      async operation([name, ...words], { args }, host) {
+        const base = await jsonObject(args, "arguments", host);
+        return operations.getPrompt(
+          name,
+          words.length > 0 ? { ...base, ...stringArguments(words.map(readPair)) } : base,
+        );
+      },
     }),
-    ping: oneShot({ description: "Check that the server answers", example: "ping", operation: () => operations.ping }),
+    complete: oneShot({
+      description: "Ask for completions of an argument of a prompt or a resource template",
+      examples: ["complete welcome name=A", "complete 'repo://{owner}/{name}' name=re owner=ada"],
+      positionals: [
+        { name: "ref", description: "The prompt's name, or the resource template" },
+        { name: "argument=start", description: "The argument to complete, and what has been typed of it" },
+        pairs("An argument that is already chosen"),
+      ],
+      operation: ([ref, wanted = "", ...known]) =>
+        operations.complete(
+          ref,
+          readPair(wanted.includes("=") ? wanted : `${wanted}=`),
+          stringArguments(known.map(readPair)),
+        ),
+    }),
+    ping: oneShot({
+      description: "Check that the server answers",
+      examples: ["ping"],
+      operation: () => operations.ping,
+    }),
+    request: oneShot({
+      description: "Send any request",
+      examples: [`request logging/setLevel --params '{"level":"debug"}'`],
+      positionals: [{ name: "method", description: "The JSON-RPC method" }],
+      options: { params: jsonOption("p", "The params") },
+      operation: async ([method], { params }, host) =>
+        operations.request(method, await jsonObject(params, "parameters", host)),
+    }),
     mcp: async () => mcp,
   },
 });

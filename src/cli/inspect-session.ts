@@ -1,0 +1,88 @@
+import { spawn } from "node:child_process";
+import { resolve } from "node:path";
+import { Failure, messageOf } from "../base/failure.ts";
+import { selfCommand } from "../base/self.ts";
+import { requireDirectory } from "../child/command.ts";
+import type { serverOptions, sessionOptions } from "../config/inspect-options.ts";
+import { sessionAddress } from "../sessions/address.ts";
+import { foldersToTry } from "../sessions/lookup.ts";
+import type { Session } from "../sessions/session.ts";
+import { visit } from "../sessions/visit.ts";
+import type { Invocation } from "./command.ts";
+import { namedServer } from "./inspect-target.ts";
+
+type SessionInvocation = Invocation<typeof serverOptions & typeof sessionOptions>;
+
+/** What a new session's process is told on its stdin. */
+export type SessionRequest = Pick<SessionInvocation, "options" | "given" | "serverCommand"> & { cwd: string };
+
+/** Once it listens, or has found the name taken, it prints an empty JSON string. Any other string is an error. */
+async function startInBackground({ options, given, serverCommand, host }: SessionInvocation): Promise<void> {
+  const [program, ...args] = selfCommand() as [string];
+  const child = spawn(program, [...args, "session", "serve"], {
+    detached: true,
+    windowsHide: true,
+    stdio: ["pipe", "pipe", "ignore"],
+  });
+  const failed = new Promise<string>((fail) => child.on("error", (error) => fail(messageOf(error))));
+  const request: SessionRequest = { options, given, serverCommand, cwd: host.cwd };
+  child.stdin.on("error", () => {}).end(JSON.stringify(request));
+  const firstLine = new Promise<string>((done) =>
+    child.stdout
+      .once("data", (chunk) => done(String(chunk)))
+      .once("end", () => done('"The session\'s process ended at once."')),
+  );
+  const problem = await Promise.race([failed, firstLine.then(JSON.parse)]);
+  child.unref();
+  if (problem) throw new Failure(problem);
+}
+
+/** Runs the command in the named session, which is started first if need be. */
+export async function runInSession(invocation: SessionInvocation, name: string): Promise<number> {
+  const { options, serverCommand, argv, host } = invocation;
+  const dir = requireDirectory(resolve(host.cwd, options.workingDir ?? "."));
+  const namesServer = serverCommand.length > 0 || options.config;
+  for (const folder of namesServer ? [dir] : foldersToTry(dir)) {
+    const code = await visit(sessionAddress(folder, name), argv, host);
+    if (code !== undefined) return code;
+  }
+  const named = await namedServer(invocation).catch((error) => {
+    if (namesServer || options.url) throw error;
+    throw new Failure(`No session '${name}' is running in ${dir}.`, {
+      remedy: "To start it, add the server's command after --.",
+    });
+  });
+  if ("url" in named) throw new Failure("--session keeps a server's process running, so it does not go with a URL");
+  await startInBackground(invocation);
+  const code = await visit(sessionAddress(dir, name), argv, host);
+  if (code === undefined) throw new Failure(`Session '${name}' ended as soon as it had started.`);
+  return code;
+}
+
+/** To ignore a different command, or different flags for it, would answer from another server than the one asked for. */
+export async function requireSameServer(invocation: SessionInvocation, session: Session): Promise<void> {
+  const { options, given, serverCommand, host } = invocation;
+  const { project, options: running } = session.plan;
+  const named =
+    serverCommand.length > 0 || options.config || options.url
+      ? await namedServer({ ...invocation, host: { cwd: host.cwd, env: process.env } })
+      : undefined;
+  const run =
+    named &&
+    ("url" in named ? [named.url] : serverCommand.length > 0 ? serverCommand : (await named.makePlan()).project.run);
+  const holds = (key: "watch" | "ignore" | "envFile") =>
+    (given[key] ?? []).every((item) => running[key].includes(item));
+  const difference =
+    run && JSON.stringify(run) !== JSON.stringify(project.run)
+      ? `a different command (${project.run.join(" ")})`
+      : !(holds("watch") && holds("ignore") && holds("envFile")) || (given.build ?? running.build) !== running.build
+        ? "different --watch, --ignore, --build or --env-file flags"
+        : undefined;
+  if (!difference) return;
+  const end = session.inBackground
+    ? `run \`reloaderoo session stop ${session.name}\` first`
+    : "disconnect its client first";
+  throw new Failure(`Session '${session.name}' is running with ${difference}.`, {
+    remedy: `Give only --session ${session.name} to use it as it is, choose another name, or ${end}.`,
+  });
+}

@@ -1,0 +1,104 @@
+import { once } from "node:events";
+import { chmodSync, mkdirSync, rmdirSync, rmSync, statSync } from "node:fs";
+import { createServer, type Server, type Socket } from "node:net";
+import { basename, dirname, join } from "node:path";
+import { Readable, Writable } from "node:stream";
+import { errnoOf, Failure } from "../base/failure.ts";
+import type { Host } from "../base/host.ts";
+import { sleep } from "../base/time.ts";
+import { FRAME, onFrames, type RemoteCommand, sendFrame } from "./frames.ts";
+import { knock } from "./visit.ts";
+
+/** A lock is held for a few milliseconds, so an older one was left by a process that died. */
+const STALE_LOCK_MS = 3000;
+
+/** Without it, two processes could each find a socket stale, and one remove the other's new one. */
+async function locked<T>(address: string, work: () => Promise<T>): Promise<T> {
+  const lock = join(dirname(address), `lock-${basename(address)}`);
+  for (;;) {
+    try {
+      mkdirSync(lock);
+      break;
+    } catch (error) {
+      if (errnoOf(error) !== "EEXIST") throw error;
+      const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+      if (age > STALE_LOCK_MS) rmSync(lock, { recursive: true, force: true });
+      else await sleep(5);
+    }
+  }
+  return work().finally(() => rmdirSync(lock));
+}
+
+async function listen(server: Server, address: string): Promise<boolean> {
+  try {
+    await once(server.listen(address), "listening");
+    return true;
+  } catch (error) {
+    if (errnoOf(error) === "EADDRINUSE") return false;
+    throw error;
+  }
+}
+
+/** A named pipe goes with its process. A socket's file may outlive it. */
+function claim(server: Server, address: string): Promise<boolean> {
+  if (process.platform === "win32") return listen(server, address);
+  return locked(address, async () => {
+    const holder = await knock(address);
+    holder?.destroy();
+    if (holder) return false;
+    rmSync(address, { force: true });
+    if (!(await listen(server, address))) return false;
+    chmodSync(address, 0o600);
+    return true;
+  });
+}
+
+export type Visitor = (argv: string[], host: Host) => Promise<number>;
+
+function receive(socket: Socket, run: Visitor): void {
+  const left = new AbortController();
+  socket.on("error", () => {}).on("close", () => left.abort());
+  const output = (type: number) =>
+    new Writable({ write: (chunk, _, done) => sendFrame(socket, type, chunk, () => done()) });
+  let reading: { resolve(text: string): void; reject(error: Failure): void } | undefined;
+  const readInput = (path: string) =>
+    new Promise<string>((resolve, reject) => {
+      reading = { resolve, reject };
+      left.signal.addEventListener("abort", reject);
+      sendFrame(socket, FRAME.readInput, path);
+    });
+
+  async function execute({ argv, cwd, env }: RemoteCommand): Promise<void> {
+    const [stdout, stderr] = [output(FRAME.stdout), output(FRAME.stderr)];
+    const code = await run(argv, {
+      stdin: Readable.from([]),
+      stdout,
+      stderr,
+      cwd,
+      env,
+      signal: left.signal,
+      readInput,
+    });
+    await Promise.all([stdout, stderr].map((stream) => new Promise((done) => stream.end(done))));
+    sendFrame(socket, FRAME.exit, String(code));
+    socket.end();
+  }
+
+  onFrames(socket, (type, payload) => {
+    if (type === FRAME.input) reading?.resolve(payload.toString());
+    else if (type === FRAME.inputError) reading?.reject(new Failure(payload.toString()));
+    else (async () => execute(JSON.parse(payload.toString())))().catch(() => socket.destroy());
+  });
+}
+
+export interface Door {
+  /** Frees the name at once, and resolves when the visits under way are over. */
+  close(): Promise<void>;
+}
+
+/** Lets terminals of this user run commands here. Undefined when another process has the name. */
+export async function openDoor(address: string, run: Visitor): Promise<Door | undefined> {
+  const server = createServer((socket) => receive(socket, run));
+  if (!(await claim(server, address))) return undefined;
+  return { close: () => new Promise((resolve) => server.close(() => resolve())) };
+}
