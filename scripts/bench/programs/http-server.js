@@ -1,0 +1,31 @@
+// The official SDK over Streamable HTTP on loopback. Prints its URL.
+import { randomUUID } from "node:crypto";
+import { createServer } from "node:http";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { z } from "zod";
+
+const sessions = new Map();
+
+async function openSession() {
+  const transport = new StreamableHTTPServerTransport({
+    sessionIdGenerator: randomUUID,
+    enableJsonResponse: true,
+    onsessioninitialized: (id) => sessions.set(id, transport),
+    onsessionclosed: (id) => sessions.delete(id),
+  });
+  const mcp = new McpServer({ name: "bench", version: "1.0.0" });
+  mcp.registerTool("echo", { inputSchema: { text: z.string() } }, ({ text }) => ({
+    content: [{ type: "text", text }],
+  }));
+  await mcp.connect(transport);
+  return transport;
+}
+
+const server = createServer(async (request, response) => {
+  const transport = sessions.get(request.headers["mcp-session-id"]) ?? (await openSession());
+  await transport.handleRequest(request, response);
+});
+server.listen(0, "127.0.0.1", () => console.log(`http://127.0.0.1:${server.address().port}/mcp`));
+// Its input ends with the benchmark, however that ends.
+process.stdin.on("end", () => process.exit()).resume();
