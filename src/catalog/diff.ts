@@ -1,43 +1,107 @@
-import type { JsonObject } from "../base/record.ts";
+import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
 import { LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
-import { sameJson } from "./canonical.ts";
 import { type Catalog, indexOf } from "./catalog.ts";
+import { fingerprint } from "./fingerprint.ts";
+import { diffSchemas } from "./schema-diff.ts";
+import type { SchemaKey } from "./schema-walk.ts";
+import { stableItem } from "./stable.ts";
 
 export interface Change {
   list: ListName;
   name: string;
   type: "added" | "removed" | "changed";
-  /** What differs, for a changed item. */
+  /** Whether a caller that worked before may now fail. */
+  breaking: boolean;
+  /** Why it is breaking. */
+  reasons: string[];
+  /** What else differs, for a changed item. */
   details: string[];
   /** The item as it is now, unless it was removed. */
   item?: JsonObject;
+}
+
+type Remark = [breaking: boolean, text: string];
+
+/** Callers write the input and read the output, so the one must not narrow and the other must not widen. */
+const SIDES = {
+  inputSchema: { whole: "the input", part: "argument", breaksIf: "narrows" },
+  outputSchema: { whole: "the output", part: "output", breaksIf: "widens" },
+} as const;
+
+function schemaRemarks(key: SchemaKey, before: unknown, after: unknown): Remark[] {
+  if (before === undefined) return [[false, `${key} was added`]];
+  if (after === undefined) return [[true, `${key} was removed`]];
+  const { whole, part, breaksIf } = SIDES[key];
+  return diffSchemas(before, after).map(({ path, effect, text }) => [
+    effect === breaksIf || effect === "shifts",
+    `${path ? `${part} ${path}` : whole} ${text}`,
+  ]);
+}
+
+/** A prompt's arguments, as the schema that a tool would have for them. */
+function asSchema(promptArguments: unknown): JsonObject {
+  const all = asArray(promptArguments).filter(isObject);
+  return {
+    properties: Object.fromEntries(all.map(({ name }) => [name, true])),
+    required: all.filter(({ required }) => required).map(({ name }) => name),
+  };
+}
+
+function remarksOn(list: ListName, key: string, before: unknown, after: unknown): Remark[] {
+  if (list === "prompts" && key === "arguments") return schemaRemarks("inputSchema", asSchema(before), asSchema(after));
+  if (list !== "tools") return [];
+  if (key === "inputSchema" || key === "outputSchema") return schemaRemarks(key, before, after);
+  const needsTask = (execution: unknown) => asObject(execution).taskSupport === "required";
+  return key === "execution" && needsTask(after) && !needsTask(before)
+    ? [[true, "it must now be called as a task"]]
+    : [];
+}
+
+function compareItems(list: ListName, before: JsonObject, after: JsonObject): Remark[] {
+  // Nearly every item comes back as it was, and a reload waits for this.
+  if (stringifyExact(before) === stringifyExact(after)) return [];
+  const [old, now] = [stableItem(before), stableItem(after)];
+  return [...new Set([...Object.keys(old), ...Object.keys(now)])]
+    .filter((key) => fingerprint(old[key]) !== fingerprint(now[key]))
+    .flatMap((key): Remark[] => {
+      const remarks = remarksOn(list, key, old[key], now[key]);
+      return remarks.length > 0 ? remarks : [[false, key]];
+    });
 }
 
 export function diffCatalogs(before: Catalog, after: Catalog): Change[] {
   return LIST_NAMES.flatMap((list) => {
     const old = indexOf(list, before[list]);
     const changes: Change[] = [];
+    const record = (name: string, type: Change["type"], remarks: Remark[], item?: JsonObject) => {
+      const texts = (wanted: boolean) => [
+        ...new Set(remarks.filter(([breaking]) => breaking === wanted).map(([, text]) => text)),
+      ];
+      const reasons = texts(true);
+      changes.push({ list, name, type, breaking: reasons.length > 0, reasons, details: texts(false), item });
+    };
     for (const [name, item] of indexOf(list, after[list])) {
       const previous = old.get(name);
       old.delete(name);
-      if (!previous) changes.push({ list, name, type: "added", details: [], item });
-      else if (!sameJson(previous, item)) {
-        const keys = [...new Set([...Object.keys(previous), ...Object.keys(item)])];
-        changes.push({
-          list,
-          name,
-          type: "changed",
-          details: keys.filter((key) => !sameJson(previous[key], item[key])),
-          item,
-        });
-      }
+      const remarks = previous ? compareItems(list, previous, item) : [];
+      if (!previous || remarks.length > 0) record(name, previous ? "changed" : "added", remarks, item);
     }
-    for (const name of old.keys()) changes.push({ list, name, type: "removed", details: [] });
+    for (const name of old.keys()) record(name, "removed", [[true, `the ${LISTS[list].noun} was removed`]]);
     return changes;
   });
 }
 
 const VERBS = { added: "Added", removed: "Removed", changed: "Changed" };
+const MAX_REMARKS_SHOWN = 20;
 
-export const describeChange = ({ list, name, type, details }: Change): string =>
-  `${VERBS[type]} ${LISTS[list].noun} ${name}${details.length > 0 ? `: ${details.join("; ")}` : ""}`;
+function listed(texts: string[]): string {
+  const leftOut = texts.length - MAX_REMARKS_SHOWN;
+  return texts.slice(0, MAX_REMARKS_SHOWN).join("; ") + (leftOut > 0 ? `; and ${leftOut} more` : "");
+}
+
+export function describeChange({ list, name, type, breaking, reasons, details }: Change): string {
+  const heading = `${VERBS[type]} ${LISTS[list].noun} ${name}${breaking ? " (breaking)" : ""}`;
+  if (type !== "changed") return heading;
+  return `${heading}: ${[listed(reasons), listed(details)].filter(Boolean).join(". Also: ")}`;
+}

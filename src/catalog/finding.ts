@@ -1,0 +1,61 @@
+import { shorten } from "../base/text.ts";
+import { LISTS, type ListName } from "../mcp/era.ts";
+
+/** An error breaks the protocol or most clients. A warning is about some clients, whose rules change. */
+const SEVERITIES = {
+  start: "error",
+  listing: "error",
+  "stdout-noise": "error",
+  protocol: "error",
+  duplicate: "error",
+  "root-type": "error",
+  "invalid-schema": "error",
+  snapshot: "error",
+  "name-length": "warning",
+  "name-characters": "warning",
+  "root-combinator": "warning",
+  "array-items": "warning",
+  "property-key": "warning",
+  reference: "warning",
+  pattern: "warning",
+  dialect: "warning",
+  description: "warning",
+  empty: "warning",
+  "slow-start": "warning",
+  "ignores-stdin": "warning",
+} as const;
+export type Rule = keyof typeof SEVERITIES;
+
+/** What a finding is about: an item of a list, a place in it, or with neither, the server. */
+export interface Place {
+  list?: ListName;
+  name?: string;
+  /** A JSON Pointer into the item, or into the result that the message names. */
+  path?: string;
+}
+
+export interface Finding extends Place {
+  severity: "error" | "warning";
+  rule: Rule;
+  message: string;
+  remedy: string;
+  /** What the server printed. */
+  evidence?: string;
+}
+
+export const finding = (rule: Rule, place: Place, message: string, remedy: string): Finding => ({
+  severity: SEVERITIES[rule],
+  rule,
+  ...place,
+  message,
+  remedy,
+});
+
+export const isError = ({ severity }: Finding): boolean => severity === "error";
+
+export function describeFinding({ severity, rule, list, name, path, message, evidence, remedy }: Finding): string {
+  const item = list && `${LISTS[list].noun} ${shorten(name ?? "", 200)}`;
+  const place = [item, path && `at ${shorten(path, 400)}`].filter(Boolean).join(" ");
+  const lines = [`${severity} [${rule}] ${place && `${place}: `}${message}`, evidence, `Fix: ${remedy}`];
+  return lines.filter(Boolean).join("\n").replaceAll("\n", "\n  ");
+}

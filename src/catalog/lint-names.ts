@@ -1,0 +1,48 @@
+import { type Finding, finding } from "./finding.ts";
+
+/** What goes before a tool's own name by the time that a model sees it. */
+export interface Naming {
+  /** The server's name in the client's configuration, if it is known. */
+  server?: string | undefined;
+  /** The proxy's prefix, with its separator. */
+  prefix: string;
+}
+
+/** As their users report them. */
+const CLIENTS = [
+  { client: "Claude Code", limit: 64, prefix: (server: string) => `mcp__${server}__` },
+  { client: "Codex", limit: 64, prefix: (server: string) => `mcp__${server}__` },
+  { client: "Gemini CLI", limit: 63, prefix: (server: string) => `mcp_${server}_` },
+  { client: "Cursor", limit: 60, prefix: (server: string) => server },
+  { client: "VS Code", limit: 64, prefix: (server: string) => `mcp_${server}_` },
+  { client: "Claude Desktop", limit: 64, prefix: () => "" },
+];
+
+function lengthFindings(name: string, { server, prefix }: Naming): Finding[] {
+  // With no server name to go by, only what is too long under any name is reported.
+  const exceeded = CLIENTS.map((each) => ({ ...each, full: each.prefix(server ?? "x") + prefix + name }))
+    .filter(({ full, limit }) => full.length > limit)
+    .sort((a, b) => b.full.length - b.limit - (a.full.length - a.limit));
+  const [worst] = exceeded;
+  if (!worst) return [];
+  const clients = exceeded.map(({ client, limit }) => `${client} (${limit})`).join(", ");
+  const assumed = server === undefined ? ", even with a one-letter server name" : "";
+  const parts = ["the tool's name", prefix && "the proxy's prefix", server && "the server's name"].filter(Boolean);
+  return [
+    finding(
+      "name-length",
+      { list: "tools", name, path: "/name" },
+      `The full name ${worst.full} has ${worst.full.length} characters${assumed}. It is over the limit of ${clients}.`,
+      `Shorten ${parts.join(" or ")} by ${server === undefined ? "at least " : ""}${worst.full.length - worst.limit}.`,
+    ),
+  ];
+}
+
+export function lintToolName(name: string, naming: Naming): Finding[] {
+  const findings = lengthFindings(name, naming);
+  if (/^[\w-]+$/.test(name)) return findings;
+  const odd = [...new Set(name.match(/[^\w-]/gu))].map((character) => JSON.stringify(character)).join(", ");
+  const message = `The name ${odd ? `contains ${odd}` : "is empty"}, so some model APIs refuse the whole request.`;
+  const remedy = "Use only ASCII letters, digits, _ and -.";
+  return [...findings, finding("name-characters", { list: "tools", name, path: "/name" }, message, remedy)];
+}

@@ -1,0 +1,67 @@
+import type { JsonObject } from "../base/record.ts";
+import { type Era, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import type { Catalog } from "./catalog.ts";
+import { type Finding, finding, isError, type Rule } from "./finding.ts";
+import { lintToolName, type Naming } from "./lint-names.ts";
+import { lintSchema } from "./lint-schema.ts";
+import { SCHEMA_KEYS } from "./schema-walk.ts";
+import { ITEM_SHAPES, mismatches } from "./shapes.ts";
+
+export { describeFinding } from "./finding.ts";
+
+/** An item that lacks its name goes by its place in the list. */
+export function labelOf(list: ListName, item: JsonObject, index: number): string {
+  const identity = item[LISTS[list].identity];
+  return typeof identity === "string" ? identity : `#${index + 1}`;
+}
+
+function lintTool(tool: JsonObject, name: string, era: Era, naming: Naming): Finding[] {
+  const findings = SCHEMA_KEYS.flatMap((key) => lintSchema(name, key, tool[key], era));
+  if (String(tool.description ?? "").trim() === "") {
+    const place = { list: "tools", name, path: "/description" } as const;
+    findings.push(
+      finding("description", place, "It has no description.", "Tell the model what it does and when to use it."),
+    );
+  }
+  return tool.name === name ? [...lintToolName(name, naming), ...findings] : findings;
+}
+
+function lintList(list: ListName, items: JsonObject[], era: Era, naming: Naming): Finding[] {
+  const { identity, noun } = LISTS[list];
+  const seen = new Set<string>();
+  return items.flatMap((item, index) => {
+    const name = labelOf(list, item, index);
+    const findings = mismatches(ITEM_SHAPES[list], item).map(({ path, problem, remedy }) =>
+      finding("protocol", { list, name, path }, `It ${problem}, so clients refuse the whole list.`, remedy),
+    );
+    if (seen.has(name)) {
+      const message = `Another ${noun} has the same ${identity}.`;
+      findings.push(
+        finding("duplicate", { list, name, path: `/${identity}` }, message, "Rename or remove one of them."),
+      );
+    }
+    seen.add(name);
+    return list === "tools" ? [...findings, ...lintTool(item, name, era, naming)] : findings;
+  });
+}
+
+/** Errors first. One fault in a schema can break several rules, and is reported under the first. */
+export function withoutEchoes(findings: Finding[]): Finding[] {
+  const seen = new Set<string>();
+  return [...findings.filter(isError), ...findings.filter((each) => !isError(each))].filter((each) => {
+    const { list, name, path, message } = each;
+    const isInSchema = SCHEMA_KEYS.some((key) => path?.startsWith(`/${key}`));
+    const place = JSON.stringify([list, name, path]);
+    const key = isInSchema && isError(each) ? place : place + message;
+    return !seen.has(place) && !seen.has(key) && seen.add(key);
+  });
+}
+
+export const lintCatalog = (catalog: Catalog, era: Era, naming: Naming): Finding[] =>
+  withoutEchoes(LIST_NAMES.flatMap((list) => lintList(list, catalog[list], era, naming)));
+
+const WARNS_OF_LOSS: Rule[] = ["name-length", "name-characters", "root-combinator"];
+
+/** Whether a client would lose a tool, or all of them, without a word. */
+export const dropsTools = (each: Finding): boolean =>
+  each.list === "tools" && (isError(each) || WARNS_OF_LOSS.includes(each.rule));

@@ -1,0 +1,109 @@
+/** Flattens references, unions and intersections, so that two spellings of one schema compare alike. */
+import { asArray, isObject, type JsonObject } from "../base/record.ts";
+import { fingerprint, isNumeric } from "./fingerprint.ts";
+import type { Resolver } from "./schema-walk.ts";
+
+export const KINDS = ["string", "number", "boolean", "object", "array", "null"] as const;
+export type Kind = (typeof KINDS)[number];
+
+/** One way for a value of one kind to match a schema. */
+export interface Branch {
+  /** The value must match the keywords of all of these. */
+  parts: JsonObject[];
+  /** The only values allowed, by fingerprint, if they are listed. */
+  values: Map<string, unknown> | undefined;
+}
+
+/** Unions within intersections multiply. */
+const MAX_STEPS = 200_000;
+
+export class TooIntricate extends Error {}
+
+function alternativesOf(schemas: unknown[], resolve: Resolver): JsonObject[][] {
+  let steps = 0;
+  const entered = new Set<JsonObject>();
+  const spend = (count: number) => {
+    steps += count;
+    if (steps > MAX_STEPS) throw new TooIntricate();
+  };
+  const both = (left: JsonObject[][], right: JsonObject[][]) => {
+    spend(left.length * right.length);
+    return left.flatMap((first) => right.map((second) => [...new Set([...first, ...second])]));
+  };
+  const all = (members: unknown[]) => members.map(expand).reduce(both, [[]]);
+  function expand(schema: unknown): JsonObject[][] {
+    spend(1);
+    if (!isObject(schema)) return schema === false ? [] : [[]];
+    if (entered.has(schema)) return [];
+    entered.add(schema);
+    const target = typeof schema.$ref === "string" ? resolve(schema.$ref) : true;
+    const own = target === undefined ? [schema, { "unresolved $ref": schema.$ref }] : [schema];
+    let result = both([own], all([target, ...asArray(schema.allOf)]));
+    for (const union of [schema.anyOf, schema.oneOf]) {
+      if (Array.isArray(union)) result = both(result, union.flatMap(expand));
+    }
+    entered.delete(schema);
+    return schema.nullable === true ? [...result, [{ type: "null" }]] : result;
+  }
+  return all(schemas);
+}
+
+function kindOf(value: unknown): string {
+  if (isNumeric(value)) return "number";
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
+
+export const typesOf = (schema: JsonObject): unknown[] => [schema.type ?? KINDS].flat();
+
+const allows = (schema: JsonObject, kind: Kind) =>
+  typesOf(schema).some((type) => type === kind || (type === "integer" && kind === "number"));
+
+function listedValues(parts: JsonObject[], kind: Kind): Branch["values"] {
+  const lists = parts.flatMap((part) => [
+    ...("const" in part ? [[part.const]] : []),
+    ...[part.enum].filter(Array.isArray),
+  ]);
+  if (kind === "boolean") lists.push([false, true]);
+  if (kind === "null") lists.push([null]);
+  let values: Branch["values"];
+  for (const list of lists) {
+    const entries = list.filter((value) => kindOf(value) === kind).map((value) => [fingerprint(value), value] as const);
+    values = new Map(entries.filter(([key]) => values?.has(key) ?? true));
+  }
+  return values;
+}
+
+/** A union of constants is an enum by another name. */
+function mergeListed(branches: Branch[]): Branch[] {
+  const listed = branches.filter(({ values }) => values);
+  if (listed.length < 2) return branches;
+  const values = new Map(listed.flatMap((branch) => [...(branch.values ?? [])]));
+  return [{ parts: [], values }, ...branches.filter((branch) => !branch.values)];
+}
+
+/** The ways to match all of `schemas`, for each kind of value that can. */
+export function branchesOf(schemas: unknown[], resolve: Resolver): Map<Kind, Branch[]> {
+  const alternatives = alternativesOf(schemas, resolve);
+  const byKind = new Map<Kind, Branch[]>();
+  for (const kind of KINDS) {
+    const branches = alternatives
+      .filter((parts) => parts.every((part) => allows(part, kind)))
+      .map((parts) => ({ parts, values: listedValues(parts, kind) }))
+      .filter(({ values }) => values?.size !== 0);
+    if (branches.length > 0) byKind.set(kind, mergeListed(branches));
+  }
+  return byKind;
+}
+
+/** Each value that the branch's parts give to `keyword`. */
+export const valuesOf = ({ parts }: Branch, keyword: string): unknown[] =>
+  parts.filter((part) => part[keyword] !== undefined).map((part) => part[keyword]);
+
+/** The schemas that the branch has for each name under `keyword`. */
+export function namedUnder(branch: Branch, keyword: string): Map<string, unknown[]> {
+  const named = new Map<string, unknown[]>();
+  for (const [name, schema] of valuesOf(branch, keyword).filter(isObject).flatMap(Object.entries)) {
+    named.set(name, [...(named.get(name) ?? []), schema]);
+  }
+  return named;
+}

@@ -1,0 +1,82 @@
+import { isObject, type JsonObject } from "../base/record.ts";
+
+export const SCHEMA_KEYS = ["inputSchema", "outputSchema"] as const;
+export type SchemaKey = (typeof SCHEMA_KEYS)[number];
+
+/** Only these keywords hold schemas: under `default` or `enum`, a `$ref` is mere data. */
+const HOLDS_SCHEMAS = new Set([
+  ...["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"],
+  ...["items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"],
+  ...["additionalProperties", "unevaluatedProperties", "propertyNames"],
+]);
+const HOLDS_NAMED_SCHEMAS = new Set([
+  ...["properties", "patternProperties", "dependentSchemas", "dependencies"],
+  ...["$defs", "definitions"],
+]);
+
+/** A JSON Pointer, one step further. */
+export const pointer = (path: string, key: string | number): string =>
+  `${path}/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`;
+
+/** `root` and every schema within it, each with its path. References are not followed. */
+export function schemasIn(root: unknown, rootPath = ""): [JsonObject, string][] {
+  const found: [JsonObject, string][] = isObject(root) ? [[root, rootPath]] : [];
+  for (const [schema, path] of found) {
+    for (const [keyword, value] of Object.entries(schema)) {
+      if (HOLDS_SCHEMAS.has(keyword) && isObject(value)) found.push([value, pointer(path, keyword)]);
+      else if (
+        HOLDS_SCHEMAS.has(keyword) ? Array.isArray(value) : HOLDS_NAMED_SCHEMAS.has(keyword) && isObject(value)
+      ) {
+        for (const [key, inner] of Object.entries(value as object)) {
+          if (isObject(inner)) found.push([inner, pointer(pointer(path, keyword), key)]);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+function follow(start: unknown, fragment: string): unknown {
+  let value = start;
+  try {
+    for (const step of fragment.split("/").slice(1)) {
+      const key = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
+      value = Object.hasOwn(value as object, key) ? (value as JsonObject)[key] : undefined;
+    }
+  } catch {
+    // A step past the end, or a malformed escape.
+    return undefined;
+  }
+  return isObject(value) || typeof value === "boolean" ? value : undefined;
+}
+
+/** The schemas that have an `$id` or an anchor, under the references that can name them. */
+function namedSchemas(root: unknown): Map<string, JsonObject> {
+  const named = new Map<string, JsonObject>();
+  for (const [schema] of schemasIn(root)) {
+    for (const anchor of [schema.$anchor, schema.$dynamicAnchor]) if (anchor) named.set(`#${anchor}`, schema);
+    if (typeof schema.$id !== "string") continue;
+    const id = schema.$id.replace(/#$/, "");
+    named.set(id, schema).set(id.slice(id.lastIndexOf("/") + 1), schema);
+  }
+  return named;
+}
+
+export type Resolver = (reference: string) => unknown;
+
+/** Finds the target of a `$ref` within `root`, or gives undefined. Nothing is ever fetched. */
+export function resolverFor(root: unknown): Resolver {
+  let named: Map<string, JsonObject> | undefined;
+  return (reference) => {
+    const [base = "", fragment = ""] = reference.split("#");
+    const isPointer = fragment === "" || fragment.startsWith("/");
+    const direct = base === "" && isPointer ? follow(root, fragment) : undefined;
+    if (direct !== undefined) return direct;
+    named ??= namedSchemas(root);
+    if (!isPointer) return named.get(`#${fragment}`);
+    if (base !== "") return follow(named.get(base), fragment);
+    // Within a schema that has an `$id`, "#" means that schema.
+    const embedded = [...named.values()].filter((schema) => schema.$id !== undefined);
+    return embedded.map((schema) => follow(schema, fragment)).find((target) => target !== undefined);
+  };
+}
