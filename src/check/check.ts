@@ -1,0 +1,84 @@
+import { Failure } from "../base/failure.ts";
+import { emptyCatalog } from "../catalog/catalog.ts";
+import { type Change, diffCatalogs } from "../catalog/diff.ts";
+import { type Finding, finding, isError } from "../catalog/finding.ts";
+import { lintCatalog, withoutEchoes } from "../catalog/lint.ts";
+import type { Naming } from "../catalog/lint-names.ts";
+import type { Target } from "../inspect/inspector.ts";
+import { type Examination, type ExamineOptions, examine, failureFinding } from "./examine.ts";
+import { readSnapshot, writeSnapshot } from "./snapshot.ts";
+
+export interface CheckOptions extends ExamineOptions {
+  naming: Naming;
+  /** The path of the snapshot. */
+  snapshot: string | undefined;
+  update: boolean;
+  strict: boolean;
+}
+
+export interface SnapshotOutcome {
+  file: string;
+  status: "unchanged" | "changed" | "written" | "not compared" | "not written";
+  changes: Change[];
+}
+
+export interface Report extends Examination {
+  ok: boolean;
+  snapshot: SnapshotOutcome | undefined;
+}
+
+/** The validator takes about as long to get ready as a server takes to start, so the two overlap. */
+const prepareValidator = () => void import("./drafts.ts").then(({ validatorFor }) => validatorFor("2020-12"));
+
+async function examineAndLint(findTarget: () => Promise<Target>, options: CheckOptions): Promise<Examination> {
+  let target: Target;
+  try {
+    target = await findTarget();
+  } catch (error) {
+    options.signal.throwIfAborted();
+    const findings = [failureFinding("start", "The server did not start", error)];
+    return { findings, catalog: emptyCatalog(), complete: false };
+  }
+  const examination = await examine(target, options, prepareValidator);
+  const { server, catalog, findings } = examination;
+  if (!server) return examination;
+  const { draftFindings } = await import("./drafts.ts");
+  try {
+    const linted = [...lintCatalog(catalog, server.era, options.naming), ...draftFindings(catalog.tools)];
+    return { ...examination, findings: withoutEchoes([...findings, ...linted]) };
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    const tooDeep = finding("invalid-schema", {}, "A schema is nested too deeply to read.", "Flatten it.");
+    return { ...examination, findings: [tooDeep, ...findings], complete: false };
+  }
+}
+
+/** Compares or writes the snapshot. What goes wrong with the file is added to the findings. */
+function settleSnapshot(file: string, update: boolean, examination: Examination): SnapshotOutcome {
+  const { catalog, complete, findings } = examination;
+  const skipped: SnapshotOutcome = { file, status: update ? "not written" : "not compared", changes: [] };
+  try {
+    const saved = readSnapshot(file);
+    if (!saved && !update) throw new Failure(`There is no snapshot in ${file}.`, { remedy: "Write it with --update." });
+    // A partial listing would look like removed tools.
+    if (!complete) return skipped;
+    const changes = saved ? diffCatalogs(saved, catalog) : [];
+    if (!update) return { file, status: changes.length > 0 ? "changed" : "unchanged", changes };
+    if (findings.some(isError)) return { ...skipped, changes };
+    writeSnapshot(file, catalog);
+    return { file, status: "written", changes };
+  } catch (error) {
+    const { message, remedy = "Correct the file, or name another." } = Failure.from(error);
+    findings.unshift(finding("snapshot", {}, message, remedy));
+    return skipped;
+  }
+}
+
+export async function runCheck(findTarget: () => Promise<Target>, options: CheckOptions): Promise<Report> {
+  const { snapshot: file, update, strict } = options;
+  const examination = await examineAndLint(findTarget, options);
+  const snapshot = file ? settleSnapshot(file, update, examination) : undefined;
+  const fails = (each: Finding) => strict || isError(each);
+  const hasDrifted = !update && snapshot?.changes.some(({ breaking }) => strict || breaking);
+  return { ...examination, snapshot, ok: !examination.findings.some(fails) && !hasDrifted };
+}

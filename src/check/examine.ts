@@ -1,0 +1,160 @@
+/** Starts a server, reads its lists and ends it, noting how it behaves. */
+import { Failure } from "../base/failure.ts";
+import { plural, shorten } from "../base/text.ts";
+import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
+import { type Catalog, emptyCatalog, fetchList, offers } from "../catalog/catalog.ts";
+import { type Finding, finding } from "../catalog/finding.ts";
+import { SHUTDOWN_GRACE } from "../child/child.ts";
+import type { Target } from "../inspect/inspector.ts";
+import { METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
+import { McpClient } from "../mcp/client.ts";
+import { SILENCE_HINT } from "../mcp/connection.ts";
+import { type Era, type EraChoice, type Greeting, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import { type Requester, RpcError } from "../mcp/requests.ts";
+import { greetingFindings, pageFindings } from "./results.ts";
+
+export interface ExamineOptions {
+  era: EraChoice;
+  timeoutMs: number;
+  slowStartMs: number;
+  signal: AbortSignal;
+}
+
+export interface Examination {
+  findings: Finding[];
+  /** Missing if it did not start. */
+  server?: { era: Era; greeting: Greeting; startMs: number };
+  catalog: Catalog;
+  /** Whether the catalogue holds all that the server offers. */
+  complete: boolean;
+}
+
+/** As long as the official clients wait before they send a signal. */
+const PATIENT_GRACE = { ...SHUTDOWN_GRACE, stdinMs: 2000 };
+const MAX_NOISE_SHOWN = 5;
+
+export function failureFinding(rule: "start" | "listing", what: string, error: unknown, output = ""): Finding {
+  const { message, evidence, remedy = "Correct the cause, then run the check again." } = Failure.from(error);
+  const shown = evidence?.includes(output) ? evidence : [evidence, output].filter(Boolean).join("\n");
+  return { ...finding(rule, {}, `${what}: ${message}`, remedy), ...(shown && { evidence: shown }) };
+}
+
+class Examiner {
+  private readonly result: Examination = { findings: [], catalog: emptyCatalog(), complete: false };
+  private readonly client: McpClient;
+  private readonly noise = { lines: 0, first: [] as string[] };
+  private readonly deadline: number;
+  private openedAt = 0;
+
+  constructor(
+    target: Target,
+    private readonly options: ExamineOptions,
+    onOpen: () => void,
+  ) {
+    this.deadline = performance.now() + options.timeoutMs;
+    const open = async () => {
+      const connection = await target.open();
+      this.openedAt = performance.now();
+      onOpen();
+      return connection;
+    };
+    const onNoise = (text: string) => {
+      if (++this.noise.lines <= MAX_NOISE_SHOWN) this.noise.first.push(shorten(text, 200));
+    };
+    this.client = new McpClient(open, { era: options.era, onNoise });
+  }
+
+  async run(): Promise<Examination> {
+    try {
+      if (await this.start()) await this.readLists();
+    } finally {
+      await this.end();
+    }
+    this.options.signal.throwIfAborted();
+    return this.result;
+  }
+
+  private note(findings: Finding[]): void {
+    for (const each of findings) this.result.findings.push(each);
+  }
+
+  private async inTime<T>(work: Promise<T>): Promise<T> {
+    const { timeoutMs, signal } = this.options;
+    const result = await within(work, Math.max(0, this.deadline - performance.now()), signal);
+    if (result !== TIMED_OUT) return result;
+    throw new Failure(`No answer within ${timeoutMs}ms.`, { remedy: `${SILENCE_HINT} Or raise --timeout.` });
+  }
+
+  private async start(): Promise<boolean> {
+    const { client } = this;
+    try {
+      await this.inTime(client.connect());
+    } catch (error) {
+      this.note([failureFinding("start", "The server did not start", error, client.evidence())]);
+      return false;
+    }
+    const startMs = Math.round(performance.now() - this.openedAt);
+    this.result.server = { era: client.era, greeting: client.greeting, startMs };
+    this.note(greetingFindings(client.era, client.rawGreeting));
+    if (startMs > this.options.slowStartMs) {
+      const message = `It took ${formatDuration(startMs)} to start. Codex waits about 1s for an optional server, and Cline 1.5s.`;
+      this.note([finding("slow-start", {}, message, "Put off slow work until the first call, or raise --slow-start.")]);
+    }
+    return true;
+  }
+
+  private async readLists(): Promise<void> {
+    const { client, result } = this;
+    result.complete = true;
+    for (const list of LIST_NAMES.filter((each) => offers(client.greeting, each))) {
+      try {
+        result.catalog[list] = await this.inTime(this.read(list));
+      } catch (error) {
+        const isUnknown = error instanceof RpcError && error.code === METHOD_NOT_FOUND;
+        // No capability tells whether a server has templates, so clients expect this.
+        if (isUnknown && list === "resourceTemplates") continue;
+        const { method, kind } = LISTS[list];
+        const cause = isUnknown
+          ? error.withRemedy(`Answer ${method}, or do not declare the ${kind} capability.`)
+          : error;
+        this.note([failureFinding("listing", `${method} failed`, cause, client.evidence())]);
+        result.complete = false;
+        if (!(error instanceof RpcError)) return;
+      }
+    }
+    if (result.complete && LIST_NAMES.every((list) => result.catalog[list].length === 0)) {
+      const remedy = "If it has some, declare them in its capabilities: clients ask only for what is declared.";
+      this.note([finding("empty", {}, "The server offers no tools, prompts or resources.", remedy)]);
+    }
+  }
+
+  private read(list: ListName) {
+    const request: Requester = async (method, params) => {
+      const page = await this.client.request(method, params);
+      const findings = pageFindings(this.client.era, list, page);
+      if (findings.some(({ path }) => path?.startsWith(`/${list}`))) this.result.complete = false;
+      this.note(findings);
+      return page;
+    };
+    return fetchList(request, list);
+  }
+
+  private async end(): Promise<void> {
+    const isJudged = this.result.complete && !this.options.signal.aborted;
+    const left = await this.client.close(isJudged ? PATIENT_GRACE : SHUTDOWN_GRACE);
+    if (isJudged && !left) {
+      const message = `It still ran ${formatDuration(PATIENT_GRACE.stdinMs)} after its stdin ended, so it can outlive its client.`;
+      this.note([finding("ignores-stdin", {}, message, "Exit, and end any child processes, when stdin ends.")]);
+    }
+    const { lines, first } = this.noise;
+    if (lines === 0) return;
+    const message = `Stdout had ${plural(lines, "line")} of something other than JSON-RPC, for which strict clients disconnect.`;
+    this.note([
+      { ...finding("stdout-noise", {}, message, "Write logs and banners to stderr."), evidence: first.join("\n") },
+    ]);
+  }
+}
+
+/** `onOpen` is told when the server has been launched, and is yet to answer. */
+export const examine = (target: Target, options: ExamineOptions, onOpen: () => void): Promise<Examination> =>
+  new Examiner(target, options, onOpen).run();

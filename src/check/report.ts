@@ -1,0 +1,53 @@
+import { plainText, plural } from "../base/text.ts";
+import { describeChange } from "../catalog/diff.ts";
+import { describeFinding, isError } from "../catalog/finding.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
+import { LIST_NAMES, LISTS } from "../mcp/era.ts";
+import type { Report, SnapshotOutcome } from "./check.ts";
+
+export function reportAsJson({ ok, server, catalog, findings, snapshot }: Report): string {
+  const report = {
+    ok,
+    server: server
+      ? {
+          info: server.greeting.serverInfo ?? null,
+          era: server.era,
+          protocolVersion: server.greeting.protocolVersion,
+          startMs: server.startMs,
+        }
+      : null,
+    counts: Object.fromEntries(LIST_NAMES.map((list) => [list, catalog[list].length])),
+    findings,
+    snapshot: snapshot ? { ...snapshot, changes: snapshot.changes.map(({ item: _, ...change }) => change) } : null,
+  };
+  return `${stringifyExact(report, 2)}\n`;
+}
+
+function describeSnapshot({ file, status, changes }: SnapshotOutcome): string {
+  const breaking = changes.filter((change) => change.breaking);
+  const endings = {
+    unchanged: `The server matches ${file}.`,
+    changed: `${plural(changes.length, "change")} from ${file}, ${breaking.length} breaking. Accept with --update.`,
+    written: `Wrote ${file}.`,
+    "not compared": `${file} was not compared, because of the errors.`,
+    "not written": `${file} was not written, because of the errors.`,
+  };
+  const ordered = [...breaking, ...changes.filter((change) => !change.breaking)];
+  return [...ordered.map(describeChange), endings[status]].join("\n");
+}
+
+function verdict({ ok, server, catalog, findings, snapshot }: Report): string {
+  const errors = findings.filter(isError).length;
+  const sums = [plural(errors, "error"), plural(findings.length - errors, "warning")];
+  if (snapshot?.changes.length) sums.push(plural(snapshot.changes.length, "change"));
+  const tally = `${ok ? "Passed" : "Failed"}: ${sums.join(", ")}.`;
+  if (!server) return tally;
+  const counts = LIST_NAMES.map((list) => plural(catalog[list].length, LISTS[list].noun));
+  return `${tally} Checked ${counts.join(", ")} on protocol ${server.greeting.protocolVersion}.`;
+}
+
+export function reportAsText(report: Report): string {
+  const { findings, snapshot } = report;
+  const blocks = [...findings.map(describeFinding), ...(snapshot ? [describeSnapshot(snapshot)] : []), verdict(report)];
+  return `${blocks.map(plainText).join("\n\n")}\n`;
+}

@@ -1,0 +1,85 @@
+/** Holds a server's greeting and the envelopes of its lists to the protocol's schema for its era. */
+import * as v from "valibot";
+import { type Finding, finding } from "../catalog/finding.ts";
+import {
+  anyObject,
+  array,
+  boolean,
+  mismatches,
+  named,
+  number,
+  object,
+  oneOf,
+  optional,
+  string,
+} from "../catalog/shapes.ts";
+import { JsonText } from "../jsonrpc/json-text.ts";
+import {
+  type Era,
+  LATEST_HANDSHAKE_VERSION,
+  LISTS,
+  type ListName,
+  META,
+  STATELESS_VERSION,
+  versionFor,
+} from "../mcp/era.ts";
+
+const changeable = optional({ listChanged: boolean });
+const capabilities = object(
+  optional({
+    tools: object(changeable),
+    prompts: object(changeable),
+    resources: object({ ...changeable, ...optional({ subscribe: boolean }) }),
+    logging: anyObject,
+    completions: anyObject,
+    experimental: v.pipe(anyObject, v.record(string, anyObject)),
+  }),
+);
+const serverInfo = object({ ...named, version: string, ...optional({ websiteUrl: string }) });
+
+const ENVELOPES = {
+  handshake: optional({ _meta: anyObject }),
+  stateless: {
+    resultType: oneOf("complete"),
+    ttlMs: number("a whole number of at least 0", (value) => Number.isInteger(value) && value >= 0),
+    cacheScope: oneOf("public", "private"),
+    ...optional({ _meta: object(optional({ [META.serverInfo]: serverInfo })) }),
+  },
+};
+
+const knownVersion = v.custom(
+  (protocolVersion) => versionFor("handshake", JsonText.of({ params: { protocolVersion } })) === protocolVersion,
+  `a version that has a handshake, such as "${LATEST_HANDSHAKE_VERSION}"`,
+);
+
+const GREETINGS = {
+  handshake: { method: "initialize", members: { protocolVersion: knownVersion, serverInfo } },
+  stateless: {
+    method: "server/discover",
+    members: {
+      supportedVersions: v.pipe(
+        array(string),
+        v.check((versions) => versions.includes(STATELESS_VERSION), `a list that has "${STATELESS_VERSION}"`),
+      ),
+    },
+  },
+};
+
+const resultFindings = (method: string, era: Era, members: v.ObjectEntries, result: unknown): Finding[] =>
+  mismatches(object({ ...ENVELOPES[era], ...members }), result).map(({ path, problem, remedy }) =>
+    finding(
+      "protocol",
+      { path },
+      `In the result of ${method} it ${problem}, which breaks the protocol's schema.`,
+      remedy,
+    ),
+  );
+
+export function greetingFindings(era: Era, result: unknown): Finding[] {
+  const { method, members } = GREETINGS[era];
+  return resultFindings(method, era, { ...members, capabilities, ...optional({ instructions: string }) }, result);
+}
+
+/** The items themselves are left to the lint, which names them. */
+export const pageFindings = (era: Era, list: ListName, page: unknown): Finding[] =>
+  resultFindings(LISTS[list].method, era, { [list]: array(anyObject), ...optional({ nextCursor: string }) }, page);

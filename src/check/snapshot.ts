@@ -1,0 +1,78 @@
+import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { Failure, messageOf } from "../base/failure.ts";
+import { asObject, isObject, type JsonObject } from "../base/record.ts";
+import { type Catalog, identityOf } from "../catalog/catalog.ts";
+import { compareText, isNumeric } from "../catalog/fingerprint.ts";
+import { stableItem } from "../catalog/stable.ts";
+import { readTextFile } from "../config/read-text.ts";
+import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
+import { LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+
+const VERSION_KEY = "reloaderooSnapshot";
+const FORMAT_VERSION = 1;
+
+const eachList = (items: (list: ListName) => JsonObject[]) =>
+  Object.fromEntries(LIST_NAMES.map((list) => [list, items(list)])) as Catalog;
+
+const broken = (path: string, problem: string) =>
+  new Failure(`${path} ${problem}.`, { remedy: "Restore the file, or delete it and write it anew with --update." });
+
+function itemsIn(snapshot: JsonObject, list: ListName, path: string): JsonObject[] {
+  const items = snapshot[list];
+  if (!Array.isArray(items)) throw broken(path, `has no "${list}" array`);
+  const { identity, noun } = LISTS[list];
+  const seen = new Set<string>();
+  for (const [index, item] of items.entries()) {
+    const name = isObject(item) && item[identity];
+    if (typeof name !== "string") throw broken(path, `has no "${identity}" in ${list}[${index}]`);
+    if (seen.has(name)) throw broken(path, `has the ${noun} ${name} twice`);
+    seen.add(name);
+  }
+  return items;
+}
+
+function parse(text: string, path: string): JsonObject {
+  try {
+    return asObject(parseExact(text));
+  } catch (error) {
+    if (/^<{7} /m.test(text)) throw broken(path, "has an unresolved merge conflict");
+    throw broken(path, `is not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+/** Gives nothing if there is no snapshot yet. Any other file is refused, so that `--update` cannot destroy it. */
+export function readSnapshot(path: string): Catalog | undefined {
+  const text = existsSync(path) ? readTextFile(path) : "";
+  if (text.trim() === "") return undefined;
+  const snapshot = parse(text, path);
+  const version = isNumeric(snapshot[VERSION_KEY]) ? Number(snapshot[VERSION_KEY]) : 0;
+  if (version > FORMAT_VERSION) {
+    throw new Failure(`${path} is in snapshot format ${version}, and this reloaderoo reads format ${FORMAT_VERSION}.`, {
+      remedy: "Upgrade reloaderoo.",
+    });
+  }
+  if (version !== FORMAT_VERSION) {
+    throw new Failure(`${path} is not a snapshot: it has no "${VERSION_KEY}": ${FORMAT_VERSION}.`, {
+      remedy: "Name a file that --update wrote, or a new one.",
+    });
+  }
+  return eachList((list) => itemsIn(snapshot, list, path));
+}
+
+/** Written beside its place and then renamed, so that an interruption leaves the old file whole. */
+export function writeSnapshot(path: string, catalog: Catalog): void {
+  const lists = eachList((list) =>
+    catalog[list].map(stableItem).sort((a, b) => compareText(identityOf(list, a), identityOf(list, b))),
+  );
+  const target = existsSync(path) ? realpathSync(path) : path;
+  const draft = `${target}.${process.pid}.tmp`;
+  try {
+    mkdirSync(dirname(target), { recursive: true });
+    writeFileSync(draft, `${stringifyExact({ [VERSION_KEY]: FORMAT_VERSION, ...lists }, 2)}\n`);
+    renameSync(draft, target);
+  } catch (error) {
+    if (existsSync(draft)) rmSync(draft);
+    throw new Failure(`Cannot write ${path}: ${messageOf(error)}`);
+  }
+}
