@@ -1,0 +1,50 @@
+import assert from "node:assert";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { PROCESS_LIMIT_MS } from "../raw-client.ts";
+import { elapsedMs, type Probe, type Row } from "../row.ts";
+import { nodeScript, type Words } from "../subjects.ts";
+
+const run = promisify(execFile);
+
+/** An SDK server with as many tools as its argument says, each with a schema of the usual size. */
+const MANY_TOOLS = `
+import { McpServer } from "${import.meta.resolve("@modelcontextprotocol/sdk/server/mcp.js")}";
+import { StdioServerTransport } from "${import.meta.resolve("@modelcontextprotocol/sdk/server/stdio.js")}";
+import { z } from "${import.meta.resolve("zod")}";
+
+const server = new McpServer({ name: "bench", version: "1.0.0" });
+for (let index = 0; index < Number(process.argv[1]); index++) {
+  const inputSchema = {
+    query: z.string().min(1).describe("What to look for"),
+    limit: z.number().int().max(100).optional(),
+    filter: z.object({ state: z.enum(["open", "closed"]), tags: z.array(z.string()) }).optional(),
+  };
+  server.registerTool("search_" + index, { description: "Searches", inputSchema }, () => ({ content: [] }));
+}
+await server.connect(new StdioServerTransport());
+`;
+
+/** From the launch to the exit. The floor only lists the tools. */
+const runningOnce = (words: string[], tools: number): Probe => ({
+  sample: () =>
+    elapsedMs(async () => {
+      const [program, ...args] = words as Words;
+      const { stdout } = await run(program, args, { timeout: PROCESS_LIMIT_MS, maxBuffer: 2 ** 26 });
+      const printed = JSON.parse(stdout);
+      assert.equal(printed.counts?.tools ?? printed.tools.length, tools, "The server's tools were not all seen");
+    }),
+});
+
+export const checkRows: Row[] = [10, 1000].map((tools) => ({
+  name: `check, ${tools.toLocaleString("en")} tools`,
+  unit: "ms",
+  samples: 7,
+  warmUps: 0,
+  async prepare({ role, prefix }) {
+    if (role === "direct") return undefined;
+    const server = [process.execPath, "--input-type=module", "--eval", MANY_TOOLS, String(tools)];
+    const before = role === "floor" ? nodeScript("programs/bare-list.js") : [...prefix, "check", "--json", "--"];
+    return runningOnce([...before, ...server], tools);
+  },
+}));
