@@ -42,7 +42,7 @@ test("fills in each client's variables, once", async () => {
 
 test("env wins over envFile, which wins over the environment, and null removes", async () => {
   const one = entry({ envFile: "${workspaceFolder}/app/.env", cwd: "app", env: { MY_A: "entry", MY_D: null } });
-  const env = { MY_A: "outer", MY_B: "outer", MY_C: "outer" };
+  const env = { MY_A: "outer", MY_B: "outer", MY_C: "outer", MY_D: "outer" };
   const files = { "app/.env": "MY_A=file\nMY_B=file\nMY_D=file\n" };
   const { json, where } = await inspect(".vscode/mcp.json", { servers: { one } }, { env, files });
   expect(json.structuredContent.env).toEqual({ MY_A: "entry", MY_B: "file", MY_C: "outer" });

@@ -7,6 +7,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { measure } from "./measure.ts";
+import { httpRows } from "./rows/http.ts";
 import { inspectRows } from "./rows/inspect.ts";
 import { lifecycleRows } from "./rows/lifecycle.ts";
 import { memoryRows } from "./rows/memory.ts";
@@ -16,7 +17,15 @@ import { trafficRows } from "./rows/traffic.ts";
 import { subjects } from "./subjects.ts";
 import { heading, line } from "./table.ts";
 
-const ROWS = [...trafficRows, ...lifecycleRows, ...memoryRows, ...inspectRows, ...sessionRows, ...processRows];
+const ROWS = [
+  ...trafficRows,
+  ...lifecycleRows,
+  ...memoryRows,
+  ...inspectRows,
+  ...sessionRows,
+  ...httpRows,
+  ...processRows,
+];
 
 async function main(): Promise<void> {
   const { values } = parseArgs({ options: { only: { type: "string" }, command: { type: "string" } } });

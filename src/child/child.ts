@@ -8,7 +8,7 @@ import { type Command, locateProgram, requireDirectory } from "./command.ts";
 import type { LogStream } from "./log-line.ts";
 import type { LogRing } from "./log-ring.ts";
 import { type Tree, treeOf } from "./tree.ts";
-import { guardGroup, OWNER_MARK, releaseGroup, startWatchdog } from "./watchdog.ts";
+import { guard, OWNER_MARK, startWatchdog } from "./watchdog.ts";
 
 /** A grandchild can hold the pipes open for ever, so the last output is awaited only briefly. */
 const LAST_OUTPUT_MS = 100;
@@ -67,11 +67,18 @@ export class Child {
       detached: !windows,
       windowsHide: true,
     };
+    // Node's own error for this would quote the value.
+    const [unusable] = Object.entries(command.env).find(([, value]) => value?.includes("\0")) ?? [];
+    if (unusable)
+      throw new Failure(`The variable ${unusable} holds a NUL character, so ${command.program} cannot be given it.`);
+    // cross-spawn would hand a missing program to cmd.exe, and the failure would look like the program's own.
+    if (launch !== spawn) locateProgram({ ...command, cwd: requireDirectory(command.cwd) });
     startWatchdog();
+    const spawnedFromMs = Date.now();
     try {
       const native = launch(command.program, command.args, settings) as ChildProcessWithoutNullStreams;
       if (native.pid === undefined) throw (await once(native, "error"))[0];
-      return new Child(native, mark, options);
+      return new Child(native, mark, guard(native.pid, spawnedFromMs), options);
     } catch (error) {
       // The system says ENOENT for a missing folder and for a missing program alike.
       requireDirectory(command.cwd);
@@ -83,10 +90,10 @@ export class Child {
   private constructor(
     readonly native: ChildProcessWithoutNullStreams,
     mark: string,
+    private readonly unguard: () => void,
     private readonly options: ChildOptions,
   ) {
     this.pid = native.pid as number;
-    guardGroup(this.pid);
     this.tree = treeOf(this.pid, options.spareDaemons ? undefined : mark, () => this.running);
     this.firstCursor = options.ring.cursor;
     native.on("error", () => {});
@@ -132,7 +139,7 @@ export class Child {
       }
     }
     this.gone = true;
-    releaseGroup(this.pid);
+    this.unguard();
     void this.ended.then(() => {
       for (const stream of [native.stdin, native.stdout, native.stderr]) stream.destroy();
     });

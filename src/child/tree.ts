@@ -96,7 +96,9 @@ function windowsTree(root: number, isRunning: () => boolean): Tree {
     hasSurvivors: () => false,
     signal() {
       // A console program has no polite signal here, and an ended root's pid may belong to a stranger by now.
-      if (isRunning()) spawnSync("taskkill", ["/pid", String(root), "/t", "/f"], { windowsHide: true });
+      if (!isRunning()) return;
+      const { status } = spawnSync("taskkill", ["/pid", String(root), "/t", "/f"], { windowsHide: true });
+      if (status !== 0) kill(root, "SIGKILL");
     },
   };
 }

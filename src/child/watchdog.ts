@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { sweepScript, watchdogArguments } from "./windows.ts";
 
 /**
  * The start of the name of a variable that each child gets. Descendants inherit it, so on Linux they can be found
@@ -41,11 +42,23 @@ export function startWatchdog(): void {
 
 const report = () => pipe?.write(`${[...groups].map((group) => `-${group}`).join(" ")}\n`);
 
-export function guardGroup(group: number): void {
-  groups.add(group);
-  report();
+/** Windows has no process groups to signal, so each child gets a shell that sweeps up after it. */
+function guardOnWindows(root: number, spawnedFromMs: number): () => void {
+  const shell = spawn("cmd.exe", watchdogArguments(sweepScript(root, spawnedFromMs, Date.now())), {
+    stdio: ["pipe", "ignore", "ignore"],
+    cwd: process.env.SystemRoot,
+    windowsHide: true,
+    windowsVerbatimArguments: true,
+  });
+  shell.on("error", () => {}).unref();
+  (shell.stdin as Socket).on("error", () => {}).unref?.();
+  return () => shell.stdin.end();
 }
 
-export function releaseGroup(group: number): void {
-  if (groups.delete(group)) report();
+/** Has a child's tree ended if we die. Call what it returns once the child has been stopped. */
+export function guard(root: number, spawnedFromMs: number): () => void {
+  if (process.platform === "win32") return guardOnWindows(root, spawnedFromMs);
+  groups.add(root);
+  report();
+  return () => groups.delete(root) && report();
 }

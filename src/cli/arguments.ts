@@ -80,6 +80,11 @@ function checkPositionals({ positionals, serverCommand }: Arguments, command: Co
   const expected = command.positionals ?? [];
   const missing = expected[positionals.length];
   if (missing && !missing.optional) throw new Failure(`${commandName} needs <${missing.name}>: ${missing.description}`);
+  for (const [index, { name, choices }] of expected.entries()) {
+    const word = positionals[index];
+    if (word && choices?.includes(word) === false)
+      throw new Failure(`<${name}> must be one of ${choices.join(", ")} (got '${word}')`);
+  }
   const extra = expected.at(-1)?.variadic ? undefined : positionals[expected.length];
   if (extra !== undefined) {
     throw new Failure(

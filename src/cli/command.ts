@@ -26,6 +26,7 @@ export interface Positional {
   name: string;
   description: string;
   optional?: boolean;
+  choices?: readonly string[];
   /** Takes all further words. */
   variadic?: boolean;
 }

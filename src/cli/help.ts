@@ -32,7 +32,7 @@ function cittyArgs({ options = {}, positionals = [] }: Command): ArgsDef {
   return args;
 }
 
-export async function renderHelp(command: Command, path: string[]): Promise<string> {
+export async function renderHelp(command: Command, path: string[], colour: boolean): Promise<string> {
   const subCommands = Object.entries(command.subCommands ?? {}).map(([name, load]) => [
     name,
     async () => ({ meta: (await load()).meta }),
@@ -46,8 +46,6 @@ export async function renderHelp(command: Command, path: string[]): Promise<stri
   );
   const tail = command.serverCommand ? " -- <COMMAND> [ARGS…]" : "";
   // citty colours its text even in a pipe.
-  const text = plainText(usage)
-    .replace(/ +$/gm, "")
-    .replace(/^USAGE .*/m, (line) => line + tail);
+  const text = (colour ? usage : plainText(usage)).replace(/ +$/gm, "").replace(/^.*USAGE.*/m, (line) => line + tail);
   return `${text.trimEnd()}\n\nEXAMPLES\n\n${command.examples.map((example) => `  ${example}\n`).join("")}`;
 }

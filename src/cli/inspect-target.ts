@@ -28,9 +28,9 @@ export async function namedServer(naming: Naming): Promise<Named> {
   requireOneServer(naming);
   const { options, given, serverCommand, host } = naming;
   const dir = resolve(host.cwd, options.workingDir ?? ".");
-  const planned = (project: () => Project): Named => {
+  const planned = (project: () => Project, inherited = host.env): Named => {
     if (options.header.length > 0) throw new Failure("--header needs a server with a URL");
-    return { makePlan: async () => planFor(project(), given, host.env) };
+    return { makePlan: async () => planFor(project(), given, inherited) };
   };
   if (serverCommand.length > 0) return planned(() => ({ dir, run: serverCommand }));
   if (options.url) return { url: options.url, headers: [] };
@@ -39,9 +39,7 @@ export async function namedServer(naming: Naming): Promise<Named> {
     const entry = loadClientServer(resolve(host.cwd, options.config), options.server, host.env);
     if (!("command" in entry)) return entry;
     const { program, args, cwd, env } = entry.command;
-    const own = Object.entries(env).filter(([name, value]) => value !== host.env[name]);
-    const variables = Object.fromEntries(own) as Record<string, string>;
-    return planned(() => ({ dir: options.workingDir ? dir : cwd, run: [program, ...args], env: variables }));
+    return planned(() => ({ dir: options.workingDir ? dir : cwd, run: [program, ...args] }), env);
   }
   const { findProjectFile, loadProject } = await import("../config/project-file.ts");
   if (findProjectFile(dir)) return planned(() => loadProject(dir, host.env));

@@ -1,6 +1,6 @@
-import { command } from "./command.ts";
+import { type Command, command } from "./command.ts";
 
-export const root = command({
+export const root: Command = command({
   meta: { description: "Hot-reload proxy and command-line inspector for MCP servers" },
   examples: [
     "reloaderoo --watch src -- node src/server.js",
@@ -14,7 +14,9 @@ export const root = command({
     init: async () => (await import("./commands/init.ts")).init,
     inspect: async () => (await import("./commands/inspect.ts")).inspect,
     session: async () => (await import("./commands/session.ts")).session,
+    check: async () => (await import("./commands/check.ts")).check,
     processes: async () => (await import("./commands/processes.ts")).processes,
     info: async () => (await import("./commands/info.ts")).info,
+    completion: async () => (await import("./commands/completion.ts")).completionFor(root),
   },
 });

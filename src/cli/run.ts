@@ -24,8 +24,9 @@ async function choose(words: string[]): Promise<Chosen> {
   return chosen;
 }
 
-async function help({ command, path }: Chosen): Promise<string> {
-  return (await import("./help.ts")).renderHelp(command, path);
+async function showHelp({ command, path }: Chosen, stream: Host["stdout"], { env }: Host): Promise<void> {
+  const colour = "isTTY" in stream && stream.isTTY === true && !env.NO_COLOR && env.TERM !== "dumb";
+  stream.write(await (await import("./help.ts")).renderHelp(command, path, colour));
 }
 
 async function unknownCommand({ command, path, rest }: Chosen): Promise<Failure> {
@@ -52,7 +53,7 @@ async function execute(chosen: Chosen, argv: string[], host: Host, session: Sess
   const { command, path, rest } = chosen;
   if (!command.run && !isHelpFlag(rest[0])) {
     if (rest.length > 0) throw await unknownCommand(chosen);
-    host.stderr.write(await help(chosen));
+    await showHelp(chosen, host.stderr, host);
     return 1;
   }
   const [{ readArguments }, { defaultsOf, fromVariables }] = await Promise.all([
@@ -61,7 +62,7 @@ async function execute(chosen: Chosen, argv: string[], host: Host, session: Sess
   ]);
   const { flags, wantsHelp, isBare, ...words } = await readArguments(rest, command, path.join(" "));
   if (wantsHelp || !command.run) {
-    host.stdout.write(await help(chosen));
+    await showHelp(chosen, host.stdout, host);
     return 0;
   }
   if (isBare) await refuseMistypedCommand(words.serverCommand[0] as string, rest, host);

@@ -13,6 +13,8 @@ export interface Option<Value = unknown> {
   shortAlone?: string;
   /** The words that it takes, when they are few. */
   choices?: readonly string[];
+  /** The numbers that it takes, in words. */
+  range?: string;
   default: Value;
   /** Its messages finish the sentence "NAME …". */
   schema: v.GenericSchema;
@@ -59,6 +61,7 @@ export function integer(basics: Basics & { hint: string; min: number; max?: numb
   const whole = `must be a whole number ${max === undefined ? "of " : ""}${range}`;
   return {
     ...basics,
+    range,
     schema: v.pipe(
       v.number(whole),
       v.integer(whole),

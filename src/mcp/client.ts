@@ -147,7 +147,9 @@ export class McpClient {
     this.link = link;
     void connection.ended.then((failure) => {
       if (this.link === link) this.ended = true;
-      link.close(new Failure(`MCP error -32000: Connection closed. ${failure.message}`, failure));
+      link.close(
+        connection.pid ? new Failure(`MCP error -32000: Connection closed. ${failure.message}`, failure) : failure,
+      );
     });
     if (this.closed) await this.close();
   }

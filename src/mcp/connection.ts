@@ -8,6 +8,8 @@ import type { Streams } from "../jsonrpc/wire.ts";
 /** The way to one running server, whatever carries it. */
 export interface Connection {
   streams: Streams;
+  /** Set when the server is a process of ours. */
+  pid?: number;
   /** Settles the moment that the server is known to be gone. */
   lost: Promise<unknown>;
   /** Follows `lost`, with the reason and the server's last words. */
@@ -43,5 +45,12 @@ export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Co
     const what = exit === TIMED_OUT ? "closed its stdout" : describeExit(exit);
     return new Failure(`The server ${what}.`, { evidence: evidence() });
   });
-  return { streams: { input: stdout, output: stdin }, lost, ended, evidence, close: (grace) => child.stop(grace) };
+  return {
+    pid: child.pid,
+    streams: { input: stdout, output: stdin },
+    lost,
+    ended,
+    evidence,
+    close: (grace) => child.stop(grace),
+  };
 }

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { Failure } from "../base/failure.ts";
 
 /** Two 32-bit FNV-1a hashes. `node:crypto` would cost a session call a good part of its time. */
@@ -47,11 +47,24 @@ function ourPlace(): Place {
 export const sessionAddress = (projectDir: string, name: string): string =>
   addressIn(ourPlace(), realpathSync.native(projectDir), name);
 
+/** Node cannot list named pipes, so on Windows each has an empty file of the same name in this folder. */
+const pipeIndex = () => `${process.env.USERPROFILE}\\.reloaderoo\\sessions\\`;
+
+/** Makes a session that listens at `address` show in lists. Returns a function that takes it off them. */
+export function publish(address: string): () => void {
+  if (process.platform !== "win32") return () => {};
+  const entry = pipeIndex() + address.slice(ourPlace().folder.length);
+  mkdirSync(pipeIndex(), { recursive: true });
+  writeFileSync(entry, "");
+  return () => rmSync(entry, { force: true });
+}
+
 /** The addresses of one project's sessions, or of all. Some may be stale. */
 export function sessionAddresses(projectDir: string | undefined): string[] {
-  const place = ourPlace();
-  const start = projectDir ? sessionAddress(projectDir, "") : place.folder + place.prefix;
-  return readdirSync(place.folder)
-    .map((name) => place.folder + name)
+  const { folder, prefix } = ourPlace();
+  const start = projectDir ? sessionAddress(projectDir, "") : folder + prefix;
+  const index = process.platform === "win32" ? pipeIndex() : folder;
+  return (existsSync(index) ? readdirSync(index) : [])
+    .map((name) => folder + name)
     .filter((address) => address.startsWith(start));
 }

@@ -6,6 +6,7 @@ import { Readable, Writable } from "node:stream";
 import { errnoOf, Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
 import { sleep } from "../base/time.ts";
+import { publish } from "./address.ts";
 import { FRAME, onFrames, type RemoteCommand, sendFrame } from "./frames.ts";
 import { knock } from "./visit.ts";
 
@@ -100,5 +101,11 @@ export interface Door {
 export async function openDoor(address: string, run: Visitor): Promise<Door | undefined> {
   const server = createServer((socket) => receive(socket, run));
   if (!(await claim(server, address))) return undefined;
-  return { close: () => new Promise((resolve) => server.close(() => resolve())) };
+  const withdraw = publish(address);
+  return {
+    close() {
+      withdraw();
+      return new Promise((resolve) => server.close(() => resolve()));
+    },
+  };
 }

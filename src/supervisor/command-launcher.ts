@@ -1,8 +1,9 @@
 import type { Command } from "../child/command.ts";
+import { locksItsBuild } from "../child/windows.ts";
 import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
 import type { Watch } from "../watch/watch.ts";
 import { type Build, runBuild } from "./build.ts";
-import type { Launcher } from "./supervisor.ts";
+import type { Launcher, PrepareOptions } from "./supervisor.ts";
 
 export interface Commands {
   server: Command;
@@ -21,11 +22,12 @@ export class CommandLauncher implements Launcher {
     private readonly stdio: StdioOptions,
   ) {}
 
-  async prepare(signal: AbortSignal, options: { build: boolean }): Promise<void> {
+  async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
     this.watch?.attemptBegins();
     const { server, build } = await this.commands();
     this.server = server;
     if (!build || !options.build || signal.aborted) return;
+    if (locksItsBuild(process.platform, server)) await options.stopServer();
     this.building = true;
     let failed = true;
     try {

@@ -15,10 +15,17 @@ export interface SupervisorSettings {
   drainTimeout: number;
 }
 
+export interface PrepareOptions {
+  /** An automatic restart follows no edit, so it builds nothing. */
+  build: boolean;
+  /** Drains and stops the old server now, for a build that it would get in the way of. */
+  stopServer(): Promise<void>;
+}
+
 /** Makes servers. */
 export interface Launcher {
-  /** Gets everything ready while the old server still runs. An automatic restart follows no edit, so it builds nothing. */
-  prepare(signal: AbortSignal, options: { build: boolean }): Promise<void>;
+  /** Gets everything ready while the old server still runs. */
+  prepare(signal: AbortSignal, options: PrepareOptions): Promise<void>;
   launch(): Promise<Connection>;
   /** Follows each start, good or bad, while requests are still held. It may ask for another reload. */
   started?(): Promise<void>;
@@ -152,20 +159,14 @@ export class Supervisor {
     const startedAt = performance.now();
 
     this.phase = "building";
-    await this.launcher.prepare(signal, { build: this.automaticAttempts === 0 });
+    const stopServer = async () => {
+      await this.stop(skipDrain.signal);
+      this.phase = "building";
+    };
+    await this.launcher.prepare(signal, { build: this.automaticAttempts === 0, stopServer });
     signal.throwIfAborted();
 
-    if (this.server) {
-      this.phase = "draining";
-      await within(Promise.race([this.tenant.drained(), whenAborted(skipDrain.signal)]), this.settings.drainTimeout);
-      this.dismiss(
-        new Failure("The call was interrupted by a reload.", {
-          remedy: "It had reached the old server and was not sent again. Repeat it if that is safe.",
-        }),
-      );
-    }
-    this.phase = "stopping";
-    await Promise.all(this.leaving.values());
+    await this.stop(skipDrain.signal);
     signal.throwIfAborted();
 
     this.phase = "starting";
@@ -176,6 +177,20 @@ export class Supervisor {
     }
     signal.throwIfAborted();
     this.report("info", `Server ready in ${formatDuration(performance.now() - startedAt)}`);
+  }
+
+  private async stop(skipDrain: AbortSignal): Promise<void> {
+    if (this.server) {
+      this.phase = "draining";
+      await within(Promise.race([this.tenant.drained(), whenAborted(skipDrain)]), this.settings.drainTimeout);
+      this.dismiss(
+        new Failure("The call was interrupted by a reload.", {
+          remedy: "It had reached the old server and was not sent again. Repeat it if that is safe.",
+        }),
+      );
+    }
+    this.phase = "stopping";
+    await Promise.all(this.leaving.values());
   }
 
   private async start(signal: AbortSignal): Promise<void> {

@@ -1,0 +1,68 @@
+// Writes the reference page for commands and flags from their definitions.
+import { writeFileSync } from "node:fs";
+import { allCommands, type CommandAt } from "../src/cli/command-tree.ts";
+import { root } from "../src/cli/root.ts";
+import { flagName, type Option } from "../src/config/option.ts";
+
+export const referencePath = new URL("../docs/commands.md", import.meta.url);
+
+const cell = (text: string) => text.replaceAll("|", "\\|").replace(/<(\w+)>/g, "&lt;$1&gt;");
+const code = (text: string) => `\`${text.replaceAll("|", "\\|")}\``;
+
+function row([key, option]: [string, Option]): string {
+  const { short, hint, description, repeatable, variable, range } = option;
+  const flag = `${short ? `-${short}, ` : ""}--${option.default === true ? "[no-]" : ""}${flagName(key)}${hint ? ` <${hint}>` : ""}`;
+  const notes = [
+    description,
+    repeatable && "Repeatable",
+    range && `Must be ${range}`,
+    variable && `Variable: ${code(variable)}`,
+  ];
+  const fallback = repeatable || !option.default ? "" : option.default === true ? "on" : code(String(option.default));
+  return `| ${code(flag)} | ${fallback} | ${cell(notes.filter(Boolean).join(". "))} |`;
+}
+
+const table = (rows: string[]) =>
+  rows.length > 0 ? ["| Flag | Default | Meaning |", "| --- | --- | --- |", ...rows].join("\n") : "";
+const rowsOf = ({ command }: CommandAt) => Object.entries(command.options ?? {}).map(row);
+
+/** Flags that are spelled out under an earlier heading are not repeated. */
+const SHARED: Record<string, string> = { dev: "proxy", inspect: "inspect server-info" };
+
+function section(each: CommandAt, all: CommandAt[]): string {
+  const { path, command } = each;
+  const name = path.join(" ");
+  const model = all.find((other) => other !== each && other.path.join(" ") === SHARED[path[0] as string]);
+  const inherits = model && rowsOf(model).every((line) => rowsOf(each).includes(line));
+  const words = (command.positionals ?? []).map(({ name, optional, variadic }) =>
+    optional ? `[${name}${variadic ? "…" : ""}]` : `<${name}>`,
+  );
+  const usage = ["reloaderoo", name, ...words, command.options && "[flags]", command.serverCommand && "[-- command…]"];
+  const modelName = model?.path.join(" ");
+  return [
+    `${"#".repeat(path.length + 1)} ${name}`,
+    `${command.meta.description}.`,
+    command.run && `\`${usage.filter(Boolean).join(" ")}\``,
+    inherits && `It takes the flags of [${modelName}](#${modelName?.replace(" ", "-")}).`,
+    table(rowsOf(each).filter((line) => !inherits || !rowsOf(model).includes(line))),
+    command.run && ["```sh", ...command.examples, "```"].join("\n"),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export async function generateReference(): Promise<string> {
+  const [, ...commands] = await allCommands(root);
+  return `# Commands and flags
+
+<!-- Written by \`npm run generate\` from the definitions in src/cli and src/config. -->
+
+\`reloaderoo [flags] [--] command…\` means \`proxy\`. Every word after the first \`--\` belongs to the server, which runs
+with no shell. A flag wins over its variable, and a variable over [the config file](config.md). A switch's variable is
+on for \`true\`, \`1\`, \`yes\` and \`on\`. \`-V\` prints the version, and \`-h\` or \`help <command>\` the help.
+
+${commands.map((each) => section(each, commands)).join("\n\n")}
+`;
+}
+
+if (process.argv.includes("--write")) writeFileSync(referencePath, await generateReference());
