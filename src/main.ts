@@ -1,5 +1,8 @@
 #!/usr/bin/env node
+import { writeSync } from "node:fs";
 import type { Writable } from "node:stream";
+import { metered } from "./base/bun.ts";
+import { errnoOf } from "./base/failure.ts";
 import { run } from "./cli/run.ts";
 
 /** How long we wait for an unread stderr, or for an unread stdout after a signal. */
@@ -15,20 +18,27 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
 /** The standard streams are opened only on use, since each costs start-up time. */
 const opened = new Map<string, Writable>();
 function open(name: "stdout" | "stderr", onError: () => void): Writable {
-  if (!opened.has(name)) opened.set(name, process[name].on("error", onError));
-  return process[name];
+  if (!opened.has(name)) opened.set(name, metered(process[name]).on("error", onError));
+  return opened.get(name) as Writable;
 }
 
-const stdout = () => open("stdout", () => stop.abort());
+/** An empty write is how an idle socket shows that it was closed. A plain pipe shows it at the next real one. */
+function stopIfStdoutClosed(): void {
+  try {
+    writeSync(1, Buffer.alloc(0));
+  } catch (error) {
+    if (errnoOf(error) === "EPIPE") stop.abort();
+  }
+}
 
 const code = await run(process.argv.slice(2), {
   get stdin() {
-    // A command that serves a client ends with it. An empty write is how an idle socket shows that it was closed.
-    if (process.platform !== "win32") setInterval(() => stdout().write(""), CLIENT_CHECK_MS).unref();
+    // A command that serves a client ends with it.
+    if (process.platform !== "win32") setInterval(stopIfStdoutClosed, CLIENT_CHECK_MS).unref();
     return process.stdin;
   },
   get stdout() {
-    return stdout();
+    return open("stdout", () => stop.abort());
   },
   get stderr() {
     return open("stderr", () => {});

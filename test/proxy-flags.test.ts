@@ -132,7 +132,7 @@ test.each([
   [["--log-file", "--", "node"], "--log-file needs a value"],
   [["--quiet=1", "--", "node"], "--quiet takes no value"],
   [["--max-restart", "1", "--", "node"], "Unknown flag --max-restart. Did you mean --max-restarts"],
-  [["-z", "--", "node"], "Unknown flag -z. reloaderoo proxy accepts: --working-dir"],
+  [["-z", "--", "node"], "Unknown flag -z. reloaderoo proxy accepts: --watch, --ignore"],
   [["-w", "missing", "--", "node"], "Working directory does not exist: /"],
   [["--dry-run", "--", "no-such-program"], "Command not found: no-such-program"],
   [["--", "./server.mjs"], "Permission denied: ./server.mjs"],

@@ -7,6 +7,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { measure } from "./measure.ts";
+import { checkRows } from "./rows/check.ts";
 import { httpRows } from "./rows/http.ts";
 import { inspectRows } from "./rows/inspect.ts";
 import { lifecycleRows } from "./rows/lifecycle.ts";
@@ -24,6 +25,7 @@ const ROWS = [
   ...inspectRows,
   ...sessionRows,
   ...httpRows,
+  ...checkRows,
   ...processRows,
 ];
 

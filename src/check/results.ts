@@ -13,15 +13,14 @@ import {
   optional,
   string,
 } from "../catalog/shapes.ts";
-import { JsonText } from "../jsonrpc/json-text.ts";
 import {
   type Era,
+  HANDSHAKE_VERSIONS,
   LATEST_HANDSHAKE_VERSION,
   LISTS,
   type ListName,
   META,
   STATELESS_VERSION,
-  versionFor,
 } from "../mcp/era.ts";
 
 const changeable = optional({ listChanged: boolean });
@@ -48,7 +47,7 @@ const ENVELOPES = {
 };
 
 const knownVersion = v.custom(
-  (protocolVersion) => versionFor("handshake", JsonText.of({ params: { protocolVersion } })) === protocolVersion,
+  (protocolVersion) => HANDSHAKE_VERSIONS.includes(protocolVersion),
   `a version that has a handshake, such as "${LATEST_HANDSHAKE_VERSION}"`,
 );
 

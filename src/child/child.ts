@@ -1,7 +1,8 @@
 import { type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
-import type { Readable } from "node:stream";
-import { Failure, messageOf } from "../base/failure.ts";
+import type { Readable, Writable } from "node:stream";
+import { collectAfter, metered } from "../base/bun.ts";
+import { errnoOf, Failure, messageOf } from "../base/failure.ts";
 import { excerpt } from "../base/text.ts";
 import { sleep, within } from "../base/time.ts";
 import { type Command, locateProgram, requireDirectory } from "./command.ts";
@@ -48,6 +49,7 @@ let spawned = 0;
 /** A running program and the tree beneath it. */
 export class Child {
   readonly pid: number;
+  readonly stdin: Writable;
   readonly exited: Promise<Exit>;
   /** Like `exited`, once the last output has been read. */
   readonly ended: Promise<Exit>;
@@ -82,7 +84,7 @@ export class Child {
     } catch (error) {
       // The system says ENOENT for a missing folder and for a missing program alike.
       requireDirectory(command.cwd);
-      if (!command.shell) locateProgram(command, messageOf(error));
+      if (!command.shell) locateProgram(command, `spawn ${command.program} ${errnoOf(error)}`);
       throw new Failure(`Cannot start ${command.program}: ${messageOf(error)}`);
     }
   }
@@ -97,7 +99,7 @@ export class Child {
     this.tree = treeOf(this.pid, options.spareDaemons ? undefined : mark, () => this.running);
     this.firstCursor = options.ring.cursor;
     native.on("error", () => {});
-    native.stdin.on("error", () => {});
+    this.stdin = metered(native.stdin).on("error", () => {});
     this.capture(native.stderr, options.capture.stderr);
     if (options.capture.stdout) this.capture(native.stdout, options.capture.stdout);
 
@@ -128,7 +130,7 @@ export class Child {
   async stop({ stdinMs, termMs }: Grace): Promise<boolean> {
     if (this.gone) return true;
     const { tree, native } = this;
-    native.stdin.end();
+    this.stdin.end();
     tree.survey();
     const leftWillingly = await this.waitUntilGone(stdinMs);
     if (!leftWillingly) {
@@ -161,6 +163,7 @@ export class Child {
     output.on("data", (chunk: Buffer) => {
       intake.write(chunk);
       this.options.echo?.(chunk);
+      collectAfter(chunk.length);
     });
     output.on("error", () => {}).once("close", intake.end);
   }

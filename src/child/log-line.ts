@@ -1,9 +1,10 @@
 import { plainText } from "../base/text.ts";
 
-export const MAX_LINE_CHARS = 5000;
+const MAX_LINE_CHARS = 5000;
 /** Enough bytes for a full line in any script, colours included. */
 const MAX_LINE_BYTES = 4 * MAX_LINE_CHARS + 4;
 const RETURN = 0x0d;
+const ESCAPE = 0x1b;
 
 export type LogStream = "stdout" | "stderr" | "build" | "system" | "exit" | "error";
 
@@ -15,9 +16,27 @@ export function lastDrawn(line: Buffer): Buffer {
   return line.subarray(start, start + MAX_LINE_BYTES);
 }
 
-export function tidy(line: Buffer): string {
+function tidy(line: Buffer): string {
   const plain = plainText(lastDrawn(line).toString()).trimEnd();
   return plain.length <= MAX_LINE_CHARS ? plain : `${plain.slice(0, MAX_LINE_CHARS)}... (truncated)`;
+}
+
+/**
+ * The bytes to keep of a line that is long or may be blank, or undefined to keep them all. Decoding is avoided where
+ * possible, since a flood of strings is what makes memory grow.
+ */
+export function shortened(bytes: Buffer, start: number, end: number): Buffer | undefined {
+  const mayBeBlank =
+    bytes[start] === ESCAPE || ((bytes[start] as number) <= 0x20 && (bytes[end - 1] as number) <= 0x20);
+  if (!mayBeBlank && end - start <= MAX_LINE_CHARS) return undefined;
+  const line = lastDrawn(bytes.subarray(start, end));
+  if (mayBeBlank || line.includes(ESCAPE)) return Buffer.from(tidy(line));
+  // A little more than is shown, so that reading it can tell that it was cut.
+  let length = 0;
+  for (let chars = 0; length < line.length && chars <= MAX_LINE_CHARS + 32; length++) {
+    if (((line[length] as number) & 0xc0) !== 0x80) chars++;
+  }
+  return line.subarray(0, length);
 }
 
 /** A line as it was printed. Most are never read, so it is decoded only on demand. Valid until more output comes. */

@@ -1,11 +1,10 @@
 import { MIB } from "../base/text.ts";
-import { LogLine, type LogStream, lastDrawn, MAX_LINE_CHARS, tidy } from "./log-line.ts";
+import { LogLine, type LogStream, lastDrawn, shortened } from "./log-line.ts";
 
 export const MAX_LOG_LINES = 10_000;
 const MAX_LOG_BYTES = 32 * MIB;
 const BLOCK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
-const ESCAPE = 0x1b;
 const EMPTY = Buffer.alloc(0);
 
 export interface Intake {
@@ -19,10 +18,6 @@ interface Block {
   /** The cursor of the last line in it. */
   lastCursor: number;
 }
-
-/** Only a line that starts or ends oddly can turn out to be blank, which spares decoding the others. */
-const mayBeBlank = (bytes: Buffer, start: number, end: number) =>
-  bytes[start] === ESCAPE || ((bytes[start] as number) <= 0x20 && (bytes[end - 1] as number) <= 0x20);
 
 /**
  * The newest lines of a process's output and of its life. They lie in blocks that are used again, because a flood of
@@ -99,15 +94,14 @@ export class LogRing {
 
   private push(stream: LogStream, timeMs: number, bytes: Buffer, start = 0, end = bytes.length): void {
     if (start === end) return;
-    const isLong = end - start > MAX_LINE_CHARS;
-    const text = isLong || mayBeBlank(bytes, start, end) ? tidy(bytes.subarray(start, end)) : undefined;
-    if (text === "") return;
-    const block = this.blockWithRoom(text ? text.length * 3 : end - start);
+    const kept = shortened(bytes, start, end);
+    if (kept?.length === 0) return;
+    const block = this.blockWithRoom(kept?.length ?? end - start);
     this.lines[this.cursor % MAX_LOG_LINES] ??= new LogLine();
     const line = this.lines[this.cursor % MAX_LOG_LINES] as LogLine;
     line.block = block.bytes;
     line.start = block.used;
-    block.used += text ? block.bytes.write(text, block.used) : bytes.copy(block.bytes, block.used, start, end);
+    block.used += kept ? kept.copy(block.bytes, block.used) : bytes.copy(block.bytes, block.used, start, end);
     line.end = block.used;
     line.stream = stream;
     line.timeMs = timeMs;

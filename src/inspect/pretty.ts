@@ -2,7 +2,7 @@
 import { asArray, asObject, type JsonObject } from "../base/record.ts";
 import { formatBytes, plainText } from "../base/text.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { branchesOf, typesOf } from "./schema-branches.ts";
+import { branchesOf, typesOf } from "./schema-types.ts";
 
 const indent = (text: unknown) =>
   text

@@ -4,7 +4,7 @@ import { didYouMean } from "../base/nearest.ts";
 import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
 import { parseExact } from "../jsonrpc/exact.ts";
 import type { Pair } from "./pairs.ts";
-import { branchesOf, typesOf } from "./schema-branches.ts";
+import { branchesOf, typesOf } from "./schema-types.ts";
 
 const NOT_JSON = Symbol("not JSON");
 

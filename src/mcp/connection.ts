@@ -37,7 +37,7 @@ export const startServer = (command: Command, { ring, echo }: StdioOptions): Pro
   Child.start(command, { ring, echo, capture: { stderr: "stderr" } });
 
 export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Connection {
-  const { stdin, stdout } = child.native;
+  const { stdout } = child.native;
   const evidence = () => child.evidence(whereTheRestIs);
   const lost = Promise.race([child.exited, new Promise((resolve) => stdout.once("end", resolve))]);
   const ended = lost.then(async () => {
@@ -47,7 +47,7 @@ export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Co
   });
   return {
     pid: child.pid,
-    streams: { input: stdout, output: stdin },
+    streams: { input: stdout, output: child.stdin },
     lost,
     ended,
     evidence,

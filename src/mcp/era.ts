@@ -8,7 +8,7 @@ export type Era = Exclude<EraChoice, "auto">;
 
 export const STATELESS_VERSION = "2026-07-28";
 export const LATEST_HANDSHAKE_VERSION = "2025-11-25";
-const HANDSHAKE_VERSIONS: unknown[] = ["2024-11-05", "2025-03-26", "2025-06-18", LATEST_HANDSHAKE_VERSION];
+export const HANDSHAKE_VERSIONS: unknown[] = ["2024-11-05", "2025-03-26", "2025-06-18", LATEST_HANDSHAKE_VERSION];
 
 export const UNSUPPORTED_VERSION = -32022;
 

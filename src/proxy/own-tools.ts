@@ -9,7 +9,7 @@ import { type Restartable, restartServer } from "./tools/restart-server.ts";
 export function createToolbox(
   { settings, ring, trace }: ProxyContext,
   survey: Survey,
-  proxy: Pick<Restartable, "restart" | "needsReconnect">,
+  proxy: Pick<Restartable, "restart" | "needsReconnect" | "era">,
 ): Toolbox {
   const restart = restartServer({
     ...proxy,

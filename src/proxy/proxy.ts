@@ -48,6 +48,7 @@ export class ReloadProxy implements Tenant {
     const survey = new Survey();
     const toolbox = createToolbox(context, survey, {
       restart: (force) => this.restart(force),
+      era: () => opening.era,
       needsReconnect: () => opening.needsReconnect(this.relay.backend?.greeting),
     });
     const answers = new Answers(opening, subscriptions, survey, toolbox);

@@ -38,7 +38,7 @@ export async function runBuild(
   const stopListening = ring.onOutput(() => {
     if (ring.cursor - firstCursor > MAX_LOG_LINES / 2) beginning ??= child.output("build");
   });
-  child.native.stdin.end();
+  child.stdin.end();
   try {
     const exit = await within(child.ended, timeoutMs, signal);
     if (exit !== TIMED_OUT && exit.code === 0) return;

@@ -20,7 +20,7 @@ export interface Restartable {
   passageName(): string | undefined;
   prefix(): string;
   /** The era of the connection. The stricter rules of the handshake era apply when it is unknown. */
-  era?(): Era | undefined;
+  era(): Era | undefined;
 }
 
 const loadLint = () => import("../../catalog/lint.ts");
@@ -43,7 +43,7 @@ function report(changes: Change[]): string[] {
 async function warnings(proxy: Restartable, catalog: Catalog): Promise<string[]> {
   const { describeFinding, dropsTools, lintCatalog } = await loadLint();
   const prefix = proxy.prefix();
-  const findings = lintCatalog(catalog, proxy.era?.() ?? "handshake", { prefix }).filter(dropsTools);
+  const findings = lintCatalog(catalog, proxy.era() ?? "handshake", { prefix }).filter(dropsTools);
   if (findings.length === 0) return [];
   const shown = linesThatFit(findings, "first", MAX_FINDINGS_CHARS, (each) =>
     describeFinding({ ...each, name: prefix + each.name }),

@@ -1,19 +1,14 @@
 import { asArray, isObject, type JsonObject } from "../base/record.ts";
-
-function follow(reference: unknown, root: JsonObject): unknown {
-  if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
-  const steps = decodeURIComponent(reference).split("/").slice(1);
-  return steps.reduce<unknown>(
-    (node, step) => (node as JsonObject | undefined)?.[step.replaceAll("~1", "/").replaceAll("~0", "~")],
-    root,
-  );
-}
+import { resolverFor } from "../catalog/schema-walk.ts";
 
 /** A schema and all that it stands for, through local references and combinations. */
 export function branchesOf(schema: unknown, root: JsonObject): JsonObject[] {
   const found = new Set([schema].filter(isObject));
   for (const { $ref, anyOf, oneOf, allOf } of found) {
-    for (const inner of [follow($ref, root), ...[anyOf, oneOf, allOf].flatMap(asArray)])
+    for (const inner of [
+      typeof $ref === "string" && resolverFor(root)($ref),
+      ...[anyOf, oneOf, allOf].flatMap(asArray),
+    ])
       if (isObject(inner)) found.add(inner);
   }
   // Null goes last, where people write it.
