@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import spawn from "cross-spawn";
+import { noticesFor } from "./notices.ts";
 
 /** Our name for each system, and that of Bun's package for it. */
 const BUN_PACKAGES: Record<string, string> = {
@@ -22,6 +23,15 @@ const BUN_FLAGS = [
   // Otherwise it would read the .env, and run the bunfig.toml preloads, of whatever folder it is started in.
   ...["--no-compile-autoload-dotenv", "--no-compile-autoload-bunfig"],
 ];
+
+const BUN_NOTICE = `The executable also contains the Bun runtime, which is under the MIT licence. Bun statically links JavaScriptCore and
+WebKit (LGPL-2) and other libraries. Their licences, and how to relink Bun with a changed JavaScriptCore, are in
+https://github.com/oven-sh/bun/blob/main/LICENSE.md. \`npm run build:bin\` in reloaderoo's source rebuilds the executable.
+`;
+
+interface Output {
+  inputs: Record<string, { bytesInOutput: number }>;
+}
 
 const suffix = (system: string) => (system.startsWith("windows") ? ".exe" : "");
 const digest = (algorithm: string, path: string) => createHash(algorithm).update(readFileSync(path));
@@ -48,14 +58,26 @@ function bunFor(system: string): string {
   return cached;
 }
 
+/** The folders of the packages that have code in the executable, from Bun's record of a build. */
+function bundledPackages(metafile: string): string[] {
+  const outputs: Output[] = Object.values(JSON.parse(readFileSync(metafile, "utf8")).outputs);
+  return outputs
+    .flatMap(({ inputs }) => Object.entries(inputs))
+    .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
+    .flatMap(([path]) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path.replaceAll("\\", "/")) ?? []);
+}
+
 /** Returns the executable's line for SHA256SUMS. */
 function build(system: string): string {
   const name = `reloaderoo-${system}${suffix(system)}`;
   const built = join(scratch, name);
   const cross = system === HOST ? [] : [`--target=bun-${system}`, `--compile-executable-path=${bunFor(system)}`];
-  execFileSync(bunFor(HOST), ["build", ...BUN_FLAGS, ...cross, "src/main.ts", `--outfile=${built}`], {
-    stdio: ["ignore", "ignore", "inherit"],
-  });
+  const metafile = join(scratch, "metafile.json");
+  const files = ["src/main.ts", `--outfile=${built}`, `--metafile=${metafile}`];
+  execFileSync(bunFor(HOST), ["build", ...BUN_FLAGS, ...cross, ...files], { stdio: ["ignore", "ignore", "inherit"] });
+  // Each system has its own, because Bun drops the code that only other systems use.
+  const notices = [readFileSync("LICENSE", "utf8"), BUN_NOTICE, noticesFor(bundledPackages(metafile))];
+  writeFileSync(`dist-bin/reloaderoo-${system}.NOTICES.txt`, notices.join("\n"));
   const sum = digest("sha256", built).digest("hex");
   console.log(`dist-bin/${name}  ${Math.round(statSync(built).size / 1e6)} MB`);
   // A rename can replace an executable that is running.

@@ -1,0 +1,34 @@
+// The licence notices of bundled packages, from the files that those packages ship.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+const NOTICE_FILE = /^(licen[cs]e|copying|notice|third.party)/i;
+const RULE = "=".repeat(80);
+
+/** Packages that another has copied into its own files with no notice, where no bundler can see them. */
+const COPIED_INTO: Record<string, string[]> = {
+  "node_modules/@modelcontextprotocol/client": ["node_modules/content-type"],
+};
+
+/** A package that has bundled others may keep their notices in its dist/. */
+const noticeFilesOf = (folder: string) =>
+  [folder, join(folder, "dist")].filter(existsSync).flatMap((place) =>
+    readdirSync(place)
+      .filter((name) => NOTICE_FILE.test(name))
+      .sort()
+      .map((name) => join(place, name)),
+  );
+
+function noticeOf(folder: string): string {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const texts = noticeFilesOf(folder).map((path) => readFileSync(path, "utf8").trim());
+  if (texts.length === 0) throw new Error(`${name}@${version} is bundled, but ships no licence text to pass on.`);
+  return `${RULE}\n${name}@${version} (${license})\n${RULE}\n\n${texts.join("\n\n")}\n`;
+}
+
+/** `folders` are those of installed packages. Two copies of one version give one notice. */
+export function noticesFor(folders: string[]): string {
+  const all = [...new Set(folders)].flatMap((folder) => [folder, ...(COPIED_INTO[folder] ?? [])]);
+  const notices = [...new Set(all.map(noticeOf))].sort();
+  return ["reloaderoo contains code from the packages below, under these licences.\n", ...notices].join("\n");
+}
