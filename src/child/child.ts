@@ -42,6 +42,8 @@ export interface ChildOptions {
   echo?: ((chunk: Buffer) => void) | undefined;
   /** Lets processes that leave the group, such as a compiler's daemon, live until we end. */
   spareDaemons?: boolean;
+  /** Leaves its output in the pipes until `startCapture`, so that it is not mixed with another server's. */
+  holdOutput?: boolean;
 }
 
 let spawned = 0;
@@ -56,7 +58,7 @@ export class Child {
   private running = true;
   private gone = false;
   private readonly tree: Tree;
-  private readonly firstCursor: number;
+  private firstCursor = 0;
 
   static async start(command: Command, options: ChildOptions): Promise<Child> {
     const windows = process.platform === "win32";
@@ -97,11 +99,9 @@ export class Child {
   ) {
     this.pid = native.pid as number;
     this.tree = treeOf(this.pid, options.spareDaemons ? undefined : mark, () => this.running);
-    this.firstCursor = options.ring.cursor;
     native.on("error", () => {});
     this.stdin = metered(native.stdin).on("error", () => {});
-    this.capture(native.stderr, options.capture.stderr);
-    if (options.capture.stdout) this.capture(native.stdout, options.capture.stdout);
+    if (!options.holdOutput) this.startCapture();
 
     const closed = new Promise((resolve) => native.once("close", resolve));
     this.exited = new Promise((resolve) =>
@@ -111,6 +111,13 @@ export class Child {
       }),
     );
     this.ended = this.exited.then((exit) => within(closed, LAST_OUTPUT_MS).then(() => exit));
+  }
+
+  startCapture(): void {
+    const { ring, capture } = this.options;
+    this.firstCursor = ring.cursor;
+    this.capture(this.native.stderr, capture.stderr);
+    if (capture.stdout) this.capture(this.native.stdout, capture.stdout);
   }
 
   /** What this process has printed on one stream, as far as the ring still has it. */

@@ -1,3 +1,4 @@
+import { collectAfter } from "../base/bun.ts";
 import { plainText } from "../base/text.ts";
 
 const MAX_LINE_CHARS = 5000;
@@ -50,6 +51,7 @@ export class LogLine {
   end = 0;
 
   get text(): string {
+    collectAfter(this.end - this.start);
     return tidy(this.block.subarray(this.start, this.end));
   }
 }

@@ -2,7 +2,8 @@ import { MIB } from "../base/text.ts";
 import { LogLine, type LogStream, lastDrawn, shortened } from "./log-line.ts";
 
 export const MAX_LOG_LINES = 10_000;
-const MAX_LOG_BYTES = 32 * MIB;
+/** Room for that many full lines of ASCII. */
+const MAX_LOG_BYTES = 50 * MIB;
 const BLOCK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
 const EMPTY = Buffer.alloc(0);

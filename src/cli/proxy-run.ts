@@ -49,7 +49,7 @@ export class ProxyRun {
       const current = first ?? (await replan());
       if (!first) this.apply(current);
       first = undefined;
-      await Promise.all([this.watch(current), this.offerProcesses(current, host)]);
+      await Promise.all([this.watch(current), this.offerProcesses(current, host), this.warmUp(current)]);
       return current;
     };
     this.launcher = new CommandLauncher(commands, { ring, echo: log.echo, whereTheRestIs: "see get_server_logs" });
@@ -63,7 +63,7 @@ export class ProxyRun {
     void this.proxy.supervisor.reload({ kind: "launch", cause: "Starting the server" });
     await Promise.race([this.proxy.clientGone, stopped]);
     this.launcher.watch?.close();
-    const closed = Promise.all([this.proxy.supervisor.close(), this.processes?.close()]);
+    const closed = Promise.all([this.proxy.supervisor.close(), this.processes?.close(), this.launcher.warm?.close()]);
     await Promise.all([closed, session?.close(closed)]);
   }
 
@@ -101,6 +101,17 @@ export class ProxyRun {
     ]);
     this.processes = new ProcessTable(() => loadProcesses(project.dir, undefined, env));
     this.proxy.addTools(processTools(this.processes));
+  }
+
+  private async warmUp({ options }: Plan): Promise<void> {
+    const { launcher } = this;
+    if (options.warm) {
+      launcher.warm ??= new (await import("../supervisor/warm/warm-pool.ts")).WarmPool(launcher.stdio, this.report);
+      launcher.warm.skip = options.warmSkip;
+    } else {
+      await launcher.warm?.close();
+      launcher.warm = undefined;
+    }
   }
 
   private async watch({ options, project, envFiles }: Plan): Promise<void> {

@@ -65,6 +65,8 @@ export const projectFileSchema = table({
     "Picks the defaults for [build], [run] and [watch]",
   ),
   name: fromOption(proxyOptions.name),
+  warm: fromOption(proxyOptions.warm),
+  warm_skip: fromOption(proxyOptions.warmSkip),
   env_files: fromOption(proxyOptions.envFile),
   resend_resource_subscriptions: key(
     v.boolean("must be true or false"),

@@ -49,6 +49,8 @@ export const sessionOptions = {
   watch: { ...watch, description: "With --session: reload when one of these files changes" },
   ignore,
   poll,
+  warm: proxyOptions.warm,
+  warmSkip: proxyOptions.warmSkip,
   idleTimeout: integer({
     hint: "ms",
     min: 100,

@@ -34,7 +34,7 @@ export interface Plan {
 /** Flags and variables go over the file's settings, except that lists add to them. */
 function combine(fromFile: Partial<ProxyValues>, given: Partial<ProxyValues>): ProxyValues {
   const options = { ...defaultsOf(proxyOptions), ...fromFile, ...given };
-  for (const key of ["watch", "ignore", "envFile"] as const)
+  for (const key of ["watch", "ignore", "envFile", "warmSkip"] as const)
     options[key] = [...(fromFile[key] ?? []), ...(given[key] ?? [])];
   return options;
 }

@@ -46,6 +46,8 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
     ...Object.fromEntries(PROXY_KEYS.map((name) => [name, file.proxy?.[tomlKey(name)]])),
     logFile: file.proxy?.log_file && resolve(dir, file.proxy.log_file as string),
     name: file.name,
+    warm: file.warm,
+    warmSkip: file.warm_skip,
     envFile: file.env_files,
     buildTimeout: file.build?.timeout,
     watch: [...(file.watch?.default_paths ?? preset.watch), ...(file.watch?.extra_paths ?? [])],

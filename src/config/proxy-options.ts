@@ -21,6 +21,8 @@ export const projectOptions = {
     default: 300_000,
     description: "How long a build may take",
   }),
+  warm: toggle({ description: "Keep a spare process with the dependencies loaded, for reloads faster than a start" }),
+  warmSkip: list({ hint: "package", description: "With --warm: never load this package early" }),
   envFile: list({
     short: "e",
     hint: "path",

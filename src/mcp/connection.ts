@@ -33,8 +33,8 @@ export interface StdioOptions {
   whereTheRestIs: string;
 }
 
-export const startServer = (command: Command, { ring, echo }: StdioOptions): Promise<Child> =>
-  Child.start(command, { ring, echo, capture: { stderr: "stderr" } });
+export const startServer = (command: Command, { ring, echo }: StdioOptions, holdOutput = false): Promise<Child> =>
+  Child.start(command, { ring, echo, holdOutput, capture: { stderr: "stderr" } });
 
 export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Connection {
   const { stdout } = child.native;

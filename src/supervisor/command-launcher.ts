@@ -4,6 +4,7 @@ import { type Connection, connectionTo, type StdioOptions, startServer } from ".
 import type { Watch } from "../watch/watch.ts";
 import { type Build, runBuild } from "./build.ts";
 import type { Launcher, PrepareOptions } from "./supervisor.ts";
+import type { WarmPool } from "./warm/warm-pool.ts";
 
 export interface Commands {
   server: Command;
@@ -13,13 +14,14 @@ export interface Commands {
 /** Builds and launches real commands. */
 export class CommandLauncher implements Launcher {
   watch: Watch | undefined;
+  warm: WarmPool | undefined;
   building = false;
   private server!: Command;
 
   /** `commands` is asked at each reload, because env files and the config may have changed. */
   constructor(
     private readonly commands: () => Promise<Commands>,
-    private readonly stdio: StdioOptions,
+    readonly stdio: StdioOptions,
   ) {}
 
   async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
@@ -41,12 +43,13 @@ export class CommandLauncher implements Launcher {
 
   async launch(): Promise<Connection> {
     this.watch?.beforeLaunch();
-    const child = await startServer(this.server, this.stdio);
+    const child = await (this.warm?.launch(this.server) ?? startServer(this.server, this.stdio));
     this.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
     return connectionTo(child, this.stdio);
   }
 
-  async started(): Promise<void> {
+  async started(cameUp: boolean): Promise<void> {
+    this.warm?.prepareNext(cameUp);
     await this.watch?.stepEnded(true);
   }
 }

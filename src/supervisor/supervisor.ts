@@ -28,7 +28,7 @@ export interface Launcher {
   prepare(signal: AbortSignal, options: PrepareOptions): Promise<void>;
   launch(): Promise<Connection>;
   /** Follows each start, good or bad, while requests are still held. It may ask for another reload. */
-  started?(): Promise<void>;
+  started?(cameUp: boolean): Promise<void>;
 }
 
 /** Uses the server that the supervisor keeps. */
@@ -173,7 +173,7 @@ export class Supervisor {
     try {
       await this.start(signal);
     } finally {
-      await this.launcher.started?.();
+      await this.launcher.started?.(this.server !== undefined);
     }
     signal.throwIfAborted();
     this.report("info", `Server ready in ${formatDuration(performance.now() - startedAt)}`);
