@@ -1,12 +1,13 @@
 /**
- * npm run bench -- [--only <regex>] [--command "<cmd>"]
+ * npm run bench -- [--only <regex>] [--peer "[name=]<command>"]… [--write]
  *
- * `--only` picks rows by name; `--command` stands in for `node dist/main.js`.
- * A wrong answer fails the run. A missed target is only marked, because timings depend on the machine.
+ * docs/performance.md describes the method and the flags. A wrong answer fails the run. A missed target is only marked,
+ * because timings depend on the machine.
  */
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { measure } from "./measure.ts";
+import { type Result, writeDocs } from "./report.ts";
 import { checkRows } from "./rows/check.ts";
 import { httpRows } from "./rows/http.ts";
 import { inspectRows } from "./rows/inspect.ts";
@@ -19,27 +20,41 @@ import { subjects } from "./subjects.ts";
 import { heading, line } from "./table.ts";
 
 const ROWS = [
-  ...trafficRows,
-  ...lifecycleRows,
-  ...memoryRows,
-  ...inspectRows,
-  ...sessionRows,
-  ...httpRows,
-  ...checkRows,
-  ...processRows,
-];
+  trafficRows,
+  lifecycleRows,
+  memoryRows,
+  inspectRows,
+  sessionRows,
+  httpRows,
+  checkRows,
+  processRows,
+].flat();
 
 async function main(): Promise<void> {
-  const { values } = parseArgs({ options: { only: { type: "string" }, command: { type: "string" } } });
+  const { values } = parseArgs({
+    options: { only: { type: "string" }, peer: { type: "string", multiple: true }, write: { type: "boolean" } },
+  });
+  if (values.write && values.only) throw new Error("--write records one whole run, so it does not go with --only");
   const wanted = new RegExp(values.only ?? "", "i");
   const rows = ROWS.filter(({ name }) => wanted.test(name));
   if (rows.length === 0) throw new Error(`--only matches none of: ${ROWS.map(({ name }) => name).join("; ")}`);
 
-  const columns = subjects(values.command);
+  const columns = subjects(values.peer ?? []);
   const cores = cpus();
-  console.log(`Medians. Node ${process.version}, ${process.platform}, ${cores.length} x ${cores[0]?.model}`);
-  console.log(`The floor is the least that a Node script can do for the same job.\n\n${heading(columns)}`);
-  for (const row of rows) console.log(line(row, columns, await measure(row, columns)));
+  const machine = `Node ${process.version}, ${process.platform} ${process.arch}, ${cores.length} cores (${cores[0]?.model})`;
+  console.log(
+    `Medians. ${machine}\nThe floor is the least that a Node script can do for the same job.\n\n${heading(columns)}`,
+  );
+  const results: Result[] = [];
+  for (const row of rows) {
+    const medians = await measure(
+      row,
+      columns.filter(({ role }) => row.forPeers || (role !== "peer" && role !== "template")),
+    );
+    results.push({ row, medians });
+    console.log(line(row, columns, medians));
+  }
+  if (values.write) writeDocs(results, columns, machine);
 }
 
 await main().catch((error: Error) => {

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Words } from "./subjects.ts";
 
 /** Far more than any row needs. It turns a subject that hangs into a failure. */
-export const PROCESS_LIMIT_MS = 60_000;
+export const PROCESS_LIMIT_MS = 120_000;
 const NEWLINE = 0x0a;
 
 interface Answer {
@@ -68,6 +69,12 @@ export class RawClient {
     const text = result.content?.[0]?.text;
     if (result.isError || text === undefined) throw new Error(`${name} failed: ${JSON.stringify(result)}`);
     return { text, ms: arrivedAt - sentAt };
+  }
+
+  /** Resolves once `text` has been on stderr so many times. */
+  async logged(text: string, times: number): Promise<void> {
+    while (this.#stderr.split(text).length <= times)
+      await once(this.#child.stderr, "data", { signal: AbortSignal.timeout(PROCESS_LIMIT_MS) });
   }
 
   async close(): Promise<void> {

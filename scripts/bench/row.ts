@@ -14,6 +14,8 @@ export interface Row {
   target?: number | { plus: number } | { atMost: number };
   /** The floor, unless stated. */
   baseline?: Subject["role"];
+  /** Whether other tools can do this too. */
+  forPeers?: boolean;
   samples: number;
   /** Samples to throw away first, while compilers and caches settle. */
   warmUps: number;

@@ -2,14 +2,8 @@ import type { Medians } from "./measure.ts";
 import type { Row } from "./row.ts";
 import type { Subject } from "./subjects.ts";
 
-const layOut = (name: string, cells: string[]) => name.padEnd(36) + cells.map((cell) => cell.padStart(16)).join("");
-
-const amount = (value: number, unit: string) => `${value >= 100 ? value.toFixed(0) : value.toPrecision(3)} ${unit}`;
-
-export function heading(subjects: Subject[]): string {
-  const titles = subjects.flatMap(({ name, role }) => (role === "contender" ? [name, "ratio"] : [name]));
-  return layOut("", [...titles, "target"]);
-}
+export const amount = (value: number, unit: string) =>
+  `${value >= 100 ? value.toFixed(0) : value.toPrecision(3)} ${unit}`;
 
 function limitOf({ target, baseline = "floor", unit }: Row, base = Number.NaN): { limit?: number; goal: string } {
   if (target === undefined) return { goal: "-" };
@@ -18,18 +12,25 @@ function limitOf({ target, baseline = "floor", unit }: Row, base = Number.NaN): 
   return { limit: target.atMost, goal: `${target.atMost} ${unit}` };
 }
 
-export function line(row: Row, subjects: Subject[], medians: Medians): string {
+/** The row's name, a cell for each subject with its ratio to the baseline, and the target. */
+export function cellsOf(row: Row, subjects: Subject[], medians: Medians): string[] {
   const { baseline = "floor" } = row;
   const base = [...medians].find(([{ role }]) => role === baseline)?.[1];
   const { limit, goal } = limitOf(row, base);
-  const verdict = (value: number | undefined) => {
-    if (!value) return "-";
-    return `${base ? `${(value / base).toFixed(2)}x` : ""} ${!limit ? "      " : value <= limit ? "met   " : "missed"}`;
-  };
-  const cells = subjects.flatMap((subject) => {
+  const cells = subjects.map((subject) => {
     const value = medians.get(subject);
-    const shown = value === undefined ? "-" : amount(value, row.unit);
-    return subject.role === "contender" ? [shown, verdict(value)] : [shown];
+    if (value === undefined) return "-";
+    const ratio = base && subject.role !== "direct" && subject.role !== "floor" && `${(value / base).toFixed(2)}x`;
+    const missed = subject.role === "contender" && limit && value > limit && "MISSED";
+    return [amount(value, row.unit), ratio, missed].filter(Boolean).join(", ");
   });
-  return layOut(row.name, [...cells, goal]);
+  return [row.name, ...cells, goal];
 }
+
+const layOut = ([name = "", ...cells]: string[]) =>
+  name.padEnd(36) + cells.map((cell, index) => cell.padStart(index < 2 ? 11 : 26)).join("");
+
+export const heading = (subjects: Subject[]): string => layOut(["", ...subjects.map(({ name }) => name), "target"]);
+
+export const line = (row: Row, subjects: Subject[], medians: Medians): string =>
+  layOut(cellsOf(row, subjects, medians));

@@ -27,3 +27,13 @@ export const largeResult =
     assert.equal(text.length, length);
     return ms;
   };
+
+export function largeArgument(length: number): Workload {
+  let text: string | undefined;
+  return async (client) => {
+    text ??= "".padEnd(length, 'A line with "quotes" in it, as in real files.\n');
+    const answer = await client.call("measure", { text });
+    assert.equal(Number(answer.text), length);
+    return answer.ms;
+  };
+}

@@ -18,6 +18,9 @@ async function openSession() {
   mcp.registerTool("echo", { inputSchema: { text: z.string() } }, ({ text }) => ({
     content: [{ type: "text", text }],
   }));
+  mcp.registerTool("fill", { inputSchema: { length: z.number() } }, ({ length }) => ({
+    content: [{ type: "text", text: "".padEnd(length, 'A line with "quotes" in it.\n') }],
+  }));
   await mcp.connect(transport);
   return transport;
 }

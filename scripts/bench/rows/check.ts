@@ -1,11 +1,7 @@
 import assert from "node:assert";
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { PROCESS_LIMIT_MS } from "../raw-client.ts";
-import { elapsedMs, type Probe, type Row } from "../row.ts";
-import { nodeScript, type Words } from "../subjects.ts";
-
-const run = promisify(execFile);
+import { oneShot } from "../one-shot.ts";
+import type { Row } from "../row.ts";
+import { nodeScript } from "../subjects.ts";
 
 /** An SDK server with as many tools as its argument says, each with a schema of the usual size. */
 const MANY_TOOLS = `
@@ -25,17 +21,6 @@ for (let index = 0; index < Number(process.argv[1]); index++) {
 await server.connect(new StdioServerTransport());
 `;
 
-/** From the launch to the exit. The floor only lists the tools. */
-const runningOnce = (words: string[], tools: number): Probe => ({
-  sample: () =>
-    elapsedMs(async () => {
-      const [program, ...args] = words as Words;
-      const { stdout } = await run(program, args, { timeout: PROCESS_LIMIT_MS, maxBuffer: 2 ** 26 });
-      const printed = JSON.parse(stdout);
-      assert.equal(printed.counts?.tools ?? printed.tools.length, tools, "The server's tools were not all seen");
-    }),
-});
-
 export const checkRows: Row[] = [10, 1000].map((tools) => ({
   name: `check, ${tools.toLocaleString("en")} tools`,
   unit: "ms",
@@ -45,6 +30,9 @@ export const checkRows: Row[] = [10, 1000].map((tools) => ({
     if (role === "direct") return undefined;
     const server = [process.execPath, "--input-type=module", "--eval", MANY_TOOLS, String(tools)];
     const before = role === "floor" ? nodeScript("programs/bare-list.js") : [...prefix, "check", "--json", "--"];
-    return runningOnce([...before, ...server], tools);
+    return oneShot([...before, ...server], (stdout) => {
+      const printed = JSON.parse(stdout);
+      assert.equal(printed.counts?.tools ?? printed.tools.length, tools, "The server's tools were not all seen");
+    });
   },
 }));

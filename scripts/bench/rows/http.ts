@@ -1,13 +1,10 @@
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { promisify } from "node:util";
+import { oneShot } from "../one-shot.ts";
 import { PROCESS_LIMIT_MS } from "../raw-client.ts";
-import { elapsedMs, type Row } from "../row.ts";
-import { nodeScript, type Words } from "../subjects.ts";
-
-const run = promisify(execFile);
-const ARGUMENTS = { text: "hello" };
+import type { Row } from "../row.ts";
+import { nodeScript } from "../subjects.ts";
 
 async function startServer() {
   const [node, ...script] = nodeScript("programs/http-server.js");
@@ -20,26 +17,26 @@ async function startServer() {
   return { url: String(printed).trim(), close };
 }
 
-export const httpRows: Row[] = [
-  {
-    name: "inspect call-tool --url",
-    unit: "ms",
-    samples: 11,
-    warmUps: 1,
-    async prepare({ role, prefix }) {
-      if (role === "direct") return undefined;
-      const { url, close } = await startServer();
-      const params = JSON.stringify(ARGUMENTS);
-      const [program, ...args] = (
-        role === "floor"
-          ? [...nodeScript("programs/bare-fetch.js"), url, "echo", params]
-          : [...prefix, "inspect", "call-tool", "echo", "--params", params, "--url", url]
-      ) as Words;
-      const call = async () => {
-        const { stdout } = await run(program, args, { timeout: PROCESS_LIMIT_MS });
-        assert.equal(JSON.parse(stdout).content[0].text, ARGUMENTS.text);
-      };
-      return { sample: () => elapsedMs(call), close };
-    },
+const calling = (name: string, samples: number, tool: string, input: object, length: number): Row => ({
+  name,
+  unit: "ms",
+  samples,
+  warmUps: 1,
+  async prepare({ role, prefix }) {
+    if (role === "direct") return undefined;
+    const { url, close } = await startServer();
+    const params = JSON.stringify(input);
+    const words =
+      role === "floor"
+        ? [...nodeScript("programs/bare-fetch.js"), url, tool, params]
+        : [...prefix, "inspect", "call-tool", tool, "--params", params, "--url", url];
+    return { ...oneShot(words, (stdout) => assert.equal(JSON.parse(stdout).content[0].text.length, length)), close };
   },
+});
+
+export const httpRows: Row[] = [
+  calling("inspect call-tool --url", 11, "echo", { text: "hello" }, 5),
+  ...[10, 100].map((megabytes) =>
+    calling(`scale: HTTP, ${megabytes} MB result`, 3, "fill", { length: megabytes * 1e6 }, megabytes * 1e6),
+  ),
 ];

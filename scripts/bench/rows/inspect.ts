@@ -1,31 +1,51 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { assertListsServerTools, PROCESS_LIMIT_MS } from "../raw-client.ts";
-import { elapsedMs, type Probe, type Row } from "../row.ts";
-import { commandFor, nodeScript, SERVER, type Words } from "../subjects.ts";
+import assert from "node:assert/strict";
+import { oneShot } from "../one-shot.ts";
+import { assertListsServerTools } from "../raw-client.ts";
+import type { Row } from "../row.ts";
+import { commandFor, filledIn, leanServer, nodeScript, SERVER, type Subject } from "../subjects.ts";
 
-const run = promisify(execFile);
-
-/** From the launch to the exit, as a shell script would wait for it. */
-const listingOnce = ([program, ...args]: Words): Probe => ({
-  sample: () =>
-    elapsedMs(async () => {
-      const { stdout } = await run(program, args, { timeout: PROCESS_LIMIT_MS });
-      assertListsServerTools(JSON.parse(stdout));
-    }),
-});
+function listing(subject: Subject, server: string[]) {
+  const floor = [...nodeScript("programs/bare-list.js"), ...server];
+  const ours = commandFor(subject, ["inspect", "list-tools"], server);
+  const words = {
+    direct: undefined,
+    floor,
+    contender: ours,
+    peer: ours,
+    template: filledIn(subject, "{server}", server),
+  }[subject.role];
+  return words && oneShot(words, (stdout) => assertListsServerTools(JSON.parse(stdout)));
+}
 
 export const inspectRows: Row[] = [
+  {
+    name: "--version",
+    unit: "ms",
+    forPeers: true,
+    samples: 21,
+    warmUps: 1,
+    async prepare({ role, prefix }) {
+      if (role === "direct" || role === "template") return undefined;
+      const words = role === "floor" ? [process.execPath, "-e", "0"] : [...prefix, "--version"];
+      return oneShot(words, (stdout) => assert(role === "floor" || /^\d+\./.test(stdout)));
+    },
+  },
   {
     name: "inspect list-tools",
     unit: "ms",
     target: 1.25,
+    forPeers: true,
     samples: 11,
     warmUps: 0,
-    async prepare(subject) {
-      if (subject.role === "direct") return undefined;
-      if (subject.role === "floor") return listingOnce([...nodeScript("programs/bare-list.js"), ...SERVER]);
-      return listingOnce(commandFor(subject, ["inspect", "list-tools"]));
-    },
+    prepare: async (subject) => listing(subject, SERVER),
   },
+  ...[10, 10_000].map(
+    (tools): Row => ({
+      name: `scale: inspect, ${tools.toLocaleString("en")} tools`,
+      unit: "ms",
+      samples: 5,
+      warmUps: 0,
+      prepare: async (subject) => listing(subject, leanServer(tools)),
+    }),
+  ),
 ];

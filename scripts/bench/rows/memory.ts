@@ -16,10 +16,11 @@ const peakMemory = (name: string, workload: Workload, repeats: number): Row => (
   name: `peak memory, ${name}`,
   unit: "MiB",
   target: 1.2,
+  forPeers: true,
   samples: 3,
   warmUps: 0,
   async prepare(subject) {
-    if (subject.role === "direct" || process.platform !== "linux") return undefined;
+    if (subject.role === "direct" || subject.role === "template" || process.platform !== "linux") return undefined;
     return {
       async sample() {
         const client = await RawClient.connect(commandFor(subject));
