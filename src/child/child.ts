@@ -14,7 +14,8 @@ import { guard, OWNER_MARK, startWatchdog } from "./watchdog.ts";
 /** A grandchild can hold the pipes open for ever, so the last output is awaited only briefly. */
 const LAST_OUTPUT_MS = 100;
 const AFTER_KILL_MS = 1000;
-const SURVIVOR_POLL_MS = 5;
+/** Most survivors are a millisecond behind their parent. Stubborn ones are looked for less often. */
+const LONGEST_POLL_MS = 20;
 
 export interface Exit {
   code: number | null;
@@ -158,9 +159,9 @@ export class Child {
   private async waitUntilGone(ms: number): Promise<boolean> {
     const deadline = performance.now() + ms;
     if (this.running && ms > 0) await within(this.exited, ms);
-    while (!this.gone && (this.running || this.tree.hasSurvivors())) {
+    for (let polls = 0; !this.gone && (this.running || this.tree.hasSurvivors()); polls++) {
       if (performance.now() >= deadline) return false;
-      await sleep(SURVIVOR_POLL_MS);
+      await sleep(Math.min(1 + polls / 10, LONGEST_POLL_MS));
     }
     return true;
   }

@@ -3,6 +3,9 @@
 const MARK = `exact-number-${Math.random().toString(36).slice(2)}:`;
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
 
+/** Rules most texts out at the speed of one regular expression. */
+const MAY_BE_INEXACT = /(?:^|[:,[])\s*(?:-?\d+[.eE]|-?\d{16}|-0)/;
+
 /** While printing, whether an exact number has been met. Undefined at other times. */
 let metExactNumber: boolean | undefined;
 
@@ -36,6 +39,7 @@ function endOfString(text: string, start: number): number {
 
 /** `text` with each inexact number replaced by a marked string, or undefined when it has none. */
 function markInexactNumbers(text: string): string | undefined {
+  if (!MAY_BE_INEXACT.test(text)) return undefined;
   const token = /"|-?\d[\d.eE+-]*/g;
   let marked = "";
   let copied = 0;

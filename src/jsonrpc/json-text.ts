@@ -2,6 +2,29 @@ import { parseExact, stringifyExact } from "./exact.ts";
 import { DEPTH, ENTRY_SIZE, KEY_END, KEY_ESCAPED, KEY_START, Scanner, VALUE_END, VALUE_START } from "./scanner.ts";
 
 const ABSENT = -1;
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+
+/** Ids, methods and names are nearly always short integers or ASCII, which are read here without leaving JavaScript. */
+function plainScalar(bytes: Buffer, start: number, end: number): string | number | undefined {
+  if (end > bytes.length || end - start > 14) return undefined;
+  if (bytes[start] === QUOTE) {
+    let text = "";
+    for (let index = start + 1; index < end - 1; index++) {
+      const byte = bytes[index] as number;
+      if (byte === BACKSLASH || byte > 0x7f) return undefined;
+      text += String.fromCharCode(byte);
+    }
+    return text;
+  }
+  let number = 0;
+  for (let index = start; index < end; index++) {
+    const digit = (bytes[index] as number) - 0x30;
+    if (digit < 0 || digit > 9) return undefined;
+    number = number * 10 + digit;
+  }
+  return number;
+}
 
 /**
  * A JSON value kept as the bytes it came in. Members of the top two levels are read without parsing the rest,
@@ -50,8 +73,11 @@ export class JsonText {
 
   /** A member's value, with numbers as doubles. */
   get(key: string, innerKey?: string): unknown {
-    const source = this.source(key, innerKey);
-    return source === undefined ? undefined : JSON.parse(source);
+    const entry = this.find(key, innerKey);
+    if (entry === ABSENT) return undefined;
+    const start = this.field(entry, VALUE_START);
+    const end = this.field(entry, VALUE_END);
+    return plainScalar(this.parts[0] as Buffer, start, end) ?? JSON.parse(this.decode(start, end));
   }
 
   /** A member's value, with numbers keeping their digits. */
@@ -73,6 +99,22 @@ export class JsonText {
       if (this.field(entry, DEPTH) === 1) elements.push(whole.valueAt(entry));
     }
     return elements;
+  }
+
+  /** A copy of an array of objects in which `prefix`, which needs no escaping, starts each one's string at `key`. */
+  withPrefixes(key: string, prefix: string): JsonText {
+    const whole = Buffer.concat(this.parts);
+    const flat = new JsonText([whole], this.origin, this.outline);
+    const inserted = Buffer.from(prefix);
+    const parts: Buffer[] = [];
+    let copied = 0;
+    for (let entry = 0; entry < this.outline.length; entry += ENTRY_SIZE) {
+      const start = this.field(entry, VALUE_START);
+      if (this.field(entry, DEPTH) !== 2 || whole[start] !== QUOTE || !flat.keyIs(entry, key)) continue;
+      parts.push(whole.subarray(copied, start + 1), inserted);
+      copied = start + 1;
+    }
+    return new JsonText([Buffer.concat([...parts, whole.subarray(copied)])], "edited");
   }
 
   /** A copy with the member at `path` set to the JSON `source`. Objects on the way are made as needed. */

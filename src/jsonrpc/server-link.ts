@@ -1,4 +1,5 @@
 import type { Failure } from "../base/failure.ts";
+import { Ledger } from "../base/ledger.ts";
 import { JsonText } from "./json-text.ts";
 import {
   errorFor,
@@ -36,7 +37,7 @@ export interface Awaiting {
 /** Our end of a connection to a server: pairs its answers with requests, and sets stray output aside. */
 export class ServerLink {
   readonly wire: Wire;
-  private readonly pending = new Map<Id, Awaiting>();
+  private pending = new Ledger<Id, Awaiting>();
   private nextPrivateId = FIRST_PRIVATE_ID;
   private closedBy: Failure | undefined;
 
@@ -55,7 +56,7 @@ export class ServerLink {
 
   /** Sends a request under `id` if that is free, or else under a private one. Returns the id on the wire. */
   send(json: JsonText, id: Id | undefined, awaiting: Awaiting): Id {
-    if (id !== undefined && !this.pending.has(id)) return this.dispatch(json, id, awaiting);
+    if (id !== undefined && !this.pending.get(id)) return this.dispatch(json, id, awaiting);
     const privateId = this.freeId();
     return this.dispatch(json.with(["id"], String(privateId)), privateId, {
       answer: (response) => awaiting.answer(response.with(["id"], idSource(json))),
@@ -74,19 +75,19 @@ export class ServerLink {
 
   /** A late answer to this request will be dropped. */
   forget(id: Id): void {
-    this.pending.delete(id);
+    this.pending.take(id);
   }
 
   /** Fails every open request, and ignores whatever the server still says. */
   close(failure: Failure): void {
     this.closedBy ??= failure;
     const open = [...this.pending.values()];
-    this.pending.clear();
+    this.pending = new Ledger();
     for (const awaiting of open) awaiting.fail(failure);
   }
 
   private freeId(): number {
-    while (this.pending.has(this.nextPrivateId)) this.nextPrivateId++;
+    while (this.pending.get(this.nextPrivateId)) this.nextPrivateId++;
     return this.nextPrivateId++;
   }
 
@@ -100,15 +101,13 @@ export class ServerLink {
     return id;
   }
 
-  private take(id: Id): Awaiting | undefined {
-    const awaiting = this.pending.get(id);
-    this.pending.delete(id);
-    return awaiting;
-  }
-
   private receiveLine(line: JsonText): void {
     const message = readMessage(line);
-    const messages = message ? [message] : line.opener === "[" ? line.elements().map(readMessage) : [];
+    if (message) {
+      this.receive(message);
+      return;
+    }
+    const messages = line.opener === "[" ? line.elements().map(readMessage) : [];
     if (messages.length === 0 || messages.includes(undefined)) this.reportNoise(line.head(MAX_NOISE_BYTES));
     for (const each of messages) if (each) this.receive(each);
   }
@@ -118,7 +117,7 @@ export class ServerLink {
     if (message.kind === "request") this.listener.request(message);
     else if (message.kind === "notification") this.listener.notification(message);
     else if (message.id === null) this.listener.unaddressed?.(message.json);
-    else this.take(message.id)?.answer(message.json);
+    else this.pending.take(message.id)?.answer(message.json);
   }
 
   /** A print with no newline runs into the next message, whose caller would otherwise wait for ever. */
@@ -145,7 +144,7 @@ export class ServerLink {
 
   private refuse(message: Message | undefined, size: number): void {
     if (message?.kind === "response" && message.id !== null) {
-      this.take(message.id)?.fail(tooLarge("The server's answer", size, this.options));
+      this.pending.take(message.id)?.fail(tooLarge("The server's answer", size, this.options));
       return;
     }
     const { report } = tooLarge("A line from the server", size, this.options);

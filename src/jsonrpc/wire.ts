@@ -8,6 +8,8 @@ export const DEFAULT_MAX_MESSAGE_BYTES = 256 * MIB;
 
 /** Past this much unsent output, the side that feeds it should pause. */
 const CONGESTED_BYTES = 4 * MIB;
+/** Up to this size, joining parts costs less than writing them one by one. */
+const JOINED_BYTES = 64 * 1024;
 const NEWLINE = Buffer.from("\n");
 
 export interface Streams {
@@ -29,7 +31,8 @@ export const tooLarge = (what: string, size: number, { maxMessageBytes }: WireOp
 export class Wire {
   private readonly framer: Framer;
   private readonly pauses = new Set<Wire>();
-  private corked = false;
+  private outgoing: Buffer[] = [];
+  private outgoingBytes = 0;
 
   constructor(
     private readonly streams: Streams,
@@ -57,7 +60,7 @@ export class Wire {
   }
 
   get unsentBytes(): number {
-    return this.streams.output.writableLength;
+    return this.streams.output.writableLength + this.outgoingBytes;
   }
 
   unfinishedLine(maxBytes: number): string {
@@ -69,20 +72,18 @@ export class Wire {
     if (!output.writable) return;
     this.options.trace?.("out", json);
     // One system call then carries everything that one chunk of input gave rise to.
-    if (!this.corked) {
-      this.corked = true;
-      output.cork();
-      process.nextTick(this.uncork);
-    }
-    for (const part of json.parts) output.write(part);
+    if (this.outgoing.length === 0) process.nextTick(this.flush);
+    for (const part of json.parts) this.enqueue(part);
     const last = json.parts[json.parts.length - 1] as Buffer;
-    if (last[last.length - 1] !== NEWLINE[0]) output.write(NEWLINE);
+    if (last[last.length - 1] !== NEWLINE[0]) this.enqueue(NEWLINE);
   }
 
   /** Stops reading while `sink` is congested, for at most `patienceMs`. */
   pauseFor(sink: Wire, patienceMs?: number): void {
     const { output } = sink.streams;
-    if (output.writableLength < CONGESTED_BYTES || this.pauses.has(sink) || !output.writable) return;
+    if (sink.unsentBytes < CONGESTED_BYTES || this.pauses.has(sink) || !output.writable) return;
+    sink.flush();
+    if (!output.writableNeedDrain) return;
     this.pauses.add(sink);
     this.streams.input.pause();
     const resume = () => this.streams.input.resume();
@@ -96,8 +97,23 @@ export class Wire {
     output.on("drain", relieved).on("close", relieved);
   }
 
-  private readonly uncork = () => {
-    this.corked = false;
-    this.streams.output.uncork();
+  readonly flush = (): void => {
+    const { outgoing, outgoingBytes } = this;
+    const { output } = this.streams;
+    this.outgoing = [];
+    this.outgoingBytes = 0;
+    if (outgoing.length === 0 || !output.writable) return;
+    if (outgoing.length === 1) output.write(outgoing[0]);
+    else if (outgoingBytes <= JOINED_BYTES) output.write(Buffer.concat(outgoing, outgoingBytes));
+    else {
+      output.cork();
+      for (const part of outgoing) output.write(part);
+      output.uncork();
+    }
   };
+
+  private enqueue(part: Buffer): void {
+    this.outgoing.push(part);
+    this.outgoingBytes += part.length;
+  }
 }

@@ -1,3 +1,4 @@
+import { Ledger } from "../base/ledger.ts";
 import { JsonText } from "../jsonrpc/json-text.ts";
 import {
   errorFor,
@@ -63,7 +64,7 @@ const keyOf = (id: unknown, source: () => string | undefined) =>
 /** Our end of a connection to a client: splits and rejoins batches, applies cancellations, refuses malformed lines. */
 export class ClientLink {
   readonly wire: Wire;
-  private readonly open = new Map<unknown, Call>();
+  private readonly open = new Ledger<unknown, Call>();
   private onIdle: (() => void) | undefined;
 
   constructor(
@@ -121,7 +122,7 @@ export class ClientLink {
 
   private accept(request: Request, reply: (answer: JsonText | undefined) => void): void {
     const call = new Call(request, this, (answer) => {
-      if (this.open.get(key) === call) this.open.delete(key);
+      if (this.open.get(key) === call) this.open.take(key);
       reply(answer);
       this.onIdle?.();
     });

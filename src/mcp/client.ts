@@ -127,6 +127,7 @@ export class McpClient {
   /** Says whether the server left when its input ended. */
   async close(grace = SHUTDOWN_GRACE): Promise<boolean> {
     this.closed = true;
+    if (this.connection) this.link.wire.flush();
     return (await this.connection?.close(grace)) ?? true;
   }
 

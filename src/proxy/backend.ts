@@ -1,4 +1,5 @@
 import type { Failure } from "../base/failure.ts";
+import { Ledger } from "../base/ledger.ts";
 import type { JsonObject } from "../base/record.ts";
 import { deferred } from "../base/time.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
@@ -27,7 +28,7 @@ export class Backend {
   wasCalled = false;
   hadGuests = false;
   /** The calls that a reload should wait for. */
-  private readonly open = new Set<Call>();
+  private readonly open = new Ledger<Call, Call>();
   private onDrained: (() => void) | undefined;
 
   constructor(
@@ -50,7 +51,7 @@ export class Backend {
     this.wasCalled ||= RUNS_CODE.has(call.method);
     this.hadGuests ||= call.client.isGuest;
     // It blocks until its task ends, which may be never.
-    if (call.method !== "tasks/result") this.open.add(call);
+    if (call.method !== "tasks/result") this.open.set(call, call);
     const wireId = this.link.send(json, call.id, {
       answer: (response) => {
         this.outcomes.answered(call, response, this);
@@ -79,12 +80,12 @@ export class Backend {
   readonly request: Requester = async (method, params) => resultOf(await this.link.ask(method, this.enveloped(params)));
 
   get callIsOpen(): boolean {
-    for (const { method } of this.open) if (RUNS_CODE.has(method)) return true;
+    for (const { method } of this.open.values()) if (RUNS_CODE.has(method)) return true;
     return false;
   }
 
   isServing(client: ClientLink): boolean {
-    for (const call of this.open) if (call.client === client) return true;
+    for (const call of this.open.values()) if (call.client === client) return true;
     return false;
   }
 
@@ -97,6 +98,7 @@ export class Backend {
 
   retire(reason: Failure): void {
     this.retired = true;
+    this.link.wire.flush();
     this.link.close(reason);
   }
 
@@ -106,7 +108,7 @@ export class Backend {
   }
 
   private settle(call: Call): void {
-    this.open.delete(call);
+    this.open.take(call);
     if (this.open.size === 0) this.onDrained?.();
   }
 }

@@ -1,4 +1,5 @@
 import { Failure } from "../base/failure.ts";
+import { Ledger } from "../base/ledger.ts";
 import { formatBytes, MIB } from "../base/text.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
@@ -27,7 +28,10 @@ export class Gate {
   private clearedTicket = 0;
   private clearing = false;
   private blocked = false;
-  private readonly queue = new Map<Passenger, { size: number; since: number; ticket: number }>();
+  private readonly queue = new Ledger<
+    Passenger,
+    { passenger: Passenger; size: number; since: number; ticket: number }
+  >();
   private bytes = 0;
   private deadline: NodeJS.Timeout | undefined;
 
@@ -59,7 +63,7 @@ export class Gate {
 
   /** Offers each held call to `serve`, and forgets those that it takes. */
   offer(serve: (call: Call) => boolean): void {
-    for (const passenger of [...this.queue.keys()]) {
+    for (const { passenger } of [...this.queue.values()]) {
       if (passenger instanceof Call && serve(passenger)) this.remove(passenger);
     }
   }
@@ -74,7 +78,7 @@ export class Gate {
         this.keeper.refuse(passenger, new Failure(`Too many held requests: the limit is ${limit}.`, { remedy }));
       return;
     }
-    this.queue.set(passenger, { size, since: performance.now(), ticket: ++this.lastTicket });
+    this.queue.set(passenger, { passenger, size, since: performance.now(), ticket: ++this.lastTicket });
     this.bytes += size;
     if (isCall) passenger.onCancel = () => this.remove(passenger);
     this.deadline ??= setTimeout(() => this.expire(), this.keeper.patienceMs()).unref();
@@ -99,12 +103,11 @@ export class Gate {
   }
 
   private remove(passenger: Passenger): void {
-    this.bytes -= this.queue.get(passenger)?.size ?? 0;
-    this.queue.delete(passenger);
+    this.bytes -= this.queue.take(passenger)?.size ?? 0;
   }
 
   private release(): void {
-    for (const [passenger, { ticket }] of this.queue) {
+    for (const { passenger, ticket } of this.queue.values()) {
       if (this.holding || this.blocked || ticket > this.clearedTicket) return;
       const wait = this.keeper.dispatch(passenger);
       if (wait) this.blockUntil(wait);
@@ -123,7 +126,7 @@ export class Gate {
   private expire(): void {
     this.deadline = undefined;
     let failure: Failure | undefined;
-    for (const [passenger, { since }] of this.queue) {
+    for (const { passenger, since } of this.queue.values()) {
       if (!(passenger instanceof Call)) continue;
       const leftMs = since + this.keeper.patienceMs() - performance.now();
       if (leftMs > 1) {

@@ -1,3 +1,5 @@
+import type { Greeting } from "../mcp/era.ts";
+import type { Opening } from "./opening.ts";
 import type { ProxyContext } from "./settings.ts";
 import type { Survey } from "./survey.ts";
 import { Toolbox } from "./toolbox.ts";
@@ -9,13 +11,17 @@ import { type Restartable, restartServer } from "./tools/restart-server.ts";
 export function createToolbox(
   { settings, ring, trace }: ProxyContext,
   survey: Survey,
-  proxy: Pick<Restartable, "restart" | "needsReconnect" | "era">,
+  opening: Opening,
+  proxy: Pick<Restartable, "restart"> & { greeting(): Greeting | undefined },
 ): Toolbox {
   const restart = restartServer({
-    ...proxy,
-    passageName: () =>
-      settings.devTools === "all" && !settings.restartHint ? toolbox.shownName(CALL_SERVER_TOOL) : undefined,
-    prefix: () => settings.prefix,
+    restart: proxy.restart,
+    view: () => ({
+      prefix: settings.prefix,
+      era: opening.era ?? "handshake",
+      passageName: settings.devTools === "all" && !opening.byGuest ? toolbox.shownName(CALL_SERVER_TOOL) : undefined,
+      unseen: opening.byGuest ? [] : opening.needsReconnect(proxy.greeting()),
+    }),
   });
   const passage = callServerTool(() => ({
     now: survey.catalog.tools,

@@ -46,10 +46,9 @@ export class ReloadProxy implements Tenant {
     const opening = new Opening(settings);
     const subscriptions = new Subscriptions(opening, settings);
     const survey = new Survey();
-    const toolbox = createToolbox(context, survey, {
+    const toolbox = createToolbox(context, survey, opening, {
       restart: (force) => this.restart(force),
-      era: () => opening.era,
-      needsReconnect: () => opening.needsReconnect(this.relay.backend?.greeting),
+      greeting: () => this.relay.backend?.greeting,
     });
     const answers = new Answers(opening, subscriptions, survey, toolbox);
     this.parts = { settings, opening, subscriptions, survey, toolbox, answers, serverRequests: new ServerRequests() };

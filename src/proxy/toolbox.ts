@@ -76,12 +76,8 @@ export class Toolbox {
     const theirs = response.child("result", "tools");
     if ((ours.length === 0 && !prefix) || theirs?.opener !== "[") return response;
     if (prefix) this.trace(`Tool names prefixed with: ${prefix}`);
-    const renamed = (tool: JsonText) => {
-      const name = tool.get("name");
-      return typeof name === "string" ? tool.with(["name"], JSON.stringify(prefix + name)) : tool;
-    };
     const members = [
-      prefix ? theirs.elements().map(renamed).join(",") : theirs.toString().slice(1, -1).trim(),
+      (prefix ? theirs.withPrefixes("name", prefix) : theirs).toString().slice(1, -1).trim(),
       ...ours.map((tool) => stringifyExact({ ...listing(tool), name: this.shownName(tool.name) })),
     ];
     return response.with(["result", "tools"], `[${members.filter(Boolean).join(",")}]`);

@@ -28,8 +28,12 @@ export class CommandLauncher implements Launcher {
     this.watch?.attemptBegins();
     const { server, build } = await this.commands();
     this.server = server;
-    if (!build || !options.build || signal.aborted) return;
-    if (locksItsBuild(process.platform, server)) await options.stopServer();
+    if (build && options.build && !signal.aborted) await this.build(build, signal, options);
+    this.warm?.expect(server);
+  }
+
+  private async build(build: Build, signal: AbortSignal, options: PrepareOptions): Promise<void> {
+    if (locksItsBuild(process.platform, this.server)) await options.stopServer();
     this.building = true;
     let failed = true;
     try {

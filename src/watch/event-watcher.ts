@@ -3,6 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { errnoOf } from "../base/failure.ts";
 import { Cookies } from "./cookies.ts";
 import { contains, type Scope } from "./scope.ts";
+import { SharedCookie } from "./shared-cookie.ts";
 import type { ChangeListener, ChangeSource } from "./source.ts";
 import { isLink, statOf, walk } from "./walk.ts";
 
@@ -13,6 +14,7 @@ const EVENTS_THAT_MAY_OVERFLOW = 8000;
 const PER_FOLDER = process.platform === "linux";
 /** Node reads inotify on its own loop, so one turn of that loop sees every event. Others read on another thread. */
 const EVENTS_ARE_PROMPT = PER_FOLDER && !process.versions.bun && !process.versions.deno;
+const sharedCookie = PER_FOLDER && !EVENTS_ARE_PROMPT ? new SharedCookie() : undefined;
 
 /** Reports changes from the system's own events, raw and at once. */
 export class EventWatcher implements ChangeSource {
@@ -37,20 +39,13 @@ export class EventWatcher implements ChangeSource {
 
   flush(done: () => void): void {
     if (EVENTS_ARE_PROMPT) setImmediate(done);
-    else this.cookies.send(this.cookieFolders(), done);
+    else if (sharedCookie) sharedCookie.send(done);
+    else this.cookies.send(this.recursiveRoots.length > 0 ? this.recursiveRoots : [this.scope.settings.dir], done);
   }
 
   close(): void {
     this.closed = true;
     for (const watcher of this.watchers.values()) watcher.close();
-  }
-
-  /** Linux has one queue for all folders. Elsewhere each recursive watch has its own. */
-  private cookieFolders(): string[] {
-    const { dir } = this.scope.settings;
-    if (PER_FOLDER || this.recursiveRoots.length === 0)
-      return [this.watchers.has(dir) ? dir : (this.scope.anchors()[0] as string)];
-    return this.recursiveRoots;
   }
 
   /** Watches a folder and all beneath it. Gives a file in it that counts, if there is one. */

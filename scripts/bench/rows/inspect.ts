@@ -43,6 +43,7 @@ export const inspectRows: Row[] = [
     (tools): Row => ({
       name: `scale: inspect, ${tools.toLocaleString("en")} tools`,
       unit: "ms",
+      forPeers: true,
       samples: 5,
       warmUps: 0,
       prepare: async (subject) => listing(subject, leanServer(tools)),

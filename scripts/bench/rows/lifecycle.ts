@@ -131,6 +131,12 @@ export const lifecycleRows: Row[] = [
   warm("Python", 0.1, () => (PYTHON ? { server: [PYTHON, localPath("programs/server.py")] } : undefined)),
   {
     ...timing,
+    name: "scale: start, 10 tools",
+    forPeers: true,
+    prepare: async (subject) => (subject.role === "template" ? undefined : starting(subject, [], leanServer(10))),
+  },
+  {
+    ...timing,
     name: "scale: start, 10,000 tools, --name",
     samples: 5,
     prepare: async (subject) => starting(subject, ["--name", "bench"], leanServer(10_000)),

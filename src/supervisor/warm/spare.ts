@@ -13,13 +13,16 @@ export interface Report {
   folders: string[];
 }
 
-export type Loaded = { files: string[]; names?: string[] } | { offender: string; objection: string };
+type LoadedFiles = { files: string[]; names?: string[] };
+export type Loaded = LoadedFiles | { offender: string; objection: string };
 
 /** Files that a runtime or an installer reads once, and that a spare would therefore know only as they were. */
 const SETTINGS =
   /^(package\.json|[jt]sconfig.*\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?|pyproject\.toml|(uv|poetry|pdm|Pipfile)\.lock|requirements.*\.txt|\.python-version|\.env(\..*)?)$/;
 /** File times come from a clock that ticks this coarsely. */
 const FILE_CLOCK_MS = 10;
+/** Long enough for a server to exit, and too short for an install to happen. */
+const VERDICT_HOLDS_MS = 100;
 
 function namesIn(folder: string): string[] {
   try {
@@ -51,6 +54,7 @@ export class Spare {
   private readonly folders: string[];
   private readonly settings: string;
   private ended = false;
+  private verdict: { at: number; objection: string | undefined } | undefined;
 
   static async start(
     command: Command,
@@ -86,9 +90,21 @@ export class Spare {
   }
 
   /** Why this spare would not do what a cold start of `command` would. */
-  objection(command: Command, { files, names = [] }: { files: string[]; names?: string[] }): string | undefined {
+  objection(command: Command, loaded: LoadedFiles): string | undefined {
     if (this.ended) return "the spare has ended";
     if (JSON.stringify(command) !== JSON.stringify(this.command)) return "the command or its environment changed";
+    if (!this.verdict || performance.now() - this.verdict.at > VERDICT_HOLDS_MS) {
+      this.verdict = { at: performance.now(), objection: this.changeOnDisk(loaded) };
+    }
+    return this.verdict.objection;
+  }
+
+  /** A save makes an earlier look at the files worthless. */
+  forgetVerdict(): void {
+    this.verdict = undefined;
+  }
+
+  private changeOnDisk({ files, names = [] }: LoadedFiles): string | undefined {
     if (this.readSettings() !== this.settings) return "a lockfile, a manifest or an env file changed";
     const changed = files.find((file) => !((changedAt(file) ?? Number.NaN) < this.startedAt - FILE_CLOCK_MS));
     if (changed) return `${changed} changed`;

@@ -38,6 +38,17 @@ export class WarmPool {
     private readonly log: (level: LogLevel, message: string) => void,
   ) {}
 
+  /** Starts to judge the spare, so that this overlaps with the old server's exit. */
+  expect(command: Command): void {
+    const { spare: pending } = this;
+    void pending?.then((spare) => spare?.forgetVerdict());
+    setImmediate(async () => {
+      const spare = await pending;
+      const loaded = await spare?.loaded;
+      if (loaded && "files" in loaded && this.spare === pending) spare?.objection(command, loaded);
+    });
+  }
+
   async launch(command: Command): Promise<Child> {
     clearTimeout(this.timer);
     this.current = undefined;

@@ -1,0 +1,68 @@
+import { linesThatFit, plural } from "../../base/text.ts";
+import type { Catalog } from "../../catalog/catalog.ts";
+import { type Change, describeChange, diffCatalogs } from "../../catalog/diff.ts";
+import { describeFinding, dropsTools, lintCatalog } from "../../catalog/lint.ts";
+import { stringifyExact } from "../../jsonrpc/exact.ts";
+import type { Era } from "../../mcp/era.ts";
+
+const MAX_REPORT_CHARS = 24_000;
+const MAX_FINDINGS_CHARS = 6000;
+
+/** How the client sees the server. */
+export interface View {
+  prefix: string;
+  era: Era;
+  /** The name under which the client can call tools that it has not listed, if it can. */
+  passageName: string | undefined;
+  /** What the client cannot see until it connects again. */
+  unseen: string[];
+}
+
+function describe(change: Change): string {
+  const showSchema = change.list === "tools" && change.item;
+  return (
+    describeChange(change) + (showSchema ? `\n  inputSchema: ${stringifyExact(change.item?.inputSchema ?? null)}` : "")
+  );
+}
+
+function report(changes: Change[]): string[] {
+  if (changes.length === 0) return ["Tools, prompts and resources are unchanged."];
+  const shown = linesThatFit(changes, "first", MAX_REPORT_CHARS, describe);
+  const leftOut = changes.length - shown.length;
+  return leftOut > 0 ? [...shown, `[${plural(leftOut, "more change")}: list again to see them]`] : shown;
+}
+
+/** A client drops such tools without a word, so the agent would look for the fault elsewhere. */
+function warnings(catalog: Catalog, { era, prefix }: View): string[] {
+  const findings = lintCatalog(catalog, era, { prefix }).filter(dropsTools);
+  if (findings.length === 0) return [];
+  const shown = linesThatFit(findings, "first", MAX_FINDINGS_CHARS, (each) =>
+    describeFinding({ ...each, name: prefix + each.name }),
+  );
+  const leftOut = findings.length - shown.length;
+  const rest = leftOut > 0 ? [`[${plural(leftOut, "more finding")}: run reloaderoo check to see them]`] : [];
+  return ["Clients may drop tools because of these:", ...shown, ...rest];
+}
+
+/** Most edits leave the tools as they were, and a large catalogue takes as long to lint as to start. */
+const linted = new WeakMap<Catalog, { prefix: string; warnings: string[] }>();
+
+/** What a reload changed, and what the client may miss of it. */
+export function restartReport(before: Catalog, after: Catalog, view: View): string[] {
+  const { prefix, passageName, unseen } = view;
+  const changes = diffCatalogs(before, after).map((change) =>
+    change.list === "tools" ? { ...change, name: prefix + change.name } : change,
+  );
+  const known = changes.length === 0 && linted.get(before);
+  const found =
+    known && known.prefix === prefix && before.tools.length === after.tools.length
+      ? known.warnings
+      : warnings(after, view);
+  linted.set(after, { prefix, warnings: found });
+  const lines = [...report(changes), ...found];
+  if (passageName && changes.some(({ list, item }) => list === "tools" && item)) {
+    lines.push(`If your tool list has not caught up, reach new and changed tools through ${passageName}.`);
+  }
+  if (unseen.length > 0) lines.push(`The client must reconnect to get: ${unseen.join(", ")}.`);
+  return lines;
+}
