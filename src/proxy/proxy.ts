@@ -153,6 +153,7 @@ export class ReloadProxy implements Tenant {
     this.relay.probes.sendAll(backend);
     await unlessAborted(opening.begun, signal);
 
+    const relaysHandshake = opening.unanswered;
     const introduce = async () => {
       if (!(await opening.introduce(backend))) return;
       this.listsOutdated = true;
@@ -164,7 +165,8 @@ export class ReloadProxy implements Tenant {
       throw this.relay.notReady(`The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`);
     }
     this.replaying = false;
-    survey.follow(backend);
+    // Otherwise the client has yet to finish its handshake, and the relay starts the survey when it has.
+    if (!relaysHandshake || backend.initialized) survey.follow(backend);
   }
 
   resume(failure?: Failure): void {

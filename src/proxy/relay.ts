@@ -21,6 +21,8 @@ import type { Passage, Toolbox } from "./toolbox.ts";
 /** Below the shortest handshake limit of the common clients. */
 const HANDSHAKE_BUDGET_MS = 8000;
 
+/** What a client may send before its handshake has ended. */
+const OPENING = new Set(["initialize", "server/discover", "ping", "logging/setLevel"]);
 /** What a client sends as it connects, and will not wait long for. */
 const CONNECTING = new Set(["subscriptions/listen", "logging/setLevel", "server/discover"]);
 
@@ -141,6 +143,10 @@ export class Relay {
   }
 
   private dispatch(passenger: Passenger): Promise<unknown> | undefined {
+    const { backend } = this;
+    const { survey, opening } = this.parts;
+    if (backend && !survey.isFollowing(backend) && opening.era && !OPENING.has(passenger.method))
+      survey.follow(backend);
     if (!(passenger instanceof Call)) this.dispatchNotification(passenger);
     else if (passenger.client.isGuest) this.dispatchForGuest(passenger);
     else if (passenger.method === "tools/call") return this.dispatchTool(passenger);

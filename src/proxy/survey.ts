@@ -27,6 +27,10 @@ export class Survey {
     if (backend) this.outdate(LIST_NAMES);
   }
 
+  isFollowing(backend: Backend): boolean {
+    return this.backend === backend;
+  }
+
   changed(kind: Kind): void {
     if (this.backend) this.outdate(LIST_NAMES.filter((list) => LISTS[list].kind === kind));
   }

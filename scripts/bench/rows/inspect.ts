@@ -43,7 +43,8 @@ export const inspectRows: Row[] = [
     (tools): Row => ({
       name: `scale: inspect, ${tools.toLocaleString("en")} tools`,
       unit: "ms",
-      forPeers: true,
+      // reloaderoo 1.1 cuts a large list off.
+      forPeers: tools === 10,
       samples: 5,
       warmUps: 0,
       prepare: async (subject) => listing(subject, leanServer(tools)),
