@@ -8,7 +8,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const COLUMNS = 100;
+const COLUMNS = 104;
 const ADD_TOOL = `server.registerTool("wave", { description: "Wave goodbye" }, () => ({
   content: [{ type: "text", text: "o/" }],
 }));
@@ -37,7 +37,7 @@ function edit(before: string, after: string): void {
 
 /** Prints an answer beside its request, with relative paths and without blank lines or Node's own stack frames. */
 function show(request: string, answer: string, isError = false): void {
-  const label = `  ${request.padEnd(20)} `;
+  const label = `  ${request.padEnd(16)} `;
   const wordsThatFit = new RegExp(`.{1,${COLUMNS - label.length}}(?: |$)|\\S+`, "g");
   const lines = answer
     .replaceAll(`${pathToFileURL(folder).href}/`, "")
@@ -64,29 +64,27 @@ async function listTools(expected: string[]): Promise<void> {
 }
 
 async function tour(): Promise<void> {
-  console.log(paint("dim", "$ reloaderoo -- node server.js"));
-  const args = [join(ROOT, "dist", "main.js"), "--", process.execPath, "server.js"];
+  console.log(paint("dim", "$ reloaderoo --watch server.js -- node server.js"));
+  const args = [join(ROOT, "dist", "main.js"), "--watch", "server.js", "--", process.execPath, "server.js"];
   await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd: folder, stderr: "ignore" }));
 
   step("1. Connect the official SDK client, once");
   await listTools(["greet", "restart_server"]);
   await call("greet", { name: "Ada" }, { text: /^Hello, Ada!$/ });
 
-  step("2. Change the greeting and add a tool");
+  step("2. Save a new greeting, and call at once");
   edit("Hello", "G'day");
-  edit("await server.connect", `${ADD_TOOL}await server.connect`);
-  await call("restart_server", {}, { text: /restarted successfully.*wave/s });
   await call("greet", { name: "Ada" }, { text: /^G'day, Ada!$/ });
-  await call("wave", {}, { text: /^o\/$/ });
 
-  step("3. Break it with a typo");
+  step("3. Save a typo");
   edit("new McpServer", "new McpSever");
-  await call("restart_server", {}, { text: /McpSever is not defined/, isError: true });
+  await call("greet", { name: "Ada" }, { text: /McpSever is not defined/, isError: true });
 
-  step("4. Mend it, on the same connection");
+  step("4. Mend it and add a tool, on the same connection");
   edit("new McpSever", "new McpServer");
-  await call("restart_server", {}, { text: /restarted successfully/ });
-  await call("greet", { name: "Grace" }, { text: /^G'day, Grace!$/ });
+  edit("await server.connect", `${ADD_TOOL}await server.connect`);
+  await call("wave", {}, { text: /^o\/$/ });
+  await listTools(["greet", "wave"]);
 }
 
 try {
