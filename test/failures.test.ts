@@ -126,3 +126,12 @@ test("--era handshake keeps probes from the server", async () => {
   expect(where.received("server/discover")).toEqual([]);
   expect(where.received("initialize")).toHaveLength(1);
 });
+
+test("the server starts before the client speaks, and a slow one still gives its own handshake (C11)", async () => {
+  const where = project(source({}, { before: `console.error("loading"); ${waitFor("go")}` }));
+  const client = rawProxy(where);
+  await client.logged(/loading/);
+  const connected = client.initialize();
+  where.release("go");
+  expect((await connected).greeting.serverInfo.name).toBe("scripted");
+});

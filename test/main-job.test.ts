@@ -1,4 +1,5 @@
 // One test of each job, for every runtime and system. Nothing here may need a POSIX shell or signal handler.
+import { delimiter } from "node:path";
 import { expect, test } from "vitest";
 import { handshakeServer, statelessServer } from "./fixtures/http-servers.mjs";
 import { COMMAND, run, textOf } from "./support/command.ts";
@@ -115,4 +116,13 @@ test("SIGKILL leaves neither a stubborn server nor its child", async () => {
   expect(pids.filter(isAlive)).toEqual(pids);
   client.child.kill("SIGKILL");
   await expectGone(pids);
+});
+
+test("a launcher script is found by its bare name, and its arguments stay text (C24)", async () => {
+  const where = project();
+  where.write("bin/launch", `#!/bin/sh\nexec "${NODE}" server.mjs "$@"\n`, 0o755);
+  where.write("bin/launch.cmd", `@"${NODE}" server.mjs %*\r\n`);
+  const env = { PATH: where.path("bin") + delimiter + process.env.PATH };
+  const { json } = await run(["inspect", "call-tool", "whereabouts", "--", "launch", "a b", "c&d"], where, { env });
+  expect(JSON.parse(textOf(json)).argv).toEqual(["a b", "c&d"]);
 });

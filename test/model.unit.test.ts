@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { HEALTHY_SPELL_MS } from "../src/supervisor/supervisor.ts";
+import { HEALTHY_SPELL_MS } from "../src/supervisor/retries.ts";
 import { World } from "./support/simulation.ts";
 
 const SCHEDULES_PER_ERA = process.env.SOAK ? 50_000 : 1500;
@@ -52,6 +52,22 @@ const steps = fc.array(
   { maxLength: 30, size: "max" },
 );
 
+/** Too rare for a short run to come upon. Here a server dies in the instant between its handshake and being ready. */
+const RARE_SCHEDULES = [
+  [
+    { ...GOOD, buildMs: 0, startMs: 9000, stopMs: 600, lastWordsMs: 0 },
+    false,
+    [
+      ["restart", { ...GOOD, buildMs: 0, startMs: 600, stopMs: 0, lastWordsMs: 0 }, false],
+      ["wait", 100],
+      ["call", "quick", 0, 0],
+      ["wait", 1100],
+      ["kill"],
+      ["wait", 1100],
+    ],
+  ],
+];
+
 const ACTIONS = {
   call: (world, ...how) => world.call(...how),
   wait: (world, duration) => world.wait(duration),
@@ -84,6 +100,8 @@ async function expectRecovery(world) {
     const hanging = [...world.requests.values()].some(
       ({ method, answers, cancelled }) => method !== "subscriptions/listen" && !cancelled && answers.length === 0,
     );
+    // A restart's report is imported in real time.
+    if (hanging) await vi.dynamicImportSettled();
     world.calm = round === 3 || (!hanging && last.answers[0].result.version === world.disk.version);
     if (world.calm) expect(last.answers).toMatchObject([{ result: { version: world.disk.version } }]);
   }
@@ -134,7 +152,7 @@ test.each([
       }
       expect([world.violations, world.server, world.unfinishedOutput()]).toEqual([[], undefined, ""]);
     }),
-    { seed: 20270102, numRuns: SCHEDULES_PER_ERA },
+    { seed: 20270102, numRuns: SCHEDULES_PER_ERA, examples: RARE_SCHEDULES },
   );
   // The schedules must really reach reloads and failures.
   for (const count of Object.values(seen)) expect(count).toBeGreaterThan(SCHEDULES_PER_ERA / 10);

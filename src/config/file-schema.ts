@@ -11,7 +11,7 @@ export const PROXY_KEYS = [
 
 export const tomlKey = (key: string): string => flagName(key).replaceAll("-", "_");
 
-export const key = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
+const key = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
   v.optional(v.pipe(schema, v.description(description)));
 
 const fromOption = <Value>({ schema, description }: Option<Value>) =>
@@ -19,9 +19,9 @@ const fromOption = <Value>({ schema, description }: Option<Value>) =>
 
 export const table = <Entries extends v.ObjectEntries>(entries: Entries) => v.object(entries, "must be a table");
 
-export const string = v.string("must be a string");
-export const strings = v.array(string, "must be an array of strings");
-export const variables = v.record(
+const string = v.string("must be a string");
+const strings = v.array(string, "must be an array of strings");
+const variables = v.record(
   v.string(),
   v.union([v.string(), v.number(), v.boolean()], "must be a string, a number or a boolean"),
   "must be a table",

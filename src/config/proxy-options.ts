@@ -9,7 +9,7 @@ import { choice, integer, list, text, toggle, type Values } from "./option.ts";
 export const CHILD_COMMAND_VARIABLE = "MCPDEV_PROXY_CHILD_CMD";
 export const CHILD_ARGS_VARIABLE = "MCPDEV_PROXY_CHILD_ARGS";
 
-export const projectOptions = {
+const projectOptions = {
   watch: list({ hint: "path|glob", description: "Reload when one of these files changes" }),
   ignore: list({ hint: "glob", description: "Never reload for these files" }),
   poll: toggle({ description: "Watch by polling, for containers and network drives" }),

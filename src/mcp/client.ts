@@ -15,7 +15,7 @@ import {
 } from "../jsonrpc/message.ts";
 import { ServerLink } from "../jsonrpc/server-link.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
-import type { Connection } from "./connection.ts";
+import { type Connection, lastOutput } from "./connection.ts";
 import {
   type Era,
   type EraChoice,
@@ -119,9 +119,7 @@ export class McpClient {
 
   /** What the server has printed lately. */
   evidence(): string {
-    const unfinished = this.connection && this.link.wire.unfinishedLine(200).trim();
-    const parts = [this.connection?.evidence(), unfinished && `stdout, with no newline yet: ${unfinished}`];
-    return parts.filter(Boolean).join("\n");
+    return this.connection ? lastOutput(this.connection, this.link.wire) : "";
   }
 
   /** Says whether the server left when its input ended. */

@@ -3,7 +3,7 @@ import { TIMED_OUT, within } from "../base/time.ts";
 import { Child, describeExit, type Grace } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import type { LogRing } from "../child/log-ring.ts";
-import type { Streams } from "../jsonrpc/wire.ts";
+import type { Streams, Wire } from "../jsonrpc/wire.ts";
 
 /** The way to one running server, whatever carries it. */
 export interface Connection {
@@ -25,6 +25,12 @@ const EXIT_AFTER_OUTPUT_MS = 500;
 
 export const SILENCE_HINT =
   "A server must flush stdout after each message and end it with a newline. Python buffers a pipe: use flush=True.";
+
+/** What a server has printed lately, and any message that it has begun and not ended. */
+export function lastOutput(connection: Connection, wire: Wire): string {
+  const unfinished = wire.unfinishedLine(200).trim();
+  return [connection.evidence(), unfinished && `stdout, with no newline yet: ${unfinished}`].filter(Boolean).join("\n");
+}
 
 export interface StdioOptions {
   ring: LogRing;

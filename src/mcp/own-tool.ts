@@ -51,7 +51,7 @@ export function listing({ name, description, input, annotations }: ToolDescripti
   return { name, description, inputSchema, annotations };
 }
 
-export const textResult = (text: string | string[]) => ({
+const textResult = (text: string | string[]) => ({
   content: [text].flat().map((item) => ({ type: "text", text: item })),
 });
 

@@ -4,7 +4,7 @@ import { formatBytes, MIB } from "../base/text.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
 
-export const MAX_HELD_REQUESTS = 10_000;
+const MAX_HELD_REQUESTS = 10_000;
 export const MAX_HELD_BYTES = 256 * MIB;
 
 export type Passenger = Call | Notification;

@@ -4,7 +4,7 @@ import { formatDuration } from "../base/time.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
-import { SILENCE_HINT } from "../mcp/connection.ts";
+import { lastOutput, SILENCE_HINT } from "../mcp/connection.ts";
 import { greetingResult, listNamedBy, RUNS_CODE } from "../mcp/era.ts";
 import { answerTool, errorResult, readArguments, serveCall } from "../mcp/own-tool.ts";
 import type { Answers } from "./answers.ts";
@@ -95,12 +95,11 @@ export class Relay {
   }
 
   notReady(message: string): Failure {
-    const unfinished = this.backend?.link.wire.unfinishedLine(200).trim();
-    const evidence = [this.backend?.connection.evidence(), unfinished && `stdout, with no newline yet: ${unfinished}`];
-    return new Failure(message, {
-      evidence: evidence.filter(Boolean).join("\n"),
-      remedy: this.backend && SILENCE_HINT,
-    });
+    const { backend } = this;
+    return new Failure(
+      message,
+      backend && { evidence: lastOutput(backend.connection, backend.link.wire), remedy: SILENCE_HINT },
+    );
   }
 
   private probe(call: Call): void {

@@ -3,7 +3,7 @@ import { locksItsBuild } from "../child/windows.ts";
 import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
 import type { Watch } from "../watch/watch.ts";
 import { type Build, runBuild } from "./build.ts";
-import type { Launcher, PrepareOptions } from "./supervisor.ts";
+import type { Launcher, PrepareOptions } from "./roles.ts";
 import type { WarmPool } from "./warm/warm-pool.ts";
 
 export interface Commands {

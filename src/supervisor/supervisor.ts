@@ -1,48 +1,13 @@
 import { Failure } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
-import { plural } from "../base/text.ts";
 import { type Deferred, deferred, formatDuration, sleep, unlessAborted, whenAborted, within } from "../base/time.ts";
 import { RELOAD_GRACE, SHUTDOWN_GRACE } from "../child/child.ts";
 import type { Connection } from "../mcp/connection.ts";
+import { Retries, type RetrySettings } from "./retries.ts";
+import type { Launcher, Tenant } from "./roles.ts";
 
-/** A server that lives this long has its earlier crashes forgiven. */
-export const HEALTHY_SPELL_MS = 10_000;
-
-export interface SupervisorSettings {
-  autoRestart: boolean;
-  maxRestarts: number;
-  restartDelay: number;
+export interface SupervisorSettings extends RetrySettings {
   drainTimeout: number;
-}
-
-export interface PrepareOptions {
-  /** An automatic restart follows no edit, so it builds nothing. */
-  build: boolean;
-  /** Drains and stops the old server now, for a build that it would get in the way of. */
-  stopServer(): Promise<void>;
-}
-
-/** Makes servers. */
-export interface Launcher {
-  /** Gets everything ready while the old server still runs. */
-  prepare(signal: AbortSignal, options: PrepareOptions): Promise<void>;
-  launch(): Promise<Connection>;
-  /** Follows each start, good or bad, while requests are still held. It may ask for another reload. */
-  started?(cameUp: boolean): Promise<void>;
-}
-
-/** Uses the server that the supervisor keeps. */
-export interface Tenant {
-  /** From now on no request may reach the old server. */
-  hold(): void;
-  /** Resolves when the old server has no open calls. */
-  drained(): Promise<void>;
-  /** The server is gone or about to be. Says whether the tenant itself provoked a `crashed` server's exit. */
-  retire(reason: Failure, crashed: boolean): boolean;
-  /** Resolves when the new server can take requests. */
-  adopt(server: Connection, signal: AbortSignal): Promise<void>;
-  /** Ends a hold. With a failure there is no server, or only one whose code is out of date. */
-  resume(failure?: Failure): void;
 }
 
 export type Phase = "waiting" | "building" | "draining" | "stopping" | "starting" | "ready" | "broken" | "down";
@@ -80,7 +45,7 @@ export class Supervisor {
   private running: Promise<void> | undefined;
   /** Servers being stopped. No other starts until they are gone, because servers hold ports and locks. */
   private readonly leaving = new Map<Connection, Promise<unknown>>();
-  private automaticAttempts = 0;
+  private readonly retries: Retries;
   private retryTimer: NodeJS.Timeout | undefined;
   private ignoresEndOfInput = false;
   private closed = false;
@@ -92,13 +57,15 @@ export class Supervisor {
     private readonly report: (level: LogLevel, message: string) => void,
     /** What a caller can do about a failure. */
     private readonly remedy: () => string,
-  ) {}
+  ) {
+    this.retries = new Retries(settings);
+  }
 
   /** Resolves with the failure, or with nothing once the new server is ready. Requests are held before it returns. */
   reload(event: ReloadEvent): Promise<Failure | undefined> {
     if (this.closed) return Promise.resolve(new Failure("reloaderoo is shutting down."));
     clearTimeout(this.retryTimer);
-    if (event.kind === "request") this.automaticAttempts = 0;
+    if (event.kind === "request") this.retries.count = 0;
     const underWay = this.reloading;
     const reload = underWay ?? {
       event,
@@ -163,7 +130,7 @@ export class Supervisor {
       await this.stop(skipDrain.signal);
       this.phase = "building";
     };
-    await this.launcher.prepare(signal, { build: this.automaticAttempts === 0, stopServer });
+    await this.launcher.prepare(signal, { build: this.retries.count === 0, stopServer });
     signal.throwIfAborted();
 
     await this.stop(skipDrain.signal);
@@ -172,8 +139,9 @@ export class Supervisor {
     this.phase = "starting";
     try {
       await this.start(signal);
-    } finally {
-      await this.launcher.started?.(this.server !== undefined);
+    } catch (error) {
+      await this.launcher.started?.(false);
+      throw error;
     }
     signal.throwIfAborted();
     this.report("info", `Server ready in ${formatDuration(performance.now() - startedAt)}`);
@@ -197,6 +165,10 @@ export class Supervisor {
     const server: Running = { connection: await this.launcher.launch() };
     this.server = server;
     const { connection } = server;
+    let lost = false;
+    void connection.lost.then(() => {
+      lost = true;
+    });
     let crash: Failure | undefined;
     const crashed = connection.ended.then((failure) => {
       crash = failure;
@@ -206,6 +178,8 @@ export class Supervisor {
     try {
       signal.throwIfAborted();
       await unlessAborted(Promise.race([this.tenant.adopt(connection, signal), crashed]), signal);
+      await this.launcher.started?.(true);
+      if (lost) await crashed;
     } catch (error) {
       const provoked = this.dismiss(Failure.from(error), error === crash);
       if (provoked) this.reloading?.attempt.abort();
@@ -243,11 +217,12 @@ export class Supervisor {
       this.dismiss(failure, true);
       return;
     }
-    if (performance.now() - (server.readyAt as number) >= HEALTHY_SPELL_MS) this.automaticAttempts = 0;
-    const retry = this.nextRetry();
-    const final = failure.withRemedy(retry ? "It is being restarted. Open calls are not sent again." : this.givingUp());
+    const retry = this.retries.next(this.serverAgeMs);
+    const final = failure.withRemedy(
+      retry ? "It is being restarted. Open calls are not sent again." : this.retries.givingUp(this.remedy()),
+    );
     this.dismiss(final, true);
-    if (retry) void this.reload(retry);
+    if (retry) void this.reload({ ...retry, kind: "crash" });
     else {
       this.phase = "down";
       this.tenant.resume(final);
@@ -259,27 +234,15 @@ export class Supervisor {
     this.report("error", failure.message);
     const { kind } = reload.event;
     const automatic = this.phase === "starting" && kind !== "request";
-    const retry = automatic ? this.nextRetry() : undefined;
+    const retry = automatic ? this.retries.next() : undefined;
     if (retry && kind === "crash") {
-      reload.event = retry;
+      reload.event = { ...retry, kind };
       reload.attempt.abort();
     } else if (retry) {
       // The client is waiting for its handshake, so a first launch is retried without holding anything.
       this.retryTimer = setTimeout(() => this.reload({ ...retry, kind, delayMs: 0 }), retry.delayMs);
     }
-    const next = automatic && !retry ? this.givingUp() : this.remedy();
+    const next = automatic && !retry ? this.retries.givingUp(this.remedy()) : this.remedy();
     return failure.withRemedy(failure.remedy ? `${failure.remedy}\n${next}` : next);
-  }
-
-  private nextRetry(): ReloadEvent | undefined {
-    const { autoRestart, maxRestarts, restartDelay } = this.settings;
-    if (!autoRestart || this.automaticAttempts >= maxRestarts) return undefined;
-    const cause = `Restarting the server (attempt ${++this.automaticAttempts} of ${maxRestarts})`;
-    return { kind: "crash", cause, delayMs: restartDelay };
-  }
-
-  private givingUp(): string {
-    const tried = this.automaticAttempts;
-    return `${tried > 0 ? `Gave up after ${plural(tried, "automatic restart")}. ` : ""}${this.remedy()}`;
   }
 }

@@ -9,7 +9,7 @@ import { project, SERVER } from "../support/project.ts";
 import { sdkClient } from "../support/sdk-client.ts";
 
 /** As in a user's shell: without the settings that `npm run` hands down to us. */
-export const USER_ENV = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("npm_")));
+const USER_ENV = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("npm_")));
 
 /** Runs a command to its end and returns its stdout. Throws if it fails. */
 export const output = async ([program, ...args], cwd, env = USER_ENV) =>
@@ -22,7 +22,7 @@ export function scratchFolder() {
   return folder;
 }
 
-export async function expectReload(command) {
+async function expectReload(command) {
   const where = project();
   const client = await sdkClient([...command, "--", ...SERVER], where);
   const text = async (name) => textOf(await client.callTool({ name, arguments: {} }));
