@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import type { Writable } from "node:stream";
 import { type ConsolaInstance, createConsola } from "consola/core";
 import { Failure, messageOf } from "./failure.ts";
+import { Mask } from "./secrets.ts";
 import { MIB } from "./text.ts";
 
 export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical"] as const;
@@ -27,8 +28,8 @@ export class Log {
       },
     ],
   }) as ConsolaInstance & Record<LogLevel, (message: string) => void>;
-  private secrets: string[] = [];
-  private file: { path: string; descriptor: number } | undefined;
+  mask = new Mask([]);
+  private file: { path: string; descriptor: number; failing?: boolean } | undefined;
 
   constructor(
     private readonly stderr: Writable,
@@ -63,33 +64,25 @@ export class Log {
     if (this.stderr.writableLength < UNREAD_STDERR_LIMIT_BYTES) this.stderr.write(output);
   };
 
-  /** Values that must never appear in our lines. */
+  /** Adds values that must never appear in our lines. */
   hide(secrets: string[]): void {
-    // In a traced message a secret is escaped once, or twice when a tool's text is itself JSON.
-    const escaped = (text: string) => JSON.stringify(text).slice(1, -1);
-    const forms = secrets.flatMap((secret) => [secret, escaped(secret), escaped(escaped(secret))]);
-    this.secrets = [...new Set([...this.secrets, ...forms])].sort((a, b) => b.length - a.length);
-  }
-
-  /** How much further to read, before cutting a text, so that no secret is cut in two. */
-  get longestSecretBytes(): number {
-    return Buffer.byteLength(this.secrets[0] ?? "");
-  }
-
-  mask(text: string): string {
-    return this.secrets.reduce((masked, secret) => masked.replaceAll(secret, "*".repeat(8)), text);
+    const { values } = this.mask;
+    if (secrets.some((secret) => !values.includes(secret))) this.mask = new Mask([...values, ...secrets]);
   }
 
   /** Writes a whole line of ours, in whatever format. */
   write(unmasked: string): void {
-    const line = this.mask(unmasked);
+    const line = this.mask.hide(unmasked);
     this.echo(`${line}\n`);
     const { file } = this;
     if (!file) return;
     try {
       writeSync(file.descriptor, `${line}\n`);
+      file.failing = false;
     } catch (error) {
-      this.file = undefined;
+      // It stays open, because a full disk may have room again by the next line.
+      if (file.failing) return;
+      file.failing = true;
       this.say("error", `Cannot write to the log file ${file.path} (${messageOf(error)}). Logging to stderr only.`);
     }
   }
