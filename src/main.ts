@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { metered } from "./base/bun.ts";
-import { errnoOf } from "./base/failure.ts";
+import { errnoOf, Failure } from "./base/failure.ts";
 import { run } from "./cli/run.ts";
 
 /** How long we wait for an unread stderr, or for an unread stdout after a signal. */
@@ -31,8 +31,25 @@ function stopIfStdoutClosed(): void {
   }
 }
 
+try {
+  process.cwd();
+} catch (error) {
+  // Every relative path leads here, and a command that has none can still work.
+  if (errnoOf(error) === "ENOENT") {
+    process.cwd = () => {
+      throw new Failure("The current directory has been deleted.", {
+        remedy: "Change to one that exists. If it was made anew, enter it again.",
+      });
+    };
+  }
+}
+
 const code = await run(process.argv.slice(2), {
   get stdin() {
+    // A fault of ours with one message must not cost the client its connection.
+    process.on("uncaughtException", (error) =>
+      open("stderr", () => {}).write(`reloaderoo: internal error: ${error?.stack ?? error}\n`),
+    );
     // A command that serves a client ends with it.
     if (process.platform !== "win32") setInterval(stopIfStdoutClosed, CLIENT_CHECK_MS).unref();
     return process.stdin;
