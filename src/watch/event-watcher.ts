@@ -8,7 +8,7 @@ import type { ChangeListener, ChangeSource } from "./source.ts";
 import { isLink, statOf, walk } from "./walk.ts";
 
 /** Linux queues 16,384 events and then drops the rest unannounced. */
-const EVENTS_THAT_MAY_OVERFLOW = 8000;
+const EVENTS_THAT_MAY_OVERFLOW = 16_000;
 
 /** Only Linux needs a watch for each folder. Elsewhere that is slow, or locks the folders. */
 const PER_FOLDER = process.platform === "linux";
@@ -26,6 +26,7 @@ export class EventWatcher implements ChangeSource {
   private readonly cookies = new Cookies();
   private eventsThisTurn = 0;
   private rulesChanged = false;
+  private started = false;
   private closed = false;
 
   constructor(
@@ -35,6 +36,8 @@ export class EventWatcher implements ChangeSource {
     for (const anchor of scope.anchors()) {
       if (!this.folders.has(anchor)) this.add(anchor);
     }
+    this.claimWatch(() => sharedCookie?.open());
+    this.started = true;
   }
 
   flush(done: () => void): void {
@@ -87,18 +90,25 @@ export class EventWatcher implements ChangeSource {
   }
 
   private open(path: string, recursive: boolean, onEvent: WatchListener<string>): void {
-    if (this.closed) return;
-    this.watchers.get(path)?.close();
-    try {
+    this.claimWatch(() => {
+      this.watchers.get(path)?.close();
       const watcher = watch(path, { recursive, persistent: false }, onEvent);
       this.watchers.set(
         path,
         watcher.on("error", () => {}),
       );
+    });
+  }
+
+  private claimWatch(claim: () => void): void {
+    if (this.closed) return;
+    try {
+      claim();
     } catch (error) {
       if (errnoOf(error) !== "ENOSPC" && errnoOf(error) !== "EMFILE") return;
       this.close();
-      queueMicrotask(() => this.listener.exhausted(error as Error));
+      const { started } = this;
+      queueMicrotask(() => this.listener.exhausted(error as Error, started));
     }
   }
 
@@ -114,6 +124,7 @@ export class EventWatcher implements ChangeSource {
   private onEvent(event: string, path: string): void {
     if (this.closed || this.cookies.returned(path)) return;
     if (this.eventsThisTurn++ === 0) setImmediate(() => this.endTurn());
+    if (this.eventsThisTurn === EVENTS_THAT_MAY_OVERFLOW) this.listener.outdated(true);
     const { scope, listener } = this;
     const wasFolder = this.folders.has(path);
     const inCovered = scope.covers(dirname(path));
@@ -124,7 +135,7 @@ export class EventWatcher implements ChangeSource {
     if (wasFolder) this.remove(path);
     if (statOf(path)?.isDirectory()) {
       const found = this.add(path);
-      if (found) listener.changed(found);
+      if (found || wasFolder) listener.changed(found ?? path);
     } else if (counts || wasFolder) {
       if (isLink(path)) this.watchLink(path);
       listener.changed(path);
@@ -132,8 +143,7 @@ export class EventWatcher implements ChangeSource {
   }
 
   private endTurn(): void {
-    if ((this.rulesChanged || this.eventsThisTurn >= EVENTS_THAT_MAY_OVERFLOW) && !this.closed)
-      this.listener.outdated();
+    if (this.rulesChanged && !this.closed) this.listener.outdated(false);
     this.eventsThisTurn = 0;
   }
 }

@@ -55,6 +55,6 @@ export class Poller implements ChangeSource {
     const changed = [...this.known.keys()].filter((path) => before.get(path) !== this.known.get(path));
     for (const path of before.keys()) if (!this.known.has(path)) changed.push(path);
     for (const path of changed) this.listener.changed(path);
-    if (changed.some((path) => basename(path) === ".gitignore")) this.listener.outdated();
+    if (changed.some((path) => basename(path) === ".gitignore")) this.listener.outdated(false);
   }
 }

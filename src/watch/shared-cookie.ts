@@ -16,24 +16,28 @@ export class SharedCookie {
     if (this.waiting.length === 0) this.write();
   }
 
+  /** Throws when the system has no watch left for it. */
+  open(): number[] {
+    if (this.descriptors) return this.descriptors;
+    const folder = mkdtempSync(`${privateFolder()}cookies-`);
+    try {
+      watch(folder, { persistent: false }, (event) => event === "change" && this.returned()).on("error", () => {});
+      this.descriptors = ["a", "b"].map((name) => openSync(`${folder}/${name}`, "wx"));
+      return this.descriptors;
+    } finally {
+      // Events still come for as long as the files are open, and nothing is left to clean up.
+      rmSync(folder, { recursive: true });
+    }
+  }
+
   private write(): void {
     [this.waiting, this.next] = [this.next, []];
     this.patience.refresh();
     try {
-      this.descriptors ??= this.open();
-      writeSync(this.descriptors.reverse()[0] as number, ".", 0);
+      writeSync(this.open().reverse()[0] as number, ".", 0);
     } catch {
       // The wait then runs to its limit, by which time late events have come too.
     }
-  }
-
-  private open(): number[] {
-    const folder = mkdtempSync(`${privateFolder()}cookies-`);
-    const descriptors = ["a", "b"].map((name) => openSync(`${folder}/${name}`, "w"));
-    watch(folder, { persistent: false }, (event) => event === "change" && this.returned()).on("error", () => {});
-    // Events still come for as long as the files are open, and nothing is left to clean up.
-    rmSync(folder, { recursive: true });
-    return descriptors;
   }
 
   private returned(): void {

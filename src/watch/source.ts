@@ -10,7 +10,7 @@ export interface ChangeSource {
 export interface ChangeListener {
   changed(file: string): void;
   /** The rules have changed, or events may have been lost: everything must be looked at again. */
-  outdated(): void;
-  /** The system has no more watches to give. */
-  exhausted(error: Error): void;
+  outdated(eventsLost: boolean): void;
+  /** The system has no more watches to give. Unless that showed at the start, unread events are lost with them. */
+  exhausted(error: Error, eventsWereLost: boolean): void;
 }

@@ -1,13 +1,15 @@
-import { relative, resolve } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import type { LogLevel } from "../base/log.ts";
 import { plural } from "../base/text.ts";
-import { dropBytecode } from "./bytecode.ts";
 import { EventWatcher } from "./event-watcher.ts";
+import { isAuthored } from "./file-kinds.ts";
 import { slashed } from "./git-ignores.ts";
-import { fingerprintOf, LoopGuard, type Situation } from "./loop-guard.ts";
 import { Poller } from "./poller.ts";
+import { ReloadWrites, type Step } from "./reload-writes.ts";
 import { Scope, type WatchSettings } from "./scope.ts";
+import { type ServerState, ServerWrites } from "./server-writes.ts";
 import type { ChangeListener, ChangeSource } from "./source.ts";
+import { statOf } from "./walk.ts";
 
 /** Long enough for the steps of one save to fall together. A longer burst supersedes the reload that it began. */
 const QUIET_MS = 15;
@@ -15,7 +17,8 @@ const QUIET_MS = 15;
 const LONGEST_WAIT_MS = 500;
 
 export interface Reloadable {
-  situation(): Situation & { waiting: boolean };
+  /** What our own processes are doing. */
+  situation(): { step: Step | undefined; server: ServerState | undefined };
   reload(cause: string, delayMs: number): void;
   report(level: LogLevel, message: string): void;
 }
@@ -24,10 +27,15 @@ export interface Reloadable {
 export class Watch {
   private source: ChangeSource | undefined;
   private settings: WatchSettings | undefined;
-  private readonly guard = new LoopGuard((file) => fingerprintOf(this.pathOf(file)));
+  /** The inode that the project's folder had when the source was opened. */
+  private folderId: number | undefined;
+  private readonly reloadWrites = new ReloadWrites((file) => this.pathOf(file));
+  private readonly serverWrites = new ServerWrites();
   /** The files behind the coming reload, and when each first changed. */
   private readonly burst = new Map<string, number>();
   private readonly changedPython = new Set<string>();
+  /** When a pause that tests a suspicion is over. Further changes do not cut it short. */
+  private pausedUntil = 0;
   private readonly named = new Set<string>();
 
   constructor(private readonly target: Reloadable) {}
@@ -47,25 +55,32 @@ export class Watch {
   }
 
   /** Calls `done` once every save made before the current turn of the event loop has had its effect. */
-  readonly flush = (done: () => void): void => (this.source ? this.source.flush(done) : done());
+  readonly flush = (done: () => void): void => {
+    if (this.followFolder()) this.changed(this.pathOf("."));
+    if (this.source) this.source.flush(done);
+    else done();
+  };
 
   attemptBegins(): void {
+    this.followFolder();
     this.burst.clear();
-    this.guard.attemptBegins();
+    this.reloadWrites.attemptBegins();
   }
 
-  beforeLaunch(): void {
-    for (const path of this.changedPython) dropBytecode(path);
+  /** The folders in which Python source has changed since this was last asked. */
+  takePythonFolders(): string[] {
+    const folders = [...this.changedPython];
     this.changedPython.clear();
+    return folders;
   }
 
   /** Sees that what a build or a start wrote is put down to it, and reloads if it may have missed a save. */
-  async stepEnded(isLast: boolean): Promise<void> {
+  async stepEnded(step: Step, isLast: boolean): Promise<void> {
     await new Promise<void>((done) => setImmediate(this.flush, done));
-    const { blamed, missed } = this.guard.stepEnded();
+    const { blamed, missed } = this.reloadWrites.stepEnded(step);
     this.name(blamed);
-    if (missed) this.target.reload(`Reloading: ${missed.file} changed`, QUIET_MS + missed.pauseMs);
-    else if (isLast && this.burst.size === 0) this.guard.reloadEnded();
+    if (missed) this.reload(missed.file, missed.pauseMs);
+    else if (isLast && this.burst.size === 0) this.reloadWrites.reloadEnded();
   }
 
   close(): void {
@@ -76,20 +91,33 @@ export class Watch {
     return resolve((this.settings as WatchSettings).dir, file);
   }
 
+  /** Watches stay with the old folder, and hear nothing, when one above it is moved or made anew. Says if that happened. */
+  private followFolder(): boolean {
+    const { settings } = this;
+    if (!settings || statOf(settings.dir)?.ino === this.folderId) return false;
+    this.open(settings.poll);
+    return true;
+  }
+
   private open(poll: boolean): void {
     const listener: ChangeListener = {
       changed: (path) => this.changed(path),
-      outdated: () => this.open(poll),
-      exhausted: ({ message }) => {
+      outdated: (eventsLost) => {
+        this.open(poll);
+        if (eventsLost) this.target.reload("Reloading: more files changed than the system could report", QUIET_MS);
+      },
+      exhausted: ({ message }, eventsWereLost) => {
         const remedy = "Raise fs.inotify.max_user_watches, or ignore large folders, for quicker reloads.";
         this.target.report(
           "warning",
           `The system has no more file watches (${message}), so files are polled. ${remedy}`,
         );
         this.open(true);
+        if (eventsWereLost) this.target.reload("Reloading: a save may have been missed", QUIET_MS);
       },
     };
     const scope = new Scope(this.settings as WatchSettings);
+    this.folderId = statOf(scope.settings.dir)?.ino;
     const previous = this.source;
     this.source = poll ? new Poller(scope, listener) : new EventWatcher(scope, listener);
     // What it has seen and not yet reported would be lost with it.
@@ -98,19 +126,31 @@ export class Watch {
 
   private changed(path: string): void {
     const file = slashed(relative((this.settings as WatchSettings).dir, path)) || ".";
-    if (path.endsWith(".py")) this.changedPython.add(path);
-    const situation = this.target.situation();
-    const since = this.burst.get(file);
-    const verdict = this.guard.judge(file, situation);
-    if (verdict === "blame") this.name([file]);
-    if (verdict !== "reload" || (situation.waiting && performance.now() - (since ?? Number.NaN) > LONGEST_WAIT_MS))
+    if (path.endsWith(".py")) this.changedPython.add(dirname(path));
+    const { step, server } = this.target.situation();
+    if (step) {
+      const verdict = this.reloadWrites.judge(file, step);
+      if (verdict === "blame") this.name([file]);
+      if (verdict === "reload") this.reload(file);
       return;
-    if (since === undefined) this.burst.set(file, performance.now());
+    }
+    const { action, pauseMs } = server ? this.serverWrites.judge(file, server) : { action: "saved", pauseMs: 0 };
+    if (action === "ignore") return;
+    if (action === "blame") this.name([file]);
+    if (action === "saved" || (action === "suspected" && isAuthored(file))) this.reloadWrites.acquit(file);
+    this.reload(file, pauseMs);
+  }
+
+  /** A file that is in `burst` has not been read yet, so the reload that is due covers this change too. */
+  private reload(file: string, pauseMs = 0): void {
+    const now = performance.now();
+    const since = this.burst.get(file) ?? now;
+    if (now - since > LONGEST_WAIT_MS) return;
+    this.burst.set(file, since);
+    this.pausedUntil = Math.max(this.pausedUntil, now + pauseMs);
     const others = this.burst.size - 1;
-    this.target.reload(
-      `Reloading: ${file}${others > 0 ? ` and ${plural(others, "other file")}` : ""} changed`,
-      QUIET_MS,
-    );
+    const cause = `Reloading: ${file}${others > 0 ? ` and ${plural(others, "other file")}` : ""} changed`;
+    this.target.reload(cause, QUIET_MS + this.pausedUntil - now);
   }
 
   /** One line for each folder, since a build may write thousands of files. */
