@@ -189,9 +189,9 @@ describe("secrets", () => {
     expect(stdout + stderr).not.toContain("s3cret");
   });
 
-  test("a successful result is left as it is", async () => {
+  test("a credential is hidden in a successful result too", async () => {
     const server = await scriptedServer((call, out) => out.writeHead(200, JSON_TYPE).end(response(call, said(TOKEN))));
-    expect(textOf((await callIt(server, ...AUTHORIZED)).json)).toBe(TOKEN);
+    expect(textOf((await callIt(server, ...AUTHORIZED)).json)).toBe("[hidden]");
   });
 
   test("a URL's user and password become Basic authentication", async () => {
@@ -204,9 +204,11 @@ describe("secrets", () => {
     const server = await scriptedServer((call, out) =>
       call.url === "/mcp"
         ? out.writeHead(307, { location: "/mcp/" }).end()
-        : out.writeHead(200, JSON_TYPE).end(response(call, said(call.headers.authorization))),
+        : out
+            .writeHead(200, JSON_TYPE)
+            .end(response(call, said(String(call.headers.authorization === `Bearer ${TOKEN}`)))),
     );
-    expect(textOf((await callIt(server, ...AUTHORIZED)).json)).toBe(`Bearer ${TOKEN}`);
+    expect(textOf((await callIt(server, ...AUTHORIZED)).json)).toBe("true");
   });
 
   test.each([

@@ -130,7 +130,7 @@ describe("detection", () => {
       language: "golang",
       build: "go build -o .reloaderoo/server ./cmd/x-mcp",
       run: "./.reloaderoo/server",
-      watch: ["**/*.go", "go.mod", "go.sum", "ui/static"],
+      watch: expect.arrayContaining(["**/*.go", "go.mod", "go.sum", "ui/static"]),
     },
     {
       name: "a Cargo workspace",

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { run, start } from "./support/command.ts";
 import { project, SERVER, source } from "./support/project.ts";
 import { proxy, rawClient } from "./support/raw-client.ts";
+import { bare } from "./support/servers.ts";
 
 test("--name prefixes every tool on every page, ours too, and nothing else", async () => {
   const where = project(source({ tools: ["a", "version"], prompts: ["p"], pageSize: 1 }));
@@ -82,4 +83,26 @@ test("a command needs no --, but our own commands' names win", async () => {
   expect(JSON.parse(await client.text("whereabouts")).argv).toEqual(["-q", "--", "x"]);
   expect((await run(["-q", "info"])).stderr).toContain("Flags go after the command");
   expect((await run(["inspekt", "ping"])).stderr).toContain("Did you mean inspect");
+});
+
+test.each([
+  ["Go", "postgres://u:hunter2pass@db/x?a=1&b=2", "postgres://u:hunter2pass@db/x?a=1\\u0026b=2"],
+  ["Python", "hunter2pass-\u00e9", "hunter2pass-\\u00e9"],
+])("the trace masks a secret as %s escapes it", async (_, secret, escaped) => {
+  const where = project(
+    bare(
+      `if (method === "tools/call") fs.writeSync(1, '{"jsonrpc":"2.0","id":' + id + ',"result":{"content":[{"type":"text","text":"' + ${JSON.stringify(escaped)} + '"}]}}\\n');`,
+    ),
+    { ".env": `SECRET=${secret}\n` },
+  );
+  const client = await proxy(where, ["--debug", "-e", ".env", "-f", "../log"]);
+  expect(await client.text("show")).toBe(secret);
+  expect(where.read("../log").match(/.*hunter2pass.*/)?.[0]).toBeUndefined();
+});
+
+test("an inherited variable whose name says that it is secret is masked too", async () => {
+  const client = await proxy(project(), ["--debug"], { env: { MY_API_KEY: "hunter2hunter2" } });
+  await client.call("env", { name: "MY_API_KEY" });
+  await client.logged(/"text":"\[hidden\]"/);
+  expect(client.stderr).not.toContain("hunter2");
 });

@@ -6,6 +6,7 @@ import { run, start, textOf } from "./support/command.ts";
 import { BROKEN, expectGone, isAlive, modern, NODE, project, SERVER, source } from "./support/project.ts";
 import { proxy, rawClient, rawProxy } from "./support/raw-client.ts";
 import { modernClient, viaProxy } from "./support/sdk-client.ts";
+import { bare } from "./support/servers.ts";
 import { sessionsIn } from "./support/sessions.ts";
 
 test("a session keeps one server for every call, and can be listed, read, restarted and stopped", async () => {
@@ -65,7 +66,8 @@ test("--watch and --build work in a session, and a broken build or start is an e
   where.edit({ version: "two" });
   expect(await text("version")).toBe("two");
   where.edit(BROKEN);
-  expect((await inspect(["call-tool", "version"])).error).toContain("SyntaxError");
+  for (const words of [["call-tool", "version"], ["call-tool", "new", "a=1"], ["list-tools"]])
+    expect((await inspect(words)).error).toContain("SyntaxError");
   expect(await manage("restart", "s")).toMatchObject({ code: 1, stderr: expect.stringContaining("SyntaxError") });
 });
 
@@ -202,4 +204,71 @@ test("dev --session takes a name over when its holder ends", async () => {
   await manage("stop", "s");
   await editor.logged(/Session 's' is open/);
   expect(await text("pid")).toBe(await editor.text("pid"));
+});
+
+test("a timed-out call's late answer does not go to the next command", async () => {
+  const where = project(
+    bare(
+      `if (method === "tools/call") setTimeout(() => answer(text("answer of " + params.name)), params.name === "open" ? 0 : 2000);`,
+    ),
+  );
+  const { inspect, text } = sessionsIn(where);
+  await text("open", "--", ...SERVER);
+  expect((await inspect(["call-tool", "first", "-t", "300"])).error).toMatch(/timed out/);
+  expect(await text("second")).toBe("answer of second");
+});
+
+test("a terminal's call during a reload does not take the editor's roots away", async () => {
+  const server = `await new Promise((resolve) => setTimeout(resolve, 800));\n${bare(`
+      if (method === "notifications/initialized") write({ id: "roots", method: "roots/list" });
+      if (id === "roots") state = result.roots;
+      if (method === "tools/call") setTimeout(() => answer(text(JSON.stringify(state))), 200);`)}`;
+  const where = project(server);
+  const client = rawProxy(where, ["--session", "s", "--watch", "."]);
+  const answered = new Set();
+  client.child.stdout.on("data", () => {
+    for (const { id, method } of client.messages) {
+      if (method === "roots/list" && !answered.has(id))
+        client.send({ id, result: { roots: [{ uri: "file:///editor" }] } });
+      if (method === "roots/list") answered.add(id);
+    }
+  });
+  await client.initialize({ capabilities: { roots: {} } });
+  expect(await client.text("roots")).toContain("editor");
+  // Slower than the terminal's own two steps, as a server that asks after some set-up is.
+  where.edit(
+    server.replace(
+      'write({ id: "roots", method: "roots/list" })',
+      'setTimeout(() => write({ id: "roots", method: "roots/list" }), 50)',
+    ),
+  );
+  await sessionsIn(where).text("roots");
+  expect(await client.text("roots")).toContain("editor");
+});
+
+test("a terminal's commands do not repeat a request id", async () => {
+  const where = project();
+  const { open, text } = sessionsIn(where);
+  await open();
+  await text("pid");
+  await text("pid");
+  expect(new Set(where.calls("pid").map(({ id }) => id)).size).toBe(3);
+});
+
+test("a stateless-only server that takes over a second to start", async () => {
+  const where = project(
+    source({ era: "stateless" }, { before: "await new Promise((resolve) => setTimeout(resolve, 1600));" }),
+  );
+  const result = await sessionsIn(where).inspect(["call-tool", "version", "--", ...SERVER]);
+  expect(result.code, result.stderr).toBe(0);
+});
+
+test("a stateless-only server that was broken at first can be mended", async () => {
+  const where = project(BROKEN);
+  const { inspect, manage } = sessionsIn(where);
+  expect((await inspect(["call-tool", "version", "--", ...SERVER])).code).toBe(1);
+  where.edit({ era: "stateless" });
+  await manage("restart", "s");
+  const result = await inspect(["call-tool", "version"]);
+  expect(result.code, result.stderr).toBe(0);
 });

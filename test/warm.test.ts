@@ -5,9 +5,9 @@ import { expect, test } from "vitest";
 import { start } from "./support/command.ts";
 import { expectGone, NODE, project, REPOSITORY, SERVER, source } from "./support/project.ts";
 import { proxy, rawClient } from "./support/raw-client.ts";
+import { FIXTURE, versioned } from "./support/servers.ts";
 import { warmProxy } from "./support/warm.ts";
 
-const FIXTURE = new URL("fixtures/scripted.mjs", import.meta.url);
 const TSX = join(REPOSITORY, "node_modules/.bin/tsx");
 
 /** A package that notes each process that loads it. */
@@ -105,10 +105,10 @@ test.each([
 
 test("packages that act on import keep their place in the order", async () => {
   const imports =
-    'import "./setup.mjs"; import "effect"; import logger from "logger"; import setter from "setter"; import named from "named"; import dep from "dep";';
+    'import "./setup.mjs"; import "dotenv"; import logger from "logger"; import setter from "setter"; import named from "named"; import dep from "dep";';
   const where = project(serving(imports, "logger.value + named.value"), {
     "setup.mjs": 'process.env.LEVEL = "debug"; globalThis.ready = "!";',
-    ...dependency("effect"),
+    ...dependency("dotenv"),
     ...dependency("logger", "exports.value = process.env.LEVEL;"),
     ...dependency("setter", 'process.env.SET = "1";'),
     ...dependency("named", "exports.value = globalThis.ready;"),
@@ -116,7 +116,7 @@ test("packages that act on import keep their place in the order", async () => {
   });
   const client = await warmProxy(where, SERVER, ["--warm-skip", "named"]);
   expect(
-    await client.reloadsWarm(() => expect([loads(where, "effect").length, loads(where, "dep").length]).toEqual([1, 2])),
+    await client.reloadsWarm(() => expect([loads(where, "dotenv").length, loads(where, "dep").length]).toEqual([1, 2])),
   ).toBe(true);
   expect(await client.text("version")).toBe("debug!");
   expect(client.stderr).toMatch(
@@ -177,4 +177,54 @@ test("warm = true in the config file turns it on, and a save is answered by the 
   where.edit({ version: "two" });
   expect(await client.text("version")).toBe("two");
   await client.logged(/from the warm spare/);
+});
+
+const manifest = (name) => ({ [`node_modules/${name}/package.json`]: `{"name":"${name}"}` });
+async function coldThenWarm(where, command = SERVER, change = undefined) {
+  const client = await warmProxy(where, command);
+  const cold = await client.text("version");
+  await client.reloadsWarm(change);
+  return [cold, await client.text("version")];
+}
+
+test("a subpath that is named but never imported is not loaded", async () => {
+  const before = `import lib from "lib";\nif (process.env.MOCK) await import("lib/mock.js");`;
+  const where = project(versioned("lib.mode", { before }), {
+    ...manifest("lib"),
+    "node_modules/lib/index.js": `exports.mode = "real";`,
+    "node_modules/lib/mock.js": `require("./index.js").mode = "mock";`,
+  });
+  expect(await coldThenWarm(where)).toEqual(["real", "real"]);
+});
+
+test("a require that binds nothing keeps its place, with no semicolon before it", async () => {
+  const where = project(null, {
+    ...manifest("effect"),
+    "node_modules/effect/index.js": "globalThis.seen = String(globalThis.setting);",
+    "server.cjs": `globalThis.setting = "set"\nrequire("effect")\nimport("${FIXTURE}").then(({ serve }) => serve({ version: globalThis.seen }))\n`,
+  });
+  expect(await coldThenWarm(where, [NODE, "server.cjs"])).toEqual(["set", "set"]);
+});
+
+test("a package that follows a polyfill still sees it", async () => {
+  const where = project(versioned("lib.mode", { before: `import "polyfill";\nimport lib from "lib";` }), {
+    ...manifest("lib"),
+    ...manifest("polyfill"),
+    "node_modules/polyfill/index.js": "globalThis.Feature = true;",
+    "node_modules/lib/index.js": `exports.mode = globalThis.Feature ? "with" : "without";`,
+  });
+  expect(await coldThenWarm(where)).toEqual(["with", "with"]);
+});
+
+test("a project's JSON file that a dependency requires is not kept from before the edit", async () => {
+  const before = `import lib from "lib";`;
+  const where = project(versioned("lib.version", { before }), {
+    ...manifest("lib"),
+    "node_modules/lib/index.js": `module.exports = require(process.cwd() + "/settings.json");`,
+    "settings.json": `{"version":"old"}`,
+  });
+  expect(await coldThenWarm(where, SERVER, () => where.write("settings.json", `{"version":"new"}`))).toEqual([
+    "old",
+    "new",
+  ]);
 });

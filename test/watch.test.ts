@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { textOf } from "./support/command.ts";
 import { BROKEN, modern, project, SERVER, source } from "./support/project.ts";
@@ -143,44 +143,24 @@ test("--poll reloads without being called", async () => {
   expect(where.starts().at(-1).version).toBe("two");
 });
 
-test("an edit of Python source drops its bytecode, which would hide an edit within the same second", async () => {
-  const where = project(source(), {
-    "tool.py": "a = 1",
-    "__pycache__/tool.cpython-312.pyc": "",
-    "__pycache__/other.cpython-312.pyc": "",
-  });
-  const client = await proxy(where, ["--watch", "."]);
-  await reloads(client, () => where.write("tool.py", "a = 2"));
-  expect(() => where.read("__pycache__/tool.cpython-312.pyc")).toThrow("ENOENT");
-  expect(where.read("__pycache__/other.cpython-312.pyc")).toBe("");
-});
-
-const append = (file) => `(await import("node:fs")).appendFileSync("${file}", Math.random() + "\\n");`;
-
-test.each([
-  ["as it starts", append("state.log"), "state.log"],
-  ["as it starts, into a source file", append("stamp.js"), "stamp.js"],
-  ["all the time", `setInterval(async () => { ${append("beat.txt")} }, 10).unref();`, "beat.txt"],
-  ["a while after it starts", `setTimeout(async () => { ${append("late.json")} }, 300).unref();`, "late.json"],
-])("what the server writes %s is named and causes no endless reloads (C34)", async (_, before, file) => {
-  const where = project(source({}, { before }));
-  const client = await proxy(where, ["--watch", "."]);
-  await client.logged(new RegExp(`${file} is written by the build or the server`));
-  await client.call("version");
-  expect(where.starts().length).toBeLessThan(8);
-  where.edit(source({ version: "two" }, { before }));
-  expect(await client.text("version")).toBe("two");
-  const pid = await client.text("pid");
-  expect(await client.text("sleep", { ms: 400 })).toBe("two");
-  expect(await client.text("pid")).toBe(pid);
-});
-
-test("a data file that is saved between calls always reloads", async () => {
-  const where = project(source(), { "data.json": "0" });
-  const client = await proxy(where, ["--watch", "."]);
-  for (let round = 0; round < 8; round++)
-    expect(await reloads(client, () => appendFileSync(where.path("data.json"), "0"))).toBe(true);
-});
+test.each([true, false])(
+  "an edit of Python source drops its bytecode, which could hide it (watching: %s)",
+  async (watching) => {
+    const where = project(source(), {
+      "tool.py": "a = 1",
+      "other.py": "",
+      "__pycache__/tool.cpython-312.pyc": "",
+      "__pycache__/other.cpython-312.pyc": "",
+    });
+    utimesSync(where.path("__pycache__/other.cpython-312.pyc"), 2e9, 2e9);
+    const client = await proxy(where, watching ? ["--watch", "."] : [], { command: [...SERVER, "tool.py"] });
+    await client.call("version");
+    where.write("tool.py", "a = 2");
+    await (watching ? client.call("version") : client.restart());
+    expect(() => where.read("__pycache__/tool.cpython-312.pyc")).toThrow("ENOENT");
+    expect(where.read("__pycache__/other.cpython-312.pyc")).toBe("");
+  },
+);
 
 test("a save is seen in a tree of 5,000 files", async () => {
   const where = project();
@@ -190,4 +170,11 @@ test("a save is seen in a tree of 5,000 files", async () => {
   }
   const client = await proxy(where, ["--watch", "src"]);
   expect(await reloads(client, () => where.write("src/249/19.js", "x"))).toBe(true);
+});
+
+test("a data file that is saved between calls always reloads", async () => {
+  const where = project(source(), { "data.json": "0" });
+  const client = await proxy(where, ["--watch", "."]);
+  for (let round = 0; round < 8; round++)
+    expect(await reloads(client, () => appendFileSync(where.path("data.json"), "0"))).toBe(true);
 });

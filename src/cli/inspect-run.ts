@@ -32,9 +32,8 @@ export async function inspectorFor(invocation: Invocation<Reaching>): Promise<In
 export async function inspectOnce(invocation: OneShotInvocation, operation: () => Promise<Operation>): Promise<number> {
   const { options, session, host } = invocation;
   if (options.session) {
-    const { requireSameServer, runInSession } = await import("./inspect-session.ts");
-    if (!session) return runInSession(invocation, options.session);
-    await requireSameServer(invocation, session);
+    if (!session) return (await import("./inspect-session.ts")).runInSession(invocation, options.session);
+    await (await import("./same-server.ts")).requireSameServer(invocation, session);
   } else if (options.watch.length > 0)
     throw new Failure("--watch needs --session: without it the server ends after one call");
 

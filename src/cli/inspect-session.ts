@@ -4,14 +4,11 @@ import { Failure, messageOf } from "../base/failure.ts";
 import { selfCommand } from "../base/self.ts";
 import { requireDirectory } from "../child/command.ts";
 import type { serverOptions, sessionOptions } from "../config/inspect-options.ts";
-import { sessionAddress } from "../sessions/address.ts";
-import { foldersToTry } from "../sessions/lookup.ts";
-import type { Session } from "../sessions/session.ts";
-import { visit } from "../sessions/visit.ts";
+import { foldersToTry, visitFirst } from "../sessions/lookup.ts";
 import type { Invocation } from "./command.ts";
 import { namedServer } from "./inspect-target.ts";
 
-type SessionInvocation = Invocation<typeof serverOptions & typeof sessionOptions>;
+export type SessionInvocation = Invocation<typeof serverOptions & typeof sessionOptions>;
 
 /** What a new session's process is told on its stdin. */
 export type SessionRequest = Pick<SessionInvocation, "options" | "given" | "serverCommand"> & { cwd: string };
@@ -42,10 +39,8 @@ export async function runInSession(invocation: SessionInvocation, name: string):
   const { options, serverCommand, argv, host } = invocation;
   const dir = requireDirectory(resolve(host.cwd, options.workingDir ?? "."));
   const namesServer = serverCommand.length > 0 || options.config;
-  for (const folder of namesServer ? [dir] : foldersToTry(dir)) {
-    const code = await visit(sessionAddress(folder, name), argv, host);
-    if (code !== undefined) return code;
-  }
+  const found = await visitFirst(namesServer ? [dir] : foldersToTry(dir), name, argv, host);
+  if (found !== undefined) return found;
   const named = await namedServer(invocation).catch((error) => {
     if (namesServer || options.url) throw error;
     throw new Failure(`No session '${name}' is running in ${dir}.`, {
@@ -54,35 +49,7 @@ export async function runInSession(invocation: SessionInvocation, name: string):
   });
   if ("url" in named) throw new Failure("--session keeps a server's process running, so it does not go with a URL");
   await startInBackground(invocation);
-  const code = await visit(sessionAddress(dir, name), argv, host);
+  const code = await visitFirst([dir], name, argv, host);
   if (code === undefined) throw new Failure(`Session '${name}' ended as soon as it had started.`);
   return code;
-}
-
-/** To ignore a different command, or different flags for it, would answer from another server than the one asked for. */
-export async function requireSameServer(invocation: SessionInvocation, session: Session): Promise<void> {
-  const { options, given, serverCommand, host } = invocation;
-  const { project, options: running } = session.plan;
-  const named =
-    serverCommand.length > 0 || options.config || options.url
-      ? await namedServer({ ...invocation, host: { cwd: host.cwd, env: process.env } })
-      : undefined;
-  const run =
-    named &&
-    ("url" in named ? [named.url] : serverCommand.length > 0 ? serverCommand : (await named.makePlan()).project.run);
-  const holds = (key: "watch" | "ignore" | "envFile") =>
-    (given[key] ?? []).every((item) => running[key].includes(item));
-  const difference =
-    run && JSON.stringify(run) !== JSON.stringify(project.run)
-      ? `a different command (${project.run.join(" ")})`
-      : !(holds("watch") && holds("ignore") && holds("envFile")) || (given.build ?? running.build) !== running.build
-        ? "different --watch, --ignore, --build or --env-file flags"
-        : undefined;
-  if (!difference) return;
-  const end = session.inBackground
-    ? `run \`reloaderoo session stop ${session.name}\` first`
-    : "disconnect its client first";
-  throw new Failure(`Session '${session.name}' is running with ${difference}.`, {
-    remedy: `Give only --session ${session.name} to use it as it is, choose another name, or ${end}.`,
-  });
 }

@@ -44,7 +44,8 @@ export async function namedServer(naming: Naming): Promise<Named> {
   const { findProjectFile, loadProject } = await import("../config/project-file.ts");
   if (findProjectFile(dir)) return planned(() => loadProject(dir, host.env));
   throw new Failure("Child command required after --", {
-    remedy: "Or give --url, --config or a running --session, or work in a folder with a reloaderoo.toml.",
+    remedy:
+      "Or give --url, --config or a running --session, or run `reloaderoo init` to describe this folder's server.",
   });
 }
 

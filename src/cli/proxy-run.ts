@@ -69,7 +69,7 @@ export class ProxyRun {
 
   private readonly report = (level: LogLevel, message: string): void => {
     this.log.say(level, message);
-    this.context.ring.add("system", this.log.mask(message));
+    this.context.ring.add("system", this.log.mask.hide(message));
   };
 
   private apply(plan: Plan): void {
@@ -121,12 +121,13 @@ export class ProxyRun {
     if (!launcher.watch) {
       const { Watch } = await import("../watch/watch.ts");
       launcher.watch = new Watch({
-        situation: () => ({
-          ...proxy.activity,
-          waiting: supervisor.phase === "waiting",
-          reloading: supervisor.phase === "starting" || launcher.building,
-          serverAgeMs: supervisor.serverAgeMs,
-        }),
+        situation() {
+          const ageMs = supervisor.serverAgeMs;
+          return {
+            step: launcher.building ? "build" : supervisor.phase === "starting" ? "start" : undefined,
+            server: ageMs === undefined ? undefined : { ...proxy.activity, ageMs, generation: supervisor.generation },
+          };
+        },
         reload: (cause, delayMs) => void supervisor.reload({ kind: "request", cause, delayMs }),
         report: this.report,
       });

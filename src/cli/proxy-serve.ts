@@ -15,6 +15,7 @@ export async function serveOnStdio(
   // A build may be what creates the program.
   if (!build) locateProgram(server);
   if (options.dryRun) {
+    for (const { text } of project.notes ?? []) host.stderr.write(`${text}\n`);
     if (!options.quiet) host.stderr.write((await import("./dry-run.ts")).dryRunReport(plan));
     return 0;
   }

@@ -33,10 +33,12 @@ export class Trace {
 
   private render(json: JsonText): string {
     const { size } = json;
-    const { longestSecretBytes } = this.log;
-    if (size <= MAX_TRACED_BYTES + longestSecretBytes) return json.toString().trim();
-    // The last stretch is dropped after masking, since it may hold the first half of a secret.
-    const masked = this.log.mask(json.head(MAX_TRACED_BYTES + longestSecretBytes));
-    return `${masked.slice(0, Math.max(0, masked.length - longestSecretBytes))}… (cut: ${formatBytes(size)} in all)`;
+    const { mask } = this.log;
+    if (size <= MAX_TRACED_BYTES) return json.toString().trim();
+    // Whatever was read beyond the cut may end in the first half of a secret, so it goes after masking.
+    const read = json.head(MAX_TRACED_BYTES + mask.longestBytes);
+    const masked = mask.hide(read);
+    const shown = size <= MAX_TRACED_BYTES + mask.longestBytes ? MAX_TRACED_BYTES : masked.length - mask.longestBytes;
+    return `${masked.slice(0, Math.max(0, shown))}… (cut: ${formatBytes(size)} in all)`;
   }
 }

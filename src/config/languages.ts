@@ -8,11 +8,10 @@ export interface Preset {
   watch: string[];
 }
 
-/** The defaults of synf's four languages, which its files rely on. The others are detected from the project. */
+/** The defaults of synf's four languages, which its files rely on, with globs for the code that synf would not see. The others are detected from the project. */
 export const SYNF_PRESETS: Partial<Record<Language, Preset>> = {
   typescript: { build: ["npm", "run", "build"], run: ["node", "build/index.js"], watch: ["src", "package.json"] },
-  python: { build: undefined, run: ["uv", "run"], watch: ["src", "pyproject.toml"] },
+  python: { build: undefined, run: ["uv", "run"], watch: ["src", "pyproject.toml", "**/*.py"] },
   kotlin: { build: undefined, run: ["./gradlew", "run"], watch: ["src", "build.gradle.kts", "gradle.properties"] },
-  // With go.mod alone, an edit of the code would go unseen.
   golang: { build: undefined, run: ["go", "run", "main.go"], watch: ["go.mod", "**/*.go"] },
 };

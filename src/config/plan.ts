@@ -1,10 +1,8 @@
 import { resolve } from "node:path";
+import { DISTINCTIVE_LENGTH, namesASecret } from "../base/secrets.ts";
 import { type Command, commandOf, requireDirectory } from "../child/command.ts";
 import { defaultsOf } from "./option.ts";
 import { type ProxyValues, proxyOptions } from "./proxy-options.ts";
-
-/** Shorter values are mostly words such as `true`, and masking those would make a trace unreadable. */
-const SHORTEST_SECRET = 8;
 
 /** A server and its settings, as the command line or a config file describes them. */
 export interface Project {
@@ -58,8 +56,9 @@ export async function planFor(
     server: commandOf(project.run, dir, env),
     build: build && { command: build, timeoutMs: options.buildTimeout },
     envFiles,
-    secrets: [...Object.values(fromFiles), ...Object.values(project.env ?? {})].filter(
-      ({ length }) => length >= SHORTEST_SECRET,
-    ),
+    secrets: [
+      ...[fromFiles, project.env ?? {}].flatMap(Object.values),
+      ...Object.entries(inherited).flatMap(([name, value = ""]) => (namesASecret(name) ? value : [])),
+    ].filter(({ length }) => length >= DISTINCTIVE_LENGTH),
   };
 }

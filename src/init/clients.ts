@@ -54,7 +54,7 @@ export function clientEntry(client: Client | undefined, { name, command, args, p
       return {
         instruction: "Add this to ~/.codex/config.toml:",
         text: stringify({
-          mcp_servers: { [name]: { command, args, startup_timeout_sec: CODEX_STARTUP_SECONDS } },
+          mcp_servers: { [name]: { command, args, required: true, startup_timeout_sec: CODEX_STARTUP_SECONDS } },
         }).trim(),
       };
     case "windsurf":

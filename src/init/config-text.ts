@@ -25,6 +25,7 @@ export function configText({ language, build, run, watch, ignore }: Detected): s
     "",
     line("language", language),
     suggestion("name", "dev", name.description),
+    suggestion("warm", true, proxyOptions.warm.description),
     suggestion("env_files", [".env"], envFile.description),
     suggestion("resend_resource_subscriptions", true, "Subscribe each new server to the client's resources"),
     "",

@@ -59,11 +59,12 @@ function content(item: JsonObject): string {
 const message = ({ role, content: body }: JsonObject) => `${role}:${indent(content(asObject(body)))}`;
 
 const LISTS: [key: string, render: (item: JsonObject) => string, gap: string][] = [
+  // First, because a tool's result may have other members of any name.
+  ["content", content, "\n"],
   ["tools", tool, "\n\n"],
   ["prompts", prompt, "\n\n"],
   ["resources", resource, "\n"],
   ["resourceTemplates", resource, "\n"],
-  ["content", content, "\n"],
   ["contents", content, "\n"],
   ["messages", message, "\n"],
 ];

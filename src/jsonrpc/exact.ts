@@ -59,9 +59,16 @@ export function parseExact(text: string): unknown {
   const plain: unknown = JSON.parse(text);
   const marked = markInexactNumbers(text);
   if (marked === undefined) return plain;
-  return JSON.parse(marked, (_key, value: unknown) =>
-    typeof value === "string" && value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value,
-  );
+  // Not with a reviver, which is slow and recurses.
+  const root: Record<string, unknown> = { value: JSON.parse(marked) };
+  for (let holders = [root], holder = holders.pop(); holder; holder = holders.pop()) {
+    for (const key of Object.keys(holder)) {
+      const value = holder[key];
+      if (typeof value === "string" && value.startsWith(MARK)) holder[key] = new ExactNumber(value.slice(MARK.length));
+      else if (typeof value === "object" && value) holders.push(value as Record<string, unknown>);
+    }
+  }
+  return root.value;
 }
 
 export function stringifyExact(value: unknown, indent?: number): string {

@@ -1,4 +1,4 @@
-import type { Failure } from "../base/failure.ts";
+import { Failure, messageOf } from "../base/failure.ts";
 import { Ledger } from "../base/ledger.ts";
 import { JsonText } from "./json-text.ts";
 import {
@@ -18,6 +18,8 @@ import { type Streams, tooLarge, Wire, type WireOptions } from "./wire.ts";
 const FIRST_PRIVATE_ID = 2_000_000_000;
 const MAX_NOISE_BYTES = 20_000;
 const MAX_RESCUE_ATTEMPTS = 32;
+const REMEMBERED_QUESTIONS = 64;
+const ASKED_BY_SERVERS = /^(sampling|elicitation|roots)\//;
 
 export interface ServerListener {
   request(request: Request): void;
@@ -39,6 +41,8 @@ export class ServerLink {
   readonly wire: Wire;
   private pending = new Ledger<Id, Awaiting>();
   private nextPrivateId = FIRST_PRIVATE_ID;
+  /** The ids of the server's latest requests. An answer to one of them may be the client's, printed back. */
+  private questionIds: Id[] = [];
   private closedBy: Failure | undefined;
 
   constructor(
@@ -107,6 +111,10 @@ export class ServerLink {
       this.receive(message);
       return;
     }
+    if (line.has("jsonrpc") && !line.has("method")) {
+      const problem = 'The server\'s answer is not JSON-RPC 2.0: it needs "jsonrpc":"2.0" and a result or an error.';
+      this.pending.take(line.get("id") as Id)?.fail(new Failure(problem, { evidence: line.head(500) }));
+    }
     const messages = line.opener === "[" ? line.elements().map(readMessage) : [];
     if (messages.length === 0 || messages.includes(undefined)) this.reportNoise(line.head(MAX_NOISE_BYTES));
     for (const each of messages) if (each) this.receive(each);
@@ -114,10 +122,30 @@ export class ServerLink {
 
   private receive(message: Message): void {
     if (this.closedBy) return;
-    if (message.kind === "request") this.listener.request(message);
-    else if (message.kind === "notification") this.listener.notification(message);
+    if (message.kind === "request") {
+      this.questionIds = [message.id, ...this.questionIds.slice(0, REMEMBERED_QUESTIONS)];
+      this.listener.request(message);
+    } else if (message.kind === "notification") this.listener.notification(message);
     else if (message.id === null) this.listener.unaddressed?.(message.json);
-    else this.pending.take(message.id)?.answer(message.json);
+    else {
+      const awaiting = this.pending.take(message.id);
+      try {
+        awaiting?.answer(message.json);
+      } catch (error) {
+        awaiting?.fail(new Failure(`The server's answer could not be read: ${messageOf(error)}`));
+      }
+    }
+  }
+
+  /** A server that logs to stdout also prints copies of messages, which must not be taken for its own. */
+  private isAwaited(message: Message): boolean {
+    if (message.kind === "request") return ASKED_BY_SERVERS.test(message.method);
+    return (
+      message.kind === "response" &&
+      message.id !== null &&
+      !!this.pending.get(message.id) &&
+      !this.questionIds.includes(message.id)
+    );
   }
 
   /** A print with no newline runs into the next message, whose caller would otherwise wait for ever. */
@@ -128,7 +156,7 @@ export class ServerLink {
       const scanner = new Scanner();
       scanner.push(rest);
       const message = scanner.isComplete && readMessage(new JsonText([rest], "received", scanner.outline));
-      if (message) {
+      if (message && this.isAwaited(message)) {
         this.reportNoise(line.toString("utf8", 0, Math.min(start, MAX_NOISE_BYTES)));
         this.receive(message);
         return;

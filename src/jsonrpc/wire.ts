@@ -43,7 +43,14 @@ export class Wire {
       ...listener,
       json: (line) => {
         options.trace?.("in", line);
-        listener.json(line);
+        try {
+          listener.json(line);
+        } catch (error) {
+          // Thrown later, so that the lines after this one in the same chunk are not lost.
+          queueMicrotask(() => {
+            throw error;
+          });
+        }
       },
     });
     let ended = false;

@@ -1,3 +1,4 @@
+import { messageOf } from "../base/failure.ts";
 import { Ledger } from "../base/ledger.ts";
 import { JsonText } from "../jsonrpc/json-text.ts";
 import {
@@ -128,7 +129,11 @@ export class ClientLink {
     });
     const key = keyOf(request.id, () => request.json.source("id"));
     this.open.set(key, call);
-    this.listener.call(call);
+    try {
+      this.listener.call(call);
+    } catch (error) {
+      call.answer(errorFor(call.json, INTERNAL_ERROR, `The request could not be handled: ${messageOf(error)}`));
+    }
   }
 
   /** A cancellation of nothing open goes no further: on the wire its id may now be another request's. */

@@ -53,6 +53,10 @@ export const listNamedBy = (method: string): ListName | undefined => LIST_BY_MET
 export const isCacheable = (method: string): boolean =>
   LIST_BY_METHOD.has(method) || method === "resources/read" || method === "server/discover";
 
+/** The era whose opening `method` is, if it is one. */
+export const eraOpenedBy = (method: string): Era | undefined =>
+  method === "initialize" ? "handshake" : method === "server/discover" ? "stateless" : undefined;
+
 export const eraOf = (request: JsonText): Era =>
   META.protocolVersion in asObject(request.get("params", "_meta")) ? "stateless" : "handshake";
 

@@ -4,7 +4,7 @@ import { itemsOf, offers } from "../catalog/catalog.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, INTERNAL_ERROR, isError, METHOD_NOT_FOUND, resultFor } from "../jsonrpc/message.ts";
 import type { Call } from "../mcp/client-link.ts";
-import { isCacheable, LISTS, type ListName, listNamedBy, shapeResult } from "../mcp/era.ts";
+import { eraOpenedBy, isCacheable, LISTS, type ListName, listNamedBy, shapeResult } from "../mcp/era.ts";
 import { errorResult } from "../mcp/own-tool.ts";
 import type { Backend, Outcomes } from "./backend.ts";
 import type { Opening } from "./opening.ts";
@@ -12,12 +12,11 @@ import type { Subscriptions } from "./subscriptions.ts";
 import type { Survey } from "./survey.ts";
 import type { Toolbox } from "./toolbox.ts";
 
-const isGreeting = (method: string) => method === "initialize" || method === "server/discover";
 const asksForFirstPage = (call: Call) => !call.json.get("params", "cursor");
 
 /** A client that cached a result would keep old code's answer after a reload. */
 const uncached = (response: JsonText) =>
-  Number(response.get("result", "ttlMs")) > 0 ? response.with(["result", "ttlMs"], "0") : response;
+  Number(response.source("result", "ttlMs")) > 0 ? response.with(["result", "ttlMs"], "0") : response;
 
 /** Gives each call its answer: the server's, with the few edits that we make, or ours in the server's place. */
 export class Answers implements Outcomes {
@@ -38,7 +37,7 @@ export class Answers implements Outcomes {
     const list = listNamedBy(method);
     if (list) this.relayList(call, list, fresh, backend);
     else if (call.client.isGuest && !this.opening.byGuest) call.answer(response);
-    else if (isGreeting(method)) call.answer(this.opening.relay(call, fresh, backend));
+    else if (eraOpenedBy(method)) call.answer(this.opening.relay(call, fresh, backend));
     else {
       if (!isError(response)) this.subscriptions.remember(call);
       call.answer(fresh);
@@ -52,7 +51,7 @@ export class Answers implements Outcomes {
     if (call.settled) return;
     if (call.client.isGuest) this.refuse(call, failure);
     else if (list && asksForFirstPage(call)) this.answerList(call, list, this.survey.catalog[list]);
-    else if (isGreeting(method)) call.answer(this.opening.answerAlone(call, failure));
+    else if (eraOpenedBy(method)) call.answer(this.opening.answerAlone(call, failure));
     else if (method === "subscriptions/listen") {
       this.opening.speakForServer();
       this.subscriptions.listen(call, undefined);

@@ -21,7 +21,11 @@ export class Audience {
   }
 
   ask(request: Request, backend: Backend): void {
-    const client = this.concerned(backend).at(-1) ?? [...this.guests].at(-1);
+    // Roots last beyond one call, so a guest must not answer for the owner.
+    const client =
+      (request.method === "roots/list" ? this.owner : undefined) ??
+      this.concerned(backend).at(-1) ??
+      [...this.guests].at(-1);
     if (client) this.serverRequests.relay(request, client);
     else if (request.method === "ping") backend.send(resultFor(request.json, {}));
     else if (request.method === "roots/list") backend.send(resultFor(request.json, { roots: [] }));
@@ -31,7 +35,7 @@ export class Audience {
   tell({ method, json }: Notification, backend: Backend): void {
     const forGuest =
       method === "notifications/progress" &&
-      String(json.get("params", "progressToken")).startsWith(PROGRESS_TOKEN_PREFIX);
+      json.source("params", "progressToken")?.startsWith(`"${PROGRESS_TOKEN_PREFIX}`);
     if (forGuest && backend.hadGuests) for (const guest of this.guests) guest.send(json);
     else if (method === "notifications/message") for (const client of this.concerned(backend)) client.send(json);
     else this.owner?.send(json);

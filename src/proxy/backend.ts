@@ -52,7 +52,8 @@ export class Backend {
     this.hadGuests ||= call.client.isGuest;
     // It blocks until its task ends, which may be never.
     if (call.method !== "tasks/result") this.open.set(call, call);
-    const wireId = this.link.send(json, call.id, {
+    // Every guest counts from the same number, and an id must never be used twice.
+    const wireId = this.link.send(json, call.client.isGuest ? undefined : call.id, {
       answer: (response) => {
         this.outcomes.answered(call, response, this);
         this.settle(call);
@@ -72,7 +73,7 @@ export class Backend {
   cancel(call: Call, wireId: string | number, cancellation: JsonText | undefined): void {
     if (this.retired) return;
     this.link.forget(wireId);
-    if (cancellation && wireId === call.id) this.send(cancellation);
+    if (cancellation && wireId === call.id && !call.client.isGuest) this.send(cancellation);
     else this.send(notification("notifications/cancelled", this.enveloped({ requestId: wireId })));
   }
 

@@ -10,6 +10,7 @@ import {
   type Era,
   envelopeFrom,
   eraOf,
+  eraOpenedBy,
   type Greeting,
   greetingResult,
   KINDS,
@@ -98,7 +99,10 @@ export class Opening {
     }
     if (!initialize) return false;
     const response = await new Promise<JsonText>((answer, fail) =>
-      backend.link.send(initialize.json, initialize.settled ? undefined : initialize.id, { answer, fail }),
+      backend.link.send(initialize.json, initialize.settled || this.byGuest ? undefined : initialize.id, {
+        answer,
+        fail,
+      }),
     );
     if (!initialize.settled) {
       initialize.answer(this.relay(initialize, response, backend));
@@ -117,7 +121,7 @@ export class Opening {
 
   /** A server's answer to `initialize` or `server/discover`, as the client should see it. */
   relay(call: Call, response: JsonText, backend: Backend): JsonText {
-    const era = call.method === "initialize" ? "handshake" : "stateless";
+    const era = eraOpenedBy(call.method) as Era;
     if (isError(response)) {
       // The client may go on in the other era.
       if (call === this.initialize) {
@@ -141,7 +145,7 @@ export class Opening {
 
   /** Our own answer to `initialize` or `server/discover`, when no server can give one. */
   answerAlone(call: Call, failure: Failure): JsonText {
-    const era = call.method === "initialize" ? "handshake" : "stateless";
+    const era = eraOpenedBy(call.method) as Era;
     const expected = this.settings.era === "auto" ? this.era : this.settings.era;
     if (era === "handshake" && expected === "stateless") {
       if (call === this.initialize && !this.advertised) this.era = undefined;

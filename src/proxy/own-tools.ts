@@ -20,6 +20,7 @@ export function createToolbox(
       prefix: settings.prefix,
       era: opening.era ?? "handshake",
       passageName: settings.devTools === "all" && !opening.byGuest ? toolbox.shownName(CALL_SERVER_TOOL) : undefined,
+      problems: [...survey.problems.values()],
       unseen: opening.byGuest ? [] : opening.needsReconnect(proxy.greeting()),
     }),
   });

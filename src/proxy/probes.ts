@@ -39,7 +39,7 @@ export class Probes {
   }
 
   private send(call: Call, backend: Backend): void {
-    backend.link.send(call.json, call.id, {
+    backend.link.send(call.json, call.client.isGuest ? undefined : call.id, {
       answer: (response) => this.waiting.delete(call) && this.relay(call, response, backend),
       fail() {},
     });

@@ -1,4 +1,4 @@
-import { Failure } from "../base/failure.ts";
+import type { Failure } from "../base/failure.ts";
 import { deferred, formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Notification } from "../jsonrpc/message.ts";
@@ -113,8 +113,6 @@ export class ReloadProxy implements Tenant {
 
   /** What `restart_server` does and says. */
   async restartForGuest(force: boolean): Promise<string> {
-    if (!this.parts.opening.era)
-      throw new Failure("The server has had no request yet, so there is nothing to restart.");
     const context = { signal: new AbortController().signal, progress() {} };
     return String(await this.parts.toolbox.restart.run({ force }, context));
   }

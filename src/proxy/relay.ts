@@ -5,7 +5,7 @@ import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
 import { lastOutput, SILENCE_HINT } from "../mcp/connection.ts";
-import { greetingResult, listNamedBy, RUNS_CODE } from "../mcp/era.ts";
+import { eraOpenedBy, greetingResult, listNamedBy, RUNS_CODE } from "../mcp/era.ts";
 import { answerTool, errorResult, readArguments, serveCall } from "../mcp/own-tool.ts";
 import type { Answers } from "./answers.ts";
 import type { Backend } from "./backend.ts";
@@ -44,6 +44,7 @@ export class Relay {
   /** Why there is no server, or why its code is out of date. */
   private failure: Failure | undefined;
   readonly gate: Gate;
+  private surveyedFor: Call | undefined;
   /** Until the first launch has an outcome, the client's patience is limited. */
   private firstLaunch: { budget?: NodeJS.Timeout; overdue?: boolean } | undefined = {};
 
@@ -158,9 +159,13 @@ export class Relay {
     const { opening, answers } = this.parts;
     const { method, json } = call;
     const greeting = this.backend?.greeting;
-    const opens = method === "initialize" ? "handshake" : method === "server/discover" ? "stateless" : undefined;
+    const opens = eraOpenedBy(method);
     if (method === "subscriptions/listen") answers.failed(call, new Failure("A session cannot be listened to."));
-    else if (!opens || call === opening.unanswered) this.forward(call, json);
+    else if (opens && !this.backend) {
+      // No server has heard this opening, and the mended one may want the other era's.
+      if (opening.byGuest && !opening.advertised) opening.reset();
+      this.forward(call, json);
+    } else if (!opens || !opening.era || call === opening.unanswered) this.forward(call, json);
     else if (opens !== opening.era)
       call.answer(errorFor(json, METHOD_NOT_FOUND, `This session is in the ${opening.era} era`));
     else if (greeting) call.answer(resultFor(json, greetingResult(opens, greeting)));
@@ -178,7 +183,9 @@ export class Relay {
     const { toolbox, survey, opening } = this.parts;
     const name = call.json.get("params", "name");
     if (!toolbox.mayOwn(name)) return void this.forward(call, toolbox.unprefixed(call.json, name));
-    const wait = survey.refresh(["tools"]);
+    // Only once, since a server may announce a change with every list.
+    const wait = this.surveyedFor === call ? undefined : survey.refresh(["tools"]);
+    this.surveyedFor = wait && call;
     if (wait) return wait;
     const tool = toolbox.find(name);
     if (!tool) this.forward(call, toolbox.unprefixed(call.json, name));
@@ -201,7 +208,8 @@ export class Relay {
   private forward(call: Call, json: JsonText): void {
     const { backend, failure } = this;
     const { answers, subscriptions } = this.parts;
-    if (!backend || (failure && RUNS_CODE.has(call.method))) answers.failed(call, failure as Failure);
+    if (!backend || (failure && (RUNS_CODE.has(call.method) || call.client.isGuest)))
+      answers.failed(call, failure as Failure);
     else if (call.method === "subscriptions/listen") subscriptions.listen(call, backend);
     else if (backend.link.wire.unsentBytes <= MAX_HELD_BYTES) backend.forward(call, json);
     else {

@@ -1,5 +1,6 @@
+import { messageOf } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
-import { within } from "../base/time.ts";
+import { formatDuration, within } from "../base/time.ts";
 import { type Catalog, emptyCatalog, fetchList, offers } from "../catalog/catalog.ts";
 import { METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
 import { type Kind, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
@@ -14,6 +15,8 @@ const TIME_LIMIT_MS = 3000;
 export class Survey {
   /** Replaced, never changed, so that a reader can keep one to compare with. */
   catalog: Catalog = emptyCatalog();
+  /** Why a list of the current server could not be fetched. */
+  readonly problems = new Map<ListName, string>();
   private backend: Backend | undefined;
   private readonly stale = new Set<ListName>();
   private readonly fetching = new Map<ListName, Promise<unknown>>();
@@ -24,6 +27,7 @@ export class Survey {
     this.backend = backend;
     this.fetching.clear();
     this.stale.clear();
+    this.problems.clear();
     if (backend) this.outdate(LIST_NAMES);
   }
 
@@ -32,7 +36,10 @@ export class Survey {
   }
 
   changed(kind: Kind): void {
-    if (this.backend) this.outdate(LIST_NAMES.filter((list) => LISTS[list].kind === kind));
+    const lists = LIST_NAMES.filter((list) => LISTS[list].kind === kind);
+    // Asking again at once would never end with a server that announces a change with every list.
+    if (lists.some((list) => this.fetching.has(list))) for (const list of lists) this.stale.add(list);
+    else if (this.backend) this.outdate(lists);
   }
 
   /** Takes a whole list that passed by, which saves asking for it. */
@@ -60,14 +67,18 @@ export class Survey {
   private fetch(list: ListName): void {
     const backend = this.backend as Backend;
     const keep = (items: JsonObject[]) => {
-      if (this.backend === backend) this.catalog = { ...this.catalog, [list]: items };
+      if (this.backend !== backend) return;
+      this.catalog = { ...this.catalog, [list]: items };
+      this.problems.delete(list);
     };
     if (!offers(backend.greeting, list)) {
       keep([]);
       return;
     }
+    this.problems.set(list, `${LISTS[list].method} was not answered within ${formatDuration(TIME_LIMIT_MS)}`);
     const fetched = fetchList(backend.request, list).then(keep, (error) => {
       if (error instanceof RpcError && error.code === METHOD_NOT_FOUND) keep([]);
+      else if (this.backend === backend) this.problems.set(list, `${LISTS[list].method} failed: ${messageOf(error)}`);
     });
     const wait = within(fetched, TIME_LIMIT_MS).then(() => this.backend === backend && this.fetching.delete(list));
     this.fetching.set(list, wait);

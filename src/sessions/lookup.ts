@@ -1,5 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Host } from "../base/host.ts";
+import { sessionAddress } from "./address.ts";
+import { visit } from "./visit.ts";
 
 const PROJECT_MARKS = [
   ".git",
@@ -17,4 +20,18 @@ export function foldersToTry(dir: string): string[] {
     if (PROJECT_MARKS.some((mark) => existsSync(join(folder, mark)))) return [...new Set([dir, folder])];
   }
   return [dir];
+}
+
+/** Runs a command line in the first of the folders that has a session of this name. */
+export async function visitFirst(
+  folders: string[],
+  name: string,
+  argv: string[],
+  host: Host,
+): Promise<number | undefined> {
+  for (const folder of folders) {
+    const code = await visit(sessionAddress(folder, name), argv, host);
+    if (code !== undefined) return code;
+  }
+  return undefined;
 }

@@ -20,8 +20,8 @@ export interface Session {
 
 /** The session's server, reached as a guest of its proxy. `echo` gets what the server prints meanwhile. */
 export function sessionTarget({ proxy, ring }: Session, echo?: (text: string) => void): Target {
-  const stderrSince = (cursor: number) =>
-    ring.since(cursor).filter((line) => line.stream === "stderr" && line.cursor > cursor);
+  const printedSince = (cursor: number) =>
+    ring.since(cursor).filter((line) => (line.stream === "stderr" || line.stream === "stdout") && line.cursor > cursor);
   return {
     isShared: true,
     async open() {
@@ -30,7 +30,7 @@ export function sessionTarget({ proxy, ring }: Session, echo?: (text: string) =>
       const firstCursor = ring.cursor;
       let shown = firstCursor;
       const stopEchoing = ring.onOutput(() => {
-        for (const { text } of echo ? stderrSince(shown) : []) echo?.(`${text}\n`);
+        for (const { text } of echo ? printedSince(shown) : []) echo?.(`${text}\n`);
         shown = ring.cursor;
       });
       const never = new Promise<never>(() => {});
@@ -39,7 +39,7 @@ export function sessionTarget({ proxy, ring }: Session, echo?: (text: string) =>
         lost: never,
         ended: never,
         evidence: () =>
-          stderrSince(firstCursor)
+          printedSince(firstCursor)
             .slice(-EVIDENCE_LINES)
             .map(({ text }) => text)
             .join("\n"),

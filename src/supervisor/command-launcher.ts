@@ -3,6 +3,7 @@ import { locksItsBuild } from "../child/windows.ts";
 import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
 import type { Watch } from "../watch/watch.ts";
 import { type Build, runBuild } from "./build.ts";
+import { dropAllOutdatedBytecode, dropOutdatedBytecode, runsPython } from "./bytecode.ts";
 import type { Launcher, PrepareOptions } from "./roles.ts";
 import type { WarmPool } from "./warm/warm-pool.ts";
 
@@ -16,6 +17,7 @@ export class CommandLauncher implements Launcher {
   watch: Watch | undefined;
   warm: WarmPool | undefined;
   building = false;
+  launches = 0;
   private server!: Command;
 
   /** `commands` is asked at each reload, because env files and the config may have changed. */
@@ -40,13 +42,15 @@ export class CommandLauncher implements Launcher {
       await runBuild(build, this.stdio, signal);
       failed = false;
     } finally {
-      await this.watch?.stepEnded(failed);
+      await this.watch?.stepEnded("build", failed);
       this.building = false;
     }
   }
 
   async launch(): Promise<Connection> {
-    this.watch?.beforeLaunch();
+    if (this.watch) this.watch.takePythonFolders().forEach(dropOutdatedBytecode);
+    else if (this.launches > 0 && runsPython(this.server)) dropAllOutdatedBytecode(this.server.cwd);
+    this.launches++;
     const child = await (this.warm?.launch(this.server) ?? startServer(this.server, this.stdio));
     this.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
     return connectionTo(child, this.stdio);
@@ -54,6 +58,6 @@ export class CommandLauncher implements Launcher {
 
   async started(cameUp: boolean): Promise<void> {
     this.warm?.prepareNext(cameUp);
-    await this.watch?.stepEnded(true);
+    await this.watch?.stepEnded("start", true);
   }
 }

@@ -40,6 +40,8 @@ interface Running {
 /** The one owner of the reload states. Callers queue an event and await the outcome. */
 export class Supervisor {
   phase: Phase = "down";
+  /** Counts the reloads that have ended with a server ready. */
+  generation = 0;
   private server: Running | undefined;
   private reloading: Reload | undefined;
   private running: Promise<void> | undefined;
@@ -114,6 +116,7 @@ export class Supervisor {
     if (this.closed) failure = new Failure("reloaderoo is shutting down.");
     else {
       this.phase = !failure ? "ready" : this.phase === "building" ? "broken" : "down";
+      if (!failure) this.generation++;
       this.tenant.resume(failure);
     }
     reload.outcome.resolve(failure);

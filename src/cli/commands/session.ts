@@ -2,17 +2,22 @@ import { resolve } from "node:path";
 import { Writable } from "node:stream";
 import { Failure } from "../../base/failure.ts";
 import { SESSION_NAME } from "../../base/names.ts";
-import { formatDuration, unlessAborted } from "../../base/time.ts";
+import { plural } from "../../base/text.ts";
+import { formatDuration, TIMED_OUT, unlessAborted, within } from "../../base/time.ts";
 import { commandLine, requireDirectory } from "../../child/command.ts";
 import { queryLog } from "../../child/log-query.ts";
 import { MAX_LOG_LINES } from "../../child/log-ring.ts";
-import { serverOptions } from "../../config/inspect-options.ts";
-import { integer, type Option, type Options, text, toggle } from "../../config/option.ts";
-import { sessionAddress, sessionAddresses } from "../../sessions/address.ts";
-import { foldersToTry } from "../../sessions/lookup.ts";
-import type { Session } from "../../sessions/session.ts";
+import { replyOptions, serverOptions } from "../../config/inspect-options.ts";
+import { defaultsOf, integer, type Option, type Options, text, toggle } from "../../config/option.ts";
+import { repliesFrom } from "../../inspect/replies.ts";
+import { McpClient } from "../../mcp/client.ts";
+import { sessionAddresses } from "../../sessions/address.ts";
+import { foldersToTry, visitFirst } from "../../sessions/lookup.ts";
+import { type Session, sessionTarget } from "../../sessions/session.ts";
 import { visit } from "../../sessions/visit.ts";
 import { type Command, command, type Invocation } from "../command.ts";
+
+const LIST_PATIENCE_MS = 5000;
 
 const workingDir: Option<string | undefined> = { ...serverOptions.workingDir, description: "The project's folder" };
 const foldersOf = ({ options, host }: Invocation<{ workingDir: typeof workingDir }>) =>
@@ -40,13 +45,25 @@ const inSession =
         }
         const [name = ""] = positionals;
         const folders = foldersOf(invocation as never);
-        for (const folder of SESSION_NAME.test(name) ? folders : []) {
-          const code = await visit(sessionAddress(folder, name), argv, host);
-          if (code !== undefined) return code;
-        }
+        const code = SESSION_NAME.test(name) ? await visitFirst(folders, name, argv, host) : undefined;
+        if (code !== undefined) return code;
         throw new Failure(`No session '${name}' is running in ${folders[0]}. See \`reloaderoo session list\`.`);
       },
     });
+
+/** A server that nobody has greeted yet cannot become ready, so this greets it too. */
+async function restart(session: Session, force: boolean, signal: AbortSignal): Promise<string> {
+  const restarted = session.proxy.restartForGuest(force);
+  const client = new McpClient(sessionTarget(session).open, {
+    era: "auto",
+    replies: repliesFrom(defaultsOf(replyOptions), ".", true),
+  });
+  client
+    .connect()
+    .then(() => client.request("tools/list", undefined, signal))
+    .catch(() => {});
+  return restarted.finally(() => client.close());
+}
 
 const statusOf = ({ name, dir, inBackground, startedAt, proxy, plan }: Session) => ({
   name,
@@ -96,7 +113,11 @@ const list = command({
     const stdout = new Writable({ write: (chunk, _, done) => done(void sessions.push(JSON.parse(chunk))) });
     const addresses = options.all ? sessionAddresses(undefined) : foldersOf(invocation).flatMap(sessionAddresses);
     const asking = Object.create(host, { stdout: { value: stdout } });
-    await Promise.allSettled(addresses.map((address) => visit(address, ["session", "list"], asking)));
+    const asked = addresses.map((address) => within(visit(address, ["session", "list"], asking), LIST_PATIENCE_MS));
+    const silent = (await Promise.allSettled(asked)).filter(
+      (each) => each.status === "fulfilled" && each.value === TIMED_OUT,
+    );
+    if (silent.length > 0) host.stderr.write(`${plural(silent.length, "session")} did not answer.\n`);
     sessions.sort((a, b) => a.dir.localeCompare(b.dir) || a.name.localeCompare(b.name));
     host.stdout.write(options.json ? `${JSON.stringify(sessions, null, 2)}\n` : table(sessions, options.all));
     return 0;
@@ -112,8 +133,8 @@ export const session = command({
       "restart",
       "Rebuild and restart a session's server, and show what changed",
       { force: toggle({ description: "Do not wait for open calls" }) },
-      async ({ proxy }, { options, host }) =>
-        `${await unlessAborted(proxy.restartForGuest(options.force), host.signal)}\n`,
+      async (session, { options, host }) =>
+        `${await unlessAborted(restart(session, options.force, host.signal), host.signal)}\n`,
     ),
     logs: inSession(
       "logs",

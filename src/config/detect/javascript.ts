@@ -3,9 +3,7 @@ import { type Ecosystem, NotRunnable } from "./detected.ts";
 import { nodePlan, sourceOf } from "./node-plan.ts";
 import { declaredEntries, PackageJson, usualEntries } from "./package-json.ts";
 
-const WATCH = ["src", "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs,json,jsonc}"];
-/** Editors and agents keep their settings as JSON in hidden files and folders. */
-const HIDDEN = ".*";
+const WATCH = ["src", "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs}"];
 
 export const javascript: Ecosystem = {
   languages: ["typescript", "javascript"],
@@ -15,7 +13,7 @@ export const javascript: Ecosystem = {
     const manifest = folder.json("package.json", PackageJson);
     const declared = declaredEntries(folder, manifest);
     if (folder.first([...DENO_FILES, "deno.lock"]) || declared[0]?.runtime === "deno") {
-      return { ...detectDeno(folder, declared), ...(asked && { language: asked }), watch: WATCH, ignore: [HIDDEN] };
+      return { ...detectDeno(folder, declared), ...(asked && { language: asked }), watch: WATCH, ignore: [] };
     }
     for (const entry of [...declared, ...usualEntries(folder)]) {
       const plan = nodePlan(folder, manifest, entry);
@@ -28,7 +26,7 @@ export const javascript: Ecosystem = {
         build,
         run,
         watch: WATCH,
-        ignore: [...ignore, HIDDEN],
+        ignore,
         summary: `a ${typed ? "TypeScript" : "JavaScript"} project that starts at ${file}, ${how}${advice}`,
       };
     }

@@ -19,7 +19,7 @@ export const PackageJson = v.object({
 });
 export type PackageJson = v.InferOutput<typeof PackageJson>;
 
-export const SCRIPT_FILE = /\.[cm]?[jt]sx?$/;
+const SCRIPT_FILE = /\.[cm]?[jt]sx?$/;
 export const TYPESCRIPT_FILE = /\.[cm]?tsx?$/;
 
 /** The server's file, with the words that the project's own start script puts around it. */

@@ -86,7 +86,11 @@ export const python: Ecosystem = {
     const programs = manifest.project?.scripts ?? manifest.tool?.poetry?.scripts ?? {};
     const program = pickProgram(folder, Object.keys(programs), manifest.project?.name);
     const [, module, callable] = /^\s*([^\s:]+)\s*:\s*([^\s[]+)/.exec(programs[program ?? ""] ?? "") ?? [];
-    if (program && module && callable) {
+    // `uv init` leaves a script that only prints a greeting.
+    const greeter = [`src/${module}/__init__.py`].find(
+      (path) => folder.has(path) && /print\("Hello from /.test(folder.text(path)),
+    );
+    if (program && module && callable && !(greeter && serverFile(folder))) {
       const installed = name === "uv" && (manifest.tool?.uv?.package ?? manifest["build-system"]);
       const top = `src/${module.split(".")[0]}`;
       const root = folder.first([top, `${top}.py`]) ? "src" : ".";

@@ -8,7 +8,7 @@ import { Failure, messageOf } from "../../base/failure.ts";
 import { TIMED_OUT, unlessAborted, within } from "../../base/time.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { type Id, idSource, type Message, type Request } from "../../jsonrpc/message.ts";
-import { RUNS_CODE, UNSUPPORTED_VERSION } from "../../mcp/era.ts";
+import { eraOpenedBy, RUNS_CODE, UNSUPPORTED_VERSION } from "../../mcp/era.ts";
 import { Courier } from "./courier.ts";
 import { type Endpoint, publicUrl } from "./endpoint.ts";
 import { ConnectionFailure, noAnswer, quote, Refusal } from "./failures.ts";
@@ -22,8 +22,6 @@ const OLDER_TRANSPORT_STATUSES = [400, 404, 405];
 const ENDPOINT_WAIT_MS = 5000;
 /** Some servers send the headers of their event stream only with its first event. */
 const LISTENING_WAIT_MS = 500;
-
-export const isOpening = (method: string): boolean => method === "initialize" || method === "server/discover";
 
 export interface ChannelListener {
   /** A request or a notification of the server's. */
@@ -76,7 +74,7 @@ export class Channel {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const answer = errorIn(error.body);
-      if (transport === this.streamable && isOpening(request.method)) {
+      if (transport === this.streamable && eraOpenedBy(request.method)) {
         const stateless = STATELESS_ERRORS.includes(answer?.get("error", "code"));
         if (request.method === "initialize" && OLDER_TRANSPORT_STATUSES.includes(error.status) && !stateless) {
           this.sseAttempt ??= this.switchToSse(ENDPOINT_WAIT_MS).catch((failure) => {

@@ -5,8 +5,8 @@ import { errorFor, type Message, type Request, readMessage } from "../../jsonrpc
 import { streamPair } from "../../jsonrpc/stream-pair.ts";
 import { Wire } from "../../jsonrpc/wire.ts";
 import type { Connection } from "../../mcp/connection.ts";
-import { eraOf } from "../../mcp/era.ts";
-import { Channel, isOpening } from "./channel.ts";
+import { eraOf, eraOpenedBy } from "../../mcp/era.ts";
+import { Channel } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ConnectionFailure, quote } from "./failures.ts";
 import { ParamHeaders } from "./param-headers.ts";
@@ -99,7 +99,7 @@ export class HttpConnection implements Connection {
       if (abort.signal.aborted) return;
       const failure = this.explain(error);
       // While both eras' openings are under way, the other may yet succeed.
-      const nothingOpens = isOpening(request.method) && this.running.size === 1;
+      const nothingOpens = eraOpenedBy(request.method) && this.running.size === 1;
       if (failure instanceof ConnectionFailure || nothingOpens) this.lose(failure);
       else this.wire.send(errorFor(request.json, TRANSPORT_ERROR, failure.report));
     } finally {

@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { Failure } from "../../base/failure.ts";
+import { namesASecret } from "../../base/secrets.ts";
 import { Secrets } from "./secrets.ts";
 
 export type Header = [name: string, value: string];
@@ -52,12 +53,15 @@ export function readEndpoint(text: string, given: Header[]): Endpoint {
   }
   const queryValues = search.split(/[?&]/).map((pair) => pair.slice(pair.indexOf("=") + 1));
   const inUrl = [password || username, search.slice(1), ...queryValues];
-  const secrets = new Secrets([
-    ...headers.flatMap(secretsOf),
-    ...inUrl,
-    ...inUrl.map((part) => percentDecode(part)),
-    ...url.searchParams.values(),
-  ]);
+  const secrets = new Secrets(
+    [
+      ...headers.flatMap(secretsOf),
+      ...inUrl,
+      ...inUrl.map((part) => percentDecode(part)),
+      ...url.searchParams.values(),
+    ],
+    headers.filter(([name]) => namesASecret(name)).flatMap(secretsOf),
+  );
   url.username = "";
   url.password = "";
   return { url, headers, secrets };

@@ -16,6 +16,8 @@ export interface View {
   passageName: string | undefined;
   /** What the client cannot see until it connects again. */
   unseen: string[];
+  /** Why lists could not be fetched. */
+  problems: string[];
 }
 
 function describe(change: Change): string {
@@ -59,7 +61,8 @@ export function restartReport(before: Catalog, after: Catalog, view: View): stri
       ? known.warnings
       : warnings(after, view);
   linted.set(after, { prefix, warnings: found });
-  const lines = [...report(changes), ...found];
+  const summary = changes.length === 0 && view.problems.length > 0 ? [] : report(changes);
+  const lines = [...view.problems.map((problem) => `But the new server's ${problem}`), ...summary, ...found];
   if (passageName && changes.some(({ list, item }) => list === "tools" && item)) {
     lines.push(`If your tool list has not caught up, reach new and changed tools through ${passageName}.`);
   }

@@ -1,5 +1,6 @@
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { entriesOf } from "../../base/folders.ts";
 import type { Command } from "../../child/command.ts";
 import type { StdioOptions } from "../../mcp/connection.ts";
 import { Hooked } from "./hooked.ts";
@@ -7,7 +8,7 @@ import type { Runtime } from "./runtime.ts";
 
 /** What a hook says of the server that it is in. The rest of it goes back to the spare's hook unread. */
 export interface Report {
-  imports: { package: string }[];
+  imports: { package: string; specifier: string; forEffect?: boolean }[];
   packages: string[];
   /** Where the project's own code lies. */
   folders: string[];
@@ -24,13 +25,7 @@ const FILE_CLOCK_MS = 10;
 /** Long enough for a server to exit, and too short for an install to happen. */
 const VERDICT_HOLDS_MS = 100;
 
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
+const namesIn = (folder: string) => entriesOf(folder).map(({ name }) => name);
 
 function changedAt(path: string): number | undefined {
   try {

@@ -1,10 +1,11 @@
 import { messageOf } from "../../base/failure.ts";
 import type { LogLevel } from "../../base/log.ts";
-import { TIMED_OUT, within } from "../../base/time.ts";
+import { deferred, TIMED_OUT, within } from "../../base/time.ts";
 import type { Child } from "../../child/child.ts";
 import type { Command } from "../../child/command.ts";
 import { type StdioOptions, startServer } from "../../mcp/connection.ts";
 import { Hooked } from "./hooked.ts";
+import { preloadable } from "./preloadable.ts";
 import { type Runtime, runtimeOf } from "./runtime.ts";
 import { type Report, Spare } from "./spare.ts";
 
@@ -13,12 +14,6 @@ const SETTLE_MS = 50;
 const REPORT_MS = 2000;
 /** A spare that is still loading is ahead of a cold start, unless it is stuck. */
 const LOADING_MS = 5000;
-
-/** They read their settings, or change the environment, as they are imported. */
-const ACT_ON_IMPORT = /^(dotenv(-.+)?|@dotenvx\/.+|config|readline|this|antigravity)$/;
-/** They patch whatever is imported after them, so with one of these nothing can be loaded early. */
-const INSTRUMENTS =
-  /^(@opentelemetry\/instrumentation|@sentry\/node|dd-trace|newrelic|elastic-apm-node|applicationinsights|require-in-the-middle|import-in-the-middle|module-alias|gevent\.monkey|eventlet|ddtrace|opentelemetry\.instrumentation)$/;
 
 /** Starts servers from a spare where it can, and keeps the next spare ready. */
 export class WarmPool {
@@ -32,6 +27,7 @@ export class WarmPool {
   private readonly said = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
+  private readonly closing = deferred<undefined>();
 
   constructor(
     private readonly stdio: StdioOptions,
@@ -87,6 +83,7 @@ export class WarmPool {
 
   async close(): Promise<void> {
     this.closed = true;
+    this.closing.resolve(undefined);
     clearTimeout(this.timer);
     this.current?.hooked.stopListening();
     this.current = undefined;
@@ -95,11 +92,8 @@ export class WarmPool {
 
   private replaceSpare(command: Command, runtime: Runtime, report: Report): void {
     const skip = runtime.kind === "python" ? this.skip.map((name) => name.replaceAll("-", "_")) : this.skip;
-    const instrument = report.packages.find((name) => INSTRUMENTS.test(name));
-    if (instrument) this.sayOnce(`${instrument} patches what is imported after it, so --warm loads only the runtime.`);
-    const isSafe = (name: string) =>
-      !instrument && !ACT_ON_IMPORT.test(name) && !skip.includes(name) && !this.offenders.has(name);
-    const imports = report.imports.filter((each) => isSafe(each.package));
+    const { imports, patcher } = preloadable(report, [...skip, ...this.offenders]);
+    if (patcher) this.sayOnce(`${patcher} may change what is imported after it, so --warm loads only the runtime.`);
 
     const starting = Spare.start(command, runtime, this.stdio, { ...report, imports }, skip).catch((error) => {
       this.sayOnce(`No spare could be started, so reloads are cold: ${messageOf(error)}`);
@@ -122,7 +116,7 @@ export class WarmPool {
     this.spare = undefined;
     const spare = await pending;
     if (!spare) return undefined;
-    const loaded = await within(spare.loaded, LOADING_MS);
+    const loaded = await within(Promise.race([spare.loaded, this.closing.promise]), LOADING_MS);
     const objection =
       loaded && loaded !== TIMED_OUT && "files" in loaded
         ? spare.objection(command, loaded)

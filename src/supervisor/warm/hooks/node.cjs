@@ -5,8 +5,9 @@ const Module = require("node:module");
 const path = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 
+/** The first group is an import that binds nothing. */
 const SPECIFIER =
-  /(\bfrom\s*|\bimport\s*\(\s*|\bimport\s*|(?:^|;)\s*require\s*\(\s*|\brequire\s*\(\s*)["']([@\w][^"'\s:]*)["']/gm;
+  /(?:(\bimport\s*|(?:^|;)\s*require\s*\(\s*)|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([@\w][^"'\s:]*)["']/gm;
 const IN_PACKAGE = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
 const packageOf = (file) => IN_PACKAGE.exec(file)?.[1].replace("\\", "/");
 const isProject = (file) => !packageOf(file) && path.dirname(file) !== __dirname;
@@ -45,18 +46,24 @@ function isThirdParty(folder, seen = new Set()) {
 
 function report(environmentAtStart) {
   const own = new Map();
-  const loaded = new Set();
-  const session = watchScripts((file, id) => (isProject(file) ? own.set(file, id) : loaded.add(packageOf(file))));
+  const files = new Set(Object.keys(require.cache).filter(packageOf));
+  const session = watchScripts((file, id) => (isProject(file) ? own.set(file, id) : files.add(file)));
+  const loaded = new Set([...files].map(packageOf));
   const imports = new Map();
   for (const [file, scriptId] of own) {
     session.post("Debugger.getScriptSource", { scriptId }, (_error, result) => {
-      for (const [, syntax, specifier] of result?.scriptSource.matchAll(SPECIFIER) ?? []) {
+      for (const [syntax, bindsNothing, specifier] of result?.scriptSource.matchAll(SPECIFIER) ?? []) {
         const name = /^(@[^/]+\/)?[^/]+/.exec(specifier)[0];
-        // An import that binds nothing is there for its effect, and its place in the order matters.
-        const forEffect = /^import\s*$|^[;\s]*require/.test(syntax) && !/^require/.test(syntax);
-        const key = `${syntax.includes("require")} ${specifier}`;
-        if (forEffect || imports.has(key) || !loaded.has(name)) continue;
-        imports.set(key, { package: name, specifier, from: file, require: syntax.includes("require") });
+        const isRequire = /^[;\s]*require/.test(syntax);
+        const key = `${isRequire} ${specifier}`;
+        if (imports.has(key) || !loaded.has(name)) continue;
+        imports.set(key, {
+          package: name,
+          specifier,
+          from: file,
+          require: isRequire,
+          forEffect: bindsNothing !== undefined,
+        });
       }
     });
   }
@@ -67,6 +74,7 @@ function report(environmentAtStart) {
       const folder = packageFolder(each.package, path.dirname(each.from));
       return folder && (isThirdParty(folder, seen) || seen.clear());
     }),
+    files: [...files],
     packages: [...loaded].filter(Boolean),
     changedVariables: Object.keys({ ...process.env, ...environmentAtStart }).filter(
       (name) => process.env[name] !== environmentAtStart[name],
@@ -103,16 +111,23 @@ async function startLoaders(commonJs) {
 }
 
 /** Gives the files that were loaded, or the first package that must not be loaded early. */
-async function preload({ imports, skip, changedVariables, commonJs }) {
+async function preload({ imports, files: seenBefore, skip, changedVariables, commonJs }) {
   await startLoaders(commonJs);
-  const files = [];
+  const files = new Set();
+  const expected = new Set(seenBefore);
   const environment = process.env;
   let objection;
-  const session = watchScripts((file) => {
-    files.push(file);
+  const notice = (file) => {
+    if (files.has(file)) return;
+    files.add(file);
     if (isProject(file)) objection ??= `it loads ${file}`;
-    if (skip.includes(packageOf(file))) objection ??= `it loads ${packageOf(file)}`;
-  });
+    else if (skip.includes(packageOf(file))) objection ??= `it loads ${packageOf(file)}`;
+    else if (!expected.has(file)) objection ??= "the server did not load it";
+  };
+  // The inspector does not see JSON files and native add-ons.
+  const noticeRequired = () => Object.keys(require.cache).forEach(notice);
+  const session = watchScripts(notice);
+  noticeRequired();
   objection = undefined;
   const compile = Module.prototype._compile;
   Module.prototype._compile = function (source, file, ...rest) {
@@ -135,14 +150,15 @@ async function preload({ imports, skip, changedVariables, commonJs }) {
     } catch (error) {
       objection ??= `it failed to load: ${error.message.split("\n")[0]}`;
     }
+    noticeRequired();
     if (JSON.stringify(environment) !== before) objection ??= "it changes the environment";
-    if (objection) return { offender: each.package, objection };
+    if (objection) return { offender: each.specifier, objection };
   }
   require("node:v8").setFlagsFromString("--lazy");
   process.env = environment;
   Module.prototype._compile = compile;
   session.disconnect();
-  return { files: files.filter(packageOf) };
+  return { files: [...files].filter(packageOf) };
 }
 
 function attach({ address, isSpare }) {

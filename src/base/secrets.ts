@@ -1,0 +1,43 @@
+/** Shorter values are mostly words such as `true`, and masking those would make a text unreadable. */
+export const DISTINCTIVE_LENGTH = 8;
+/** A character takes at most this many bytes in any spelling that is masked. */
+const LONGEST_SPELLING = 12;
+
+export const namesASecret = (name: string): boolean => /key|token|secret|passw|credential|auth|cookie/i.test(name);
+
+const SHORT_ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", '"': '"', "/": "/", "\\": "\\\\" };
+const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const anyCase = (hex: string) => hex.replace(/[a-f]/gi, (digit) => `[${digit.toLowerCase()}${digit.toUpperCase()}]`);
+
+/** Each language's JSON escapes other characters, and text in a result may be JSON again, a URL or HTML. */
+function spellings(character: string): string {
+  if (/[A-Za-z\d]/.test(character)) return character;
+  const escaped = character
+    .split("")
+    .map((unit) => `\\\\{1,2}u${anyCase(unit.charCodeAt(0).toString(16).padStart(4, "0"))}`);
+  const percent = anyCase(Buffer.from(character).toString("hex").replace(/../g, "%$&"));
+  const short = SHORT_ESCAPES[character] && `\\\\{1,3}${SHORT_ESCAPES[character]}`;
+  return `(?:${[escaped.join(""), percent, short, character === "&" && "&amp;", literal(character)].filter(Boolean).join("|")})`;
+}
+
+/** Hides given values in a text, however they are spelled there. A short one is hidden only as a whole word. */
+export class Mask {
+  /** How much further to read, before cutting a text, so that no secret is cut in two. */
+  readonly longestBytes: number;
+  private readonly patterns: RegExp[];
+
+  constructor(readonly values: string[]) {
+    const longestFirst = [...new Set(values.filter(Boolean))].sort((a, b) => b.length - a.length);
+    this.longestBytes = (longestFirst[0]?.length ?? 0) * LONGEST_SPELLING;
+    // In pieces, because a certificate is too long for one regular expression.
+    const pieces = longestFirst.flatMap((value) => value.match(/.{1,256}(?:.{1,32}$)?/gsu) ?? []);
+    this.patterns = pieces.map((piece) => {
+      const source = [...piece].map(spellings).join("");
+      return new RegExp(piece.length < DISTINCTIVE_LENGTH ? `(?<![A-Za-z0-9])${source}(?![A-Za-z0-9])` : source, "g");
+    });
+  }
+
+  hide(text: string): string {
+    return this.patterns.reduce((masked, pattern) => masked.replace(pattern, "[hidden]"), text);
+  }
+}
