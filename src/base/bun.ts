@@ -15,6 +15,9 @@ export function collectAfter(bytes: number): void {
   bun?.gc(true);
 }
 
+/** Messages leave less behind than output that is cut into lines, and each collection delays them. */
+export const collectAfterMessages = (bytes: number): void => collectAfter(bytes / 4);
+
 /**
  * Bun's stdout, stderr and child stdin buffer out of sight: they never count unsent bytes and cannot be corked. Without
  * that there is no back-pressure, and no telling when it is safe to exit.

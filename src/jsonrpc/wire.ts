@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import { collectAfterMessages } from "../base/bun.ts";
 import { Failure } from "../base/failure.ts";
 import { formatBytes, MIB } from "../base/text.ts";
 import { Framer, type LineListener } from "./framer.ts";
@@ -60,7 +61,10 @@ export class Wire {
       this.framer.end();
       listener.end();
     };
-    streams.input.on("data", (chunk: Buffer) => this.framer.push(chunk));
+    streams.input.on("data", (chunk: Buffer) => {
+      this.framer.push(chunk);
+      collectAfterMessages(chunk.length);
+    });
     streams.input.on("end", end).on("close", end).on("error", end);
     // A peer that has gone is noticed by its owner, through the input or the process.
     streams.output.on("error", () => {});
