@@ -63,3 +63,12 @@ test.runIf(process.platform === "linux")("what a crashed server left running is 
   await client.call("crash");
   await expectGone([daemon]);
 });
+
+test("a call that is open when the proxy ends is answered", async () => {
+  const where = project();
+  const client = await proxy(where);
+  const open = client.call("hang");
+  await where.reached("hang");
+  client.child.kill();
+  expect((await open).error.message).toContain("ended before this was answered");
+});

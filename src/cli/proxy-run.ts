@@ -63,7 +63,7 @@ export class ProxyRun {
     void this.proxy.supervisor.reload({ kind: "launch", cause: "Starting the server" });
     await Promise.race([this.proxy.clientGone, stopped]);
     this.launcher.watch?.close();
-    const closed = Promise.all([this.proxy.supervisor.close(), this.processes?.close(), this.launcher.warm?.close()]);
+    const closed = Promise.all([this.proxy.close(), this.processes?.close(), this.launcher.warm?.close()]);
     await Promise.all([closed, session?.close(closed)]);
   }
 

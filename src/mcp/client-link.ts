@@ -101,6 +101,15 @@ export class ClientLink {
     });
   }
 
+  /** Gives every request that is still open its one answer, before we go. */
+  abandon(): void {
+    for (const call of [...this.open.values()]) {
+      if (call.method !== "subscriptions/listen")
+        call.answer(errorFor(call.json, INTERNAL_ERROR, "reloaderoo ended before this was answered."));
+    }
+    this.wire.flush();
+  }
+
   cancelAll(): void {
     for (const call of [...this.open.values()]) call.cancel();
   }

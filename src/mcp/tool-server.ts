@@ -39,4 +39,5 @@ export async function serveTools(streams: Streams, serverInfo: object, tools: Ow
   );
   await ended.promise;
   await within(client.idle(), LAST_ANSWERS_MS);
+  client.abandon();
 }

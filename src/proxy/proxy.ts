@@ -83,6 +83,11 @@ export class ReloadProxy implements Tenant {
     return this.left.promise;
   }
 
+  async close(): Promise<void> {
+    await this.supervisor.close();
+    for (const client of [this.client, ...this.audience.guests]) client.abandon();
+  }
+
   /** Makes every request wait until `seeSaves` has reported the saves that came before it. */
   watchWith(seeSaves: (done: () => void) => void): void {
     this.relay.gate.seeSaves = seeSaves;
