@@ -25,7 +25,7 @@ async function building({
   extra = "",
   server = source({ resources: ["a://b"], prompts: ["p"] }),
 } = {}) {
-  const where = project(server, { "compile.mjs": compiler(output, extra), "../builds": "" });
+  const where = project(server, { "compile.mjs": compiler(output, extra), "../builds": "", "a.js": "" });
   const client = await proxy(where, [...flags, "--build", `"${NODE}" compile.mjs && echo built`], {
     command: [NODE, `${output}/server.mjs`],
   });
@@ -121,3 +121,20 @@ test.each([
     expect(builds()).toHaveLength(learning + 1);
   },
 );
+
+test.each([
+  [
+    "a scratch file that it removes again",
+    'const f = Math.random() + ".mjs"; fs.writeFileSync(f, ""); fs.rmSync(f);',
+    1,
+  ],
+  ["a file with a new name each time", 'fs.writeFileSync("app-" + Math.random() + ".js", "");', 6],
+  ["a folder with a new name each time", 'fs.writeFileSync(fs.mkdtempSync("run-") + "/a.log", "");', 5],
+])("a build that writes %s comes to an end (C34)", async (_, code, most) => {
+  const { where, client, builds } = await building({ extra: `); ${code} (0` });
+  expect(await client.text("version")).toBe("one");
+  const learning = builds().length;
+  expect(learning).toBeLessThanOrEqual(most);
+  where.edit({ version: "two" });
+  expect([await client.text("version"), builds().length]).toEqual(["two", learning + 1]);
+});

@@ -127,3 +127,26 @@ test("with no target the folder's reloaderoo.toml is built and run, and --env-fi
     /The build failed[\s\S]*it broke/,
   );
 });
+
+test("check lints names with the prefix from reloaderoo.toml (C25)", async () => {
+  const config = `name = "${"p".repeat(60)}"\n[run]\ncommand = ${JSON.stringify(NODE)}\nargs = ["server.mjs"]`;
+  const { json } = await run(["check", "--json"], project(source(), { "reloaderoo.toml": config }));
+  expect(json.findings.map(({ rule }) => rule)).toContain("name-length");
+});
+
+test("--env-file feeds the variables of a client's config file", async () => {
+  const entry = { command: NODE, args: ["server.mjs"], env: { B: "$" + "{A}" } };
+  const where = project(source(), { ".env": "A=1", ".mcp.json": JSON.stringify({ mcpServers: { entry } }) });
+  for (const name of ["A", "B"]) {
+    const { json } = await run(
+      ["inspect", "call-tool", "env", "-p", JSON.stringify({ name }), "--config", ".mcp.json", "-e", ".env"],
+      where,
+    );
+    expect(textOf(json)).toBe("1");
+  }
+});
+
+test("a header that lacks its quotes is refused without being shown", async () => {
+  const { error } = await run(["inspect", "ping", "--header", "Authorization:", "hunter2"]);
+  expect(error).toBe('--header needs quotes: --header "Name: value"');
+});

@@ -1,7 +1,8 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { project, source } from "./support/project.ts";
-import { proxy } from "./support/raw-client.ts";
+import { COMMAND, startProcess } from "./support/command.ts";
+import { project, SERVER, source } from "./support/project.ts";
+import { proxy, rawClient } from "./support/raw-client.ts";
 import { bare, versioned } from "./support/servers.ts";
 
 const append = (file) => `(await import("node:fs")).appendFileSync("${file}", Math.random() + "\\n");`;
@@ -104,17 +105,20 @@ test("a file that the server writes after its start still reloads when it is sav
   expect(await client.text("version")).toBe("saved");
 });
 
-test("a file that the server writes in each call stops costing it its state", async () => {
-  const where = project(
-    bare(
-      'if (method === "tools/call") { fs.writeFileSync("memory.json", line); setTimeout(answer, 20, text(String(process.pid))); }',
-    ),
-  );
-  const client = await proxy(where, ["--watch", "."]);
-  for (let round = 0; round < 4; round++) await client.call("remember");
-  expect(await client.text("remember")).toBe(await client.text("remember"));
-  await client.logged(/memory.json is written by/);
-});
+test.each(['"memory.json"', '"note-" + Math.random() + ".md"'])(
+  "%s, written in each call, stops costing the server its state",
+  async (name) => {
+    const where = project(
+      bare(
+        `if (method === "tools/call") { fs.writeFileSync(${name}, line); setTimeout(answer, 20, text(String(process.pid))); }`,
+      ),
+    );
+    const client = await proxy(where, ["--watch", "."]);
+    for (let round = 0; round < 4; round++) await client.call("remember");
+    expect(await client.text("remember")).toBe(await client.text("remember"));
+    await client.logged(/is written by/);
+  },
+);
 test.runIf(process.platform === "linux")("a save that is lost in an inotify overflow still reloads", async () => {
   const where = project(source(), { ".gitignore": "*.cache\n" });
   const client = await proxy(where, ["--watch", "."]);
@@ -127,4 +131,37 @@ test.runIf(process.platform === "linux")("a save that is lost in an inotify over
     client.child.kill("SIGCONT");
   }
   expect(await client.text("version")).toBe("two");
+});
+
+test("a file that was always there is not blamed along with one of its kind", async () => {
+  const before = 'setInterval(() => fs.writeFileSync("stats.json", String(Math.random())), 50).unref();';
+  const where = project(versioned('fs.readFileSync("config.json", "utf8")', { before }), { "config.json": "1" });
+  const client = await proxy(where, ["--watch", "."]);
+  await client.logged(/stats.json is written by/);
+  await expect
+    .poll(
+      async () =>
+        (await client.text("pid")) === (await client.text("sleep", { ms: 200 }).then(() => client.text("pid"))),
+    )
+    .toBe(true);
+  where.write("config.json", "2");
+  expect(await client.text("version")).toBe("2");
+});
+
+test("two proxies whose servers write one file at their start stop reloading each other", async () => {
+  const where = project(source({}, { before: append("state.json") }));
+  await (await proxy(where, ["--watch", "."])).logged(/is written by/);
+  await proxy(where, ["--watch", "."]);
+  const startsDuringALull = async () => -where.starts().length + (await pause(1500).then(() => where.starts().length));
+  await expect.poll(startsDuringALull, { timeout: 50_000 }).toBe(0);
+});
+
+test("our own stderr, sent into the project, causes no reload", async () => {
+  const where = project();
+  const client = await rawClient(
+    startProcess(["sh", "-c", 'exec "$@" 2> err.txt', "sh", ...COMMAND, "--watch", ".", ...SERVER], where),
+  ).initialize();
+  await client.call("version");
+  await client.call("version");
+  expect(where.starts()).toHaveLength(1);
 });

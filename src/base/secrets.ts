@@ -17,7 +17,7 @@ function spellings(character: string): string {
     .map((unit) => `\\\\{1,2}u${anyCase(unit.charCodeAt(0).toString(16).padStart(4, "0"))}`);
   const percent = anyCase(Buffer.from(character).toString("hex").replace(/../g, "%$&"));
   const short = SHORT_ESCAPES[character] && `\\\\{1,3}${SHORT_ESCAPES[character]}`;
-  return `(?:${[escaped.join(""), percent, short, character === "&" && "&amp;", literal(character)].filter(Boolean).join("|")})`;
+  return `(?:${[escaped.join(""), percent, short, character === "&" && "&amp;", character === " " && "\\+", literal(character)].filter(Boolean).join("|")})`;
 }
 
 /** Hides given values in a text, however they are spelled there. A short one is hidden only as a whole word. */

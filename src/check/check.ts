@@ -44,7 +44,11 @@ async function examineAndLint(findTarget: () => Promise<Target>, options: CheckO
   if (!server) return examination;
   const { draftFindings } = await import("./drafts.ts");
   try {
-    const linted = [...lintCatalog(catalog, server.era, options.naming), ...draftFindings(catalog.tools)];
+    const naming = {
+      ...options.naming,
+      prefix: options.naming.prefix || (target.prefixName ? `${target.prefixName}_` : ""),
+    };
+    const linted = [...lintCatalog(catalog, server.era, naming), ...draftFindings(catalog.tools)];
     return { ...examination, findings: withoutEchoes([...findings, ...linted]) };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

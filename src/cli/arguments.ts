@@ -38,6 +38,9 @@ function readFlag(option: Option, name: string, value: string | undefined, isInl
   if (value === undefined || (!isInline && /^--?[a-z]|^--$/i.test(value))) {
     throw new Failure(`${name} needs a value: <${option.hint}>`);
   }
+  // The rest of an unquoted header would be shown in the next error, and is a secret.
+  if (name === "--header" && value.trimEnd().endsWith(":"))
+    throw new Failure(`${name} needs quotes: --header "Name: value"`);
   return readText(option, name, value);
 }
 
@@ -87,9 +90,8 @@ function checkPositionals({ positionals, serverCommand }: Arguments, command: Co
   }
   const extra = expected.at(-1)?.variadic ? undefined : positionals[expected.length];
   if (extra !== undefined) {
-    throw new Failure(
-      `Unexpected argument '${extra}'.${command.serverCommand ? " The server's command goes after --." : ""}`,
-    );
+    const hint = /^https?:\/\//.test(extra) ? " A URL goes after --url." : " The server's command goes after --.";
+    throw new Failure(`Unexpected argument '${extra}'.${command.serverCommand ? hint : ""}`);
   }
   if (serverCommand.length > 0 && !command.serverCommand) throw new Failure(`${commandName} takes no command after --`);
 }

@@ -30,16 +30,23 @@ export async function namedServer(naming: Naming): Promise<Named> {
   const dir = resolve(host.cwd, options.workingDir ?? ".");
   const planned = (project: () => Project, inherited = host.env): Named => {
     if (options.header.length > 0) throw new Failure("--header needs a server with a URL");
-    return { makePlan: async () => planFor(project(), given, inherited) };
+    return {
+      makePlan: async () =>
+        planFor(project(), { ...given, envFile: options.envFile.map((path) => resolve(dir, path)) }, inherited),
+    };
   };
   if (serverCommand.length > 0) return planned(() => ({ dir, run: serverCommand }));
   if (options.url) return { url: options.url, headers: [] };
   if (options.config) {
     const { loadClientServer } = await import("../config/client-config.ts");
-    const entry = loadClientServer(resolve(host.cwd, options.config), options.server, host.env);
+    const { readEnvFiles } = await import("../config/env-files.ts");
+    const variables = { ...readEnvFiles(options.envFile.map((path) => resolve(dir, path))), ...host.env };
+    const entry = loadClientServer(resolve(host.cwd, options.config), options.server, variables);
     if (!("command" in entry)) return entry;
     const { program, args, cwd, env } = entry.command;
-    return planned(() => ({ dir: options.workingDir ? dir : cwd, run: [program, ...args] }), env);
+    // Left to the plan, which reads the files again at each reload.
+    const own = Object.entries(env).filter(([name, value]) => name in host.env || value !== variables[name]);
+    return planned(() => ({ dir: options.workingDir ? dir : cwd, run: [program, ...args] }), Object.fromEntries(own));
   }
   const { findProjectFile, loadProject } = await import("../config/project-file.ts");
   if (findProjectFile(dir)) return planned(() => loadProject(dir, host.env));
@@ -62,7 +69,7 @@ export async function resolveTarget(invocation: Invocation<typeof serverOptions>
       headers: [...named.headers.filter(([name]) => !replaced.has(name.toLowerCase())), ...given],
     });
   }
-  const { server, build, project } = await named.makePlan();
+  const { server, build, project, options: planned } = await named.makePlan();
   const log = new Log(host.stderr, options.logLevel);
   const echo = options.quiet ? undefined : log.echo;
   for (const { level, text } of options.quiet ? [] : (project.notes ?? [])) log.say(level, text);
@@ -75,5 +82,5 @@ export async function resolveTarget(invocation: Invocation<typeof serverOptions>
     );
   }
   log.say("debug", `Starting ${server.program} in ${server.cwd}`);
-  return stdioTarget(server, echo);
+  return { ...stdioTarget(server, echo), prefixName: planned.name };
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { flagName } from "../config/option.ts";
 import type { Session } from "../sessions/session.ts";
@@ -18,9 +19,14 @@ async function commandAskedFor(invocation: SessionInvocation): Promise<string[] 
 export async function requireSameServer(invocation: SessionInvocation, session: Session): Promise<void> {
   const { project, options: running } = session.plan;
   const asked = await commandAskedFor(invocation);
+  const comparable = (key: string) => (value: unknown) =>
+    key === "envFile" ? resolve(session.dir, String(value)) : value;
   const flag = SET_AT_THE_START.find((key) => {
-    const had: unknown[] = [running[key]].flat();
-    return [invocation.given[key] ?? []].flat().some((value) => !had.includes(value));
+    const had: unknown[] = [running[key]].flat().map(comparable(key));
+    return [invocation.given[key] ?? []]
+      .flat()
+      .map(comparable(key))
+      .some((value) => !had.includes(value));
   });
   const otherCommand = asked && JSON.stringify(asked) !== JSON.stringify(project.run);
   if (!otherCommand && !flag) return;

@@ -58,7 +58,9 @@ export async function planFor(
     envFiles,
     secrets: [
       ...[fromFiles, project.env ?? {}].flatMap(Object.values),
-      ...Object.entries(inherited).flatMap(([name, value = ""]) => (namesASecret(name) ? value : [])),
+      ...Object.entries(inherited).flatMap(([name, value = ""]) =>
+        namesASecret(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? []),
+      ),
     ].filter(({ length }) => length >= DISTINCTIVE_LENGTH),
   };
 }

@@ -17,6 +17,8 @@ export interface Target {
   onNoise?(text: string): void;
   /** The server was there before us and stays after us. */
   isShared?: boolean;
+  /** The prefix that the project's proxy gives its tools. */
+  prefixName?: string | undefined;
 }
 
 export interface InspectorOptions {

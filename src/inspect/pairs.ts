@@ -8,6 +8,7 @@ export interface Pair {
 }
 
 export function readPair(word: string): Pair {
+  if (/^\s*[{[]/.test(word)) throw new Failure("Expected key=value. A JSON object goes after --params.");
   const [, key, colon, value] = /^([^=]+?)(:?)=(.*)$/s.exec(word) ?? [];
   if (key === undefined || value === undefined) {
     throw new Failure(`Expected key=value, not '${word}'. The server's command goes after --.`);

@@ -19,6 +19,7 @@ const sharedCookie = PER_FOLDER && !EVENTS_ARE_PROMPT ? new SharedCookie() : und
 /** Reports changes from the system's own events, raw and at once. */
 export class EventWatcher implements ChangeSource {
   foundFiles = false;
+  readonly pathsAtStart = new Set<string>();
   private readonly watchers = new Map<string, FSWatcher>();
   /** Each known folder, with the known folders in it. */
   private readonly folders = new Map<string, Set<string>>();
@@ -57,6 +58,7 @@ export class EventWatcher implements ChangeSource {
     walk(this.scope, dir, {
       folder: (path) => this.watchFolder(path),
       file: (path, linked) => {
+        if (!this.started) this.pathsAtStart.add(path);
         if ((found && this.foundFiles && !linked) || !this.scope.counts(path)) return;
         found ??= path;
         this.foundFiles ||= !this.scope.settings.files.includes(path);
@@ -67,6 +69,7 @@ export class EventWatcher implements ChangeSource {
   }
 
   private watchFolder(dir: string): void {
+    if (!this.started) this.pathsAtStart.add(dir);
     this.folders.set(dir, new Set());
     if (dirname(dir) !== dir) this.folders.get(dirname(dir))?.add(dir);
     const recursive = !PER_FOLDER && this.scope.covers(dir);

@@ -10,6 +10,7 @@ const REST_PER_SWEEP = 10;
 /** Compares the files with how they last were, for file systems that send no events. */
 export class Poller implements ChangeSource {
   readonly foundFiles: boolean;
+  readonly pathsAtStart = new Set<string>();
   private known: Map<string, string>;
   private readonly counted = new Map<string, boolean>();
   private closed = false;
@@ -19,7 +20,8 @@ export class Poller implements ChangeSource {
     private readonly scope: Scope,
     private readonly listener: ChangeListener,
   ) {
-    this.known = this.snapshot();
+    this.known = this.snapshot((path) => this.pathsAtStart.add(path));
+    for (const path of this.known.keys()) this.pathsAtStart.add(path);
     this.foundFiles = [...this.known.keys()].some((path) => !scope.settings.files.includes(path));
   }
 
@@ -33,7 +35,7 @@ export class Poller implements ChangeSource {
     clearTimeout(this.timer);
   }
 
-  private snapshot(): Map<string, string> {
+  private snapshot(folder?: (path: string) => void): Map<string, string> {
     const startedAt = performance.now();
     const stamps = new Map<string, string>();
     const file = (path: string) => {
@@ -41,7 +43,7 @@ export class Poller implements ChangeSource {
       const stats = this.counted.get(path) && statOf(path);
       if (stats) stamps.set(path, `${stats.mtimeMs} ${stats.ctimeMs} ${stats.size} ${stats.ino}`);
     };
-    for (const anchor of this.scope.anchors()) walk(this.scope, anchor, { file });
+    for (const anchor of this.scope.anchors()) walk(this.scope, anchor, { file, folder });
     clearTimeout(this.timer);
     const restMs = Math.max(SHORTEST_INTERVAL_MS, (performance.now() - startedAt) * REST_PER_SWEEP);
     this.timer = setTimeout(() => this.sweep(), restMs).unref();

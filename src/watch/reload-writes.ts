@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
-import { Dossiers, isAuthored, isUsualOutput } from "./file-kinds.ts";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { Dossiers, isAuthored, isUsualOutput, type KindOfNew } from "./file-kinds.ts";
 
 export type Step = "build" | "start";
 
@@ -34,22 +34,35 @@ function fingerprintOf(path: string): string | undefined {
  * serve stale code, so a file is blamed only when it keeps one reload from ever ending. People stop; loops do not.
  */
 export class ReloadWrites {
-  private readonly dossiers = new Dossiers<Suspect>(
-    () => ({ writtenIn: new Set(), strikes: 0, rewrites: 0, lastAttempt: -1 }),
-    ({ strikes, writtenIn }) => strikes > 0 || writtenIn.size > 0,
-  );
+  private readonly dossiers: Dossiers<Suspect>;
   /** The files with strikes. */
   private readonly suspects = new Map<string, Suspect>();
   /** Changed during the step under way, and judged when it ends. */
   private readonly deferred = new Set<string>();
+  /** Those of them that first appeared in it. */
+  private readonly newcomers = new Set<string>();
   private attempt = 0;
   private interrupted = false;
 
-  constructor(private readonly pathOf: (file: string) => string) {}
+  constructor(
+    private readonly pathOf: (file: string) => string,
+    private readonly kindOfNew: KindOfNew,
+  ) {
+    this.dossiers = new Dossiers(
+      kindOfNew,
+      () => ({ writtenIn: new Set(), strikes: 0, rewrites: 0, lastAttempt: -1 }),
+      ({ strikes, writtenIn }) => strikes > 0 || writtenIn.size > 0,
+    );
+  }
+
+  isWrittenAtStart(file: string): boolean {
+    return this.dossiers.has(file) && this.dossiers.of(file).writtenIn.has("start");
+  }
 
   attemptBegins(): void {
     this.attempt++;
     this.deferred.clear();
+    this.newcomers.clear();
     for (const [file, suspect] of this.suspects) suspect.fingerprint = fingerprintOf(this.pathOf(file));
   }
 
@@ -68,6 +81,7 @@ export class ReloadWrites {
   }
 
   judge(file: string, step: Step): "reload" | "ignore" | "blame" {
+    if (!this.dossiers.has(file) && this.kindOfNew(file) !== undefined) this.newcomers.add(file);
     const suspect = this.dossiers.of(file);
     if (suspect.writtenIn.has(step)) return "ignore";
     if (step === "build" && isUsualOutput(file)) {
@@ -77,8 +91,8 @@ export class ReloadWrites {
     if (suspect.lastAttempt !== this.attempt) suspect.strikes++;
     suspect.lastAttempt = this.attempt;
     this.suspects.set(file, suspect);
-    // A step that is cut short again and again would never show what it writes.
-    if (suspect.saved ? suspect.strikes <= 3 : !this.interrupted) {
+    // A step that is cut short again and again would never show what it writes. A new file may be its own scratch.
+    if (!this.newcomers.has(file) && (suspect.saved ? suspect.strikes <= 3 : !this.interrupted)) {
       this.interrupted ||= !suspect.saved;
       return "reload";
     }
@@ -90,6 +104,7 @@ export class ReloadWrites {
   stepEnded(step: Step): { blamed: string[]; missed?: { file: string; pauseMs: number } } {
     const outcome: ReturnType<ReloadWrites["stepEnded"]> = { blamed: [] };
     for (const file of this.deferred) {
+      if (this.newcomers.has(file) && !existsSync(this.pathOf(file))) continue;
       const suspect = this.dossiers.of(file);
       const isRewrite = suspect.fingerprint !== undefined && suspect.fingerprint === fingerprintOf(this.pathOf(file));
       suspect.rewrites = isRewrite ? suspect.rewrites + 1 : 0;
@@ -103,6 +118,7 @@ export class ReloadWrites {
       }
     }
     this.deferred.clear();
+    this.newcomers.clear();
     return outcome;
   }
 }

@@ -7,9 +7,9 @@ const IGNORED_FOLDERS = new Set([
   ...[".git", ".hg", ".svn", ".jj", ".idea", ".vs", ".gradle", "node_modules"],
   ...[".venv", "venv", ".tox", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"],
 ]);
-/** Vim, Emacs, JetBrains, GNOME, Kate and `sed -i`, and the files through which editors and agents save by renaming. */
+/** Vim, Emacs, JetBrains, GNOME, Kate and `sed -i`, the files through which agents save by renaming, and bundlers' copies of their config. */
 const TEMPORARY =
-  /~$|^\..*\.sw[a-px]$|^4913$|^\.#|^#.*#$|___jb_\w+___$|^\.goutputstream-|\.(kate-swp|crswap|pyc)$|^sed(?=.*[A-Z\d])\w{6}$|\.tmp(\.[\d.a-f]+)?$|^\.DS_Store$/;
+  /~$|^\..*\.sw[a-px]$|^4913$|^\.#|^#.*#$|___jb_\w+___$|^\.goutputstream-|\.(kate-swp|crswap|pyc)$|^sed(?=.*[A-Z\d])\w{6}$|\.tmp(\.[\d.a-f]+)?$|\.(bundled_\w+|timestamp-[\w-]+)\.[cm]js$|^\.DS_Store$/;
 
 export interface WatchSettings {
   /** What relative paths start from. */

@@ -2,6 +2,8 @@
 export interface ChangeSource {
   /** Whether the watched paths and globs matched any file at the start. */
   readonly foundFiles: boolean;
+  /** The files and folders that were there at the start. */
+  readonly pathsAtStart: Set<string>;
   /** Calls `done` once every change made before this call has been reported. Call it from `setImmediate`. */
   flush(done: () => void): void;
   close(): void;

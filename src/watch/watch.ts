@@ -1,4 +1,5 @@
-import { dirname, relative, resolve } from "node:path";
+import { fstatSync } from "node:fs";
+import { dirname, extname, relative, resolve } from "node:path";
 import type { LogLevel } from "../base/log.ts";
 import { plural } from "../base/text.ts";
 import { EventWatcher } from "./event-watcher.ts";
@@ -7,7 +8,7 @@ import { slashed } from "./git-ignores.ts";
 import { Poller } from "./poller.ts";
 import { ReloadWrites, type Step } from "./reload-writes.ts";
 import { Scope, type WatchSettings } from "./scope.ts";
-import { type ServerState, ServerWrites } from "./server-writes.ts";
+import { type ServerState, ServerWrites, type Verdict } from "./server-writes.ts";
 import type { ChangeListener, ChangeSource } from "./source.ts";
 import { statOf } from "./walk.ts";
 
@@ -28,9 +29,14 @@ export class Watch {
   private source: ChangeSource | undefined;
   private settings: WatchSettings | undefined;
   /** The inode that the project's folder had when the source was opened. */
+  private folderCheckedAt = 0;
   private folderId: number | undefined;
-  private readonly reloadWrites = new ReloadWrites((file) => this.pathOf(file));
-  private readonly serverWrites = new ServerWrites();
+  private readonly reloadWrites = new ReloadWrites(
+    (file) => this.pathOf(file),
+    (file) => this.kindOfNew(file),
+  );
+  private readonly serverWrites = new ServerWrites((file) => this.kindOfNew(file));
+  private readonly stderr = fstatSync(2);
   /** The files behind the coming reload, and when each first changed. */
   private readonly burst = new Map<string, number>();
   private readonly changedPython = new Set<string>();
@@ -56,7 +62,8 @@ export class Watch {
 
   /** Calls `done` once every save made before the current turn of the event loop has had its effect. */
   readonly flush = (done: () => void): void => {
-    if (this.followFolder()) this.changed(this.pathOf("."));
+    // Not for each of a run of calls: the look costs a tenth of a round trip.
+    if (performance.now() - this.folderCheckedAt > QUIET_MS / 3 && this.followFolder()) this.changed(this.pathOf("."));
     if (this.source) this.source.flush(done);
     else done();
   };
@@ -87,12 +94,28 @@ export class Watch {
     this.source?.close();
   }
 
+  private kindOfNew(file: string): string | undefined {
+    const path = this.pathOf(file);
+    const known = this.source?.pathsAtStart;
+    if (!known || known.has(path)) return undefined;
+    let folder = dirname(path);
+    while (!known.has(folder) && dirname(folder) !== folder) folder = dirname(folder);
+    return `${folder} ${extname(path)}`;
+  }
+
+  /** Our log is ignored also when stderr has been sent into the project. */
+  private isOurStderr(path: string): boolean {
+    const stats = this.stderr.isFile() && statOf(path);
+    return !!stats && stats.ino === this.stderr.ino && stats.dev === this.stderr.dev;
+  }
+
   private pathOf(file: string): string {
     return resolve((this.settings as WatchSettings).dir, file);
   }
 
   /** Watches stay with the old folder, and hear nothing, when one above it is moved or made anew. Says if that happened. */
   private followFolder(): boolean {
+    this.folderCheckedAt = performance.now();
     const { settings } = this;
     if (!settings || statOf(settings.dir)?.ino === this.folderId) return false;
     this.open(settings.poll);
@@ -125,6 +148,7 @@ export class Watch {
   }
 
   private changed(path: string): void {
+    if (this.isOurStderr(path)) return;
     const file = slashed(relative((this.settings as WatchSettings).dir, path)) || ".";
     if (path.endsWith(".py")) this.changedPython.add(dirname(path));
     const { step, server } = this.target.situation();
@@ -134,10 +158,18 @@ export class Watch {
       if (verdict === "reload") this.reload(file);
       return;
     }
-    const { action, pauseMs } = server ? this.serverWrites.judge(file, server) : { action: "saved", pauseMs: 0 };
+    const isWrittenAtStart = this.reloadWrites.isWrittenAtStart(file);
+    const verdict: Verdict = server ? this.serverWrites.judge(file, server, isWrittenAtStart) : { action: "saved" };
+    const { action, pauseMs, recurs } = verdict;
+    if (recurs) {
+      this.target.report(
+        "notice",
+        `${file} keeps reloading the server. If the server itself writes it, pass --ignore or add it to .gitignore.`,
+      );
+    }
     if (action === "ignore") return;
     if (action === "blame") this.name([file]);
-    if (action === "saved" || (action === "suspected" && isAuthored(file))) this.reloadWrites.acquit(file);
+    if (isAuthored(file) ? action !== "blame" : action === "saved" && !isWrittenAtStart) this.reloadWrites.acquit(file);
     this.reload(file, pauseMs);
   }
 
