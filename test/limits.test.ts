@@ -49,6 +49,18 @@ async function holding(where) {
   return client;
 }
 
+/** A process has read all that it is going to once its count of bytes stands still. */
+async function stopsReading(pid) {
+  let before = 0;
+  const bytesSinceLastLook = () => {
+    const now = Number(/^rchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
+    const bytes = now - before;
+    before = now;
+    return bytes;
+  };
+  await expect.poll(bytesSinceLastLook, { interval: 200 }).toBeLessThan(1000);
+}
+
 describe.runIf(CAN_CAP_MEMORY)("under a cap on memory", LONG, () => {
   const limit = SOAK ? 256 : 8;
   const limitFlags = SOAK ? [] : ["--max-message-size", String(limit)];
@@ -183,19 +195,24 @@ describe.runIf(CAN_CAP_MEMORY)("under a cap on memory", LONG, () => {
     const results = Array.from({ length: count }, () => client.call("big", { bytes }));
     client.call("stderr", { line: "all written" });
     await client.logged(/all written/);
-    // It has read all that it is going to once its count of bytes stands still.
-    let before = 0;
-    const bytesSinceLastLook = () => {
-      const now = Number(/^rchar: (\d+)/.exec(readFileSync(`/proc/${client.child.pid}/io`, "utf8"))[1]);
-      const bytes = now - before;
-      before = now;
-      return bytes;
-    };
-    await expect.poll(bytesSinceLastLook, { interval: 200 }).toBeLessThan(1000);
+    await stopsReading(client.child.pid);
     expectUnderCap();
     client.child.stdout.resume();
     expect(new Set((await Promise.all(results)).map((result) => textOf(result).length))).toEqual(new Set([bytes]));
     expect(peakMB(client.child.pid)).toBeLessThan(OVERHEAD_MB);
+  });
+
+  test("a client that stops reading and goes on asking for 200 MB of our own answers loses none", async () => {
+    const client = await proxy(project());
+    await client.call("stderr", { line: `${"x".repeat(4000)}\n`.repeat(6) });
+    await expect.poll(async () => (await client.text("get_server_logs")).length).toBeGreaterThan(20_000);
+    const expectUnderCap = cap(client, 110);
+    client.child.stdout.pause();
+    const results = Array.from({ length: 10_000 }, () => client.call("get_server_logs"));
+    await stopsReading(client.child.pid);
+    expectUnderCap();
+    client.child.stdout.resume();
+    expect((await Promise.all(results)).every((result) => textOf(result).length > 20_000)).toBe(true);
   });
 });
 

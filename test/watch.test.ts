@@ -178,3 +178,17 @@ test("a data file that is saved between calls always reloads", async () => {
   for (let round = 0; round < 8; round++)
     expect(await reloads(client, () => appendFileSync(where.path("data.json"), "0"))).toBe(true);
 });
+
+test("a folder that is removed and made again at once is still watched", async () => {
+  const where = project(source(), { "deep/src/a.js": "" });
+  const client = await proxy(where, ["--watch", "deep/src"]);
+  for (let round = 0; round < 20; round++) {
+    await reloads(client, () => {
+      rmSync(where.path("deep"), { recursive: true });
+      // The gap varies around the millisecond within which events are merged.
+      for (const until = performance.now() + (round % 10) / 10; performance.now() < until; );
+      where.write("deep/src/a.js", "");
+    });
+    expect(await reloads(client, () => where.write("deep/src/a.js", "edit"))).toBe(true);
+  }
+});

@@ -31,7 +31,8 @@ export const tooLarge = (what: string, size: number, { maxMessageBytes }: WireOp
 /** Whole lines of JSON, in both directions, over a pair of streams. */
 export class Wire {
   private readonly framer: Framer;
-  private readonly pauses = new Set<Wire>();
+  /** Congested sinks, and whether we are still waiting for each. */
+  private readonly pauses = new Map<Wire, boolean>();
   private outgoing: Buffer[] = [];
   private outgoingBytes = 0;
 
@@ -95,15 +96,19 @@ export class Wire {
     if (sink.unsentBytes < CONGESTED_BYTES || this.pauses.has(sink) || !output.writable) return;
     sink.flush();
     if (!output.writableNeedDrain) return;
-    this.pauses.add(sink);
+    this.pauses.set(sink, true);
     this.streams.input.pause();
-    const resume = () => this.streams.input.resume();
-    const timer = patienceMs === undefined ? undefined : setTimeout(resume, patienceMs);
+    const resumeIfFree = () => [...this.pauses.values()].includes(true) || this.streams.input.resume();
+    const giveUp = () => {
+      this.pauses.set(sink, false);
+      resumeIfFree();
+    };
+    const timer = patienceMs === undefined ? undefined : setTimeout(giveUp, patienceMs);
     const relieved = () => {
       clearTimeout(timer);
       output.off("drain", relieved).off("close", relieved);
       this.pauses.delete(sink);
-      resume();
+      resumeIfFree();
     };
     output.on("drain", relieved).on("close", relieved);
   }

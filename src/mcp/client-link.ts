@@ -84,6 +84,8 @@ export class ClientLink {
       oversized: (envelope, size) => this.refuse(envelope, size),
       end: () => listener.end(),
     });
+    // A client that does not read its answers must not make us pile up more.
+    streams.input.on("data", () => this.wire.pauseFor(this.wire));
   }
 
   send(json: JsonText): void {

@@ -84,11 +84,9 @@ export async function serveCall(tool: OwnTool, call: Call, era: Era): Promise<vo
     call.client.send(notification("notifications/progress", { progressToken, progress: ++steps, message }));
   };
   try {
-    answerTool(
-      call,
-      era,
-      textResult(await tool.run(readArguments(tool, call), { signal: cancelled.signal, progress })),
-    );
+    const outcome = tool.run(readArguments(tool, call), { signal: cancelled.signal, progress });
+    // Answered at once where possible, so that back-pressure sees it before the next request is read.
+    answerTool(call, era, textResult(outcome instanceof Promise ? await outcome : outcome));
   } catch (error) {
     answerTool(call, era, errorResult(Failure.from(error).report));
   }

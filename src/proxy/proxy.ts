@@ -213,7 +213,8 @@ export class ReloadProxy implements Tenant {
         noise(text) {
           ring.add("stdout", text);
           echo(`${text}\n`);
-          if (warned) return;
+          // What a server had half written when it ended is no fault of its output.
+          if (warned || connection.streams.input.readableEnded || backend.retired) return;
           warned = true;
           report(
             "warning",

@@ -9,6 +9,7 @@ import { isLink, statOf, walk } from "./walk.ts";
 
 /** Linux queues 16,384 events and then drops the rest unannounced. */
 const EVENTS_THAT_MAY_OVERFLOW = 16_000;
+const REPEAT_DROPPED_MS = 3;
 
 /** Only Linux needs a watch for each folder. Elsewhere that is slow, or locks the folders. */
 const PER_FOLDER = process.platform === "linux";
@@ -128,21 +129,32 @@ export class EventWatcher implements ChangeSource {
     if (this.closed || this.cookies.returned(path)) return;
     if (this.eventsThisTurn++ === 0) setImmediate(() => this.endTurn());
     if (this.eventsThisTurn === EVENTS_THAT_MAY_OVERFLOW) this.listener.outdated(true);
-    const { scope, listener } = this;
+    const { scope } = this;
     const wasFolder = this.folders.has(path);
     const inCovered = scope.covers(dirname(path));
     if (basename(path) === ".gitignore" && (inCovered || scope.leadsToRoot(dirname(path)))) this.rulesChanged = true;
     const counts = !wasFolder && scope.counts(path);
     if (wasFolder ? event === "change" : !counts && !inCovered && !scope.leadsToRoot(path)) return;
 
+    if (!this.look(path, counts) || EVENTS_ARE_PROMPT) return;
+    // Bun drops an event that repeats the last within a millisecond, as a folder's return does its removal.
+    setTimeout(() => this.closed || this.look(path, false, false), REPEAT_DROPPED_MS).unref();
+  }
+
+  /** Brings the watches up to date with what is at `path` now, and reports it. Says whether that is or was a folder. */
+  private look(path: string, counts: boolean, isNews = true): boolean {
+    const wasFolder = this.folders.has(path);
     if (wasFolder) this.remove(path);
     if (statOf(path)?.isDirectory()) {
       const found = this.add(path);
-      if (found || wasFolder) listener.changed(found ?? path);
-    } else if (counts || wasFolder) {
-      if (isLink(path)) this.watchLink(path);
-      listener.changed(path);
+      if (found || (wasFolder && isNews)) this.listener.changed(found ?? path);
+      return this.folders.has(path);
     }
+    if (counts || wasFolder) {
+      if (isLink(path)) this.watchLink(path);
+      this.listener.changed(path);
+    }
+    return wasFolder;
   }
 
   private endTurn(): void {

@@ -29,7 +29,6 @@ export class Watch {
   private source: ChangeSource | undefined;
   private settings: WatchSettings | undefined;
   /** The inode that the project's folder had when the source was opened. */
-  private folderCheckedAt = 0;
   private folderId: number | undefined;
   private readonly reloadWrites = new ReloadWrites(
     (file) => this.pathOf(file),
@@ -62,8 +61,7 @@ export class Watch {
 
   /** Calls `done` once every save made before the current turn of the event loop has had its effect. */
   readonly flush = (done: () => void): void => {
-    // Not for each of a run of calls: the look costs a tenth of a round trip.
-    if (performance.now() - this.folderCheckedAt > QUIET_MS / 3 && this.followFolder()) this.changed(this.pathOf("."));
+    if (this.followFolder()) this.changed(this.pathOf("."));
     if (this.source) this.source.flush(done);
     else done();
   };
@@ -115,7 +113,6 @@ export class Watch {
 
   /** Watches stay with the old folder, and hear nothing, when one above it is moved or made anew. Says if that happened. */
   private followFolder(): boolean {
-    this.folderCheckedAt = performance.now();
     const { settings } = this;
     if (!settings || statOf(settings.dir)?.ino === this.folderId) return false;
     this.open(settings.poll);

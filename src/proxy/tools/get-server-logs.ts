@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { queryLog } from "../../child/log-query.ts";
 import type { LogRing } from "../../child/log-ring.ts";
 import { logArguments } from "../../mcp/log-arguments.ts";
 import { defineTool, type OwnTool, READ_ONLY } from "../../mcp/own-tool.ts";
@@ -9,8 +10,7 @@ export const getServerLogs = (ring: LogRing): OwnTool =>
     description: "Read the MCP server's stderr, stray stdout, build output and restarts.",
     input: v.strictObject(logArguments),
     annotations: READ_ONLY,
-    async run(query) {
-      const { queryLog } = await import("../../child/log-query.ts");
+    run(query) {
       const { text, footer } = queryLog(ring, query);
       return `${text || "No logs available"}\n\n${footer}`;
     },
