@@ -68,7 +68,7 @@ export function writeDocs(results: Result[], subjects: Subject[], machine: strin
   const isScale = ({ row }: Result) => row.name.startsWith("scale: ");
   const others = results.flatMap(({ row, medians }) =>
     [...medians].flatMap(([{ role, name }, value]) =>
-      role === "template" ? `${row.name}, ${name}: ${amount(value, row.unit)}` : [],
+      role === "template" ? `${row.name.replace("scale: ", "")}, ${name}: ${amount(value, row.unit)}` : [],
     ),
   );
   const figures = [
