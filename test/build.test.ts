@@ -83,7 +83,7 @@ test("a save during a build supersedes it", async () => {
   await expectGone([builds()[1]]);
 });
 
-test("saves of several files during one build are all kept (C34)", async () => {
+test("saves of several files during one build are all kept", async () => {
   const { where, client, builds } = await building();
   await client.call("version");
   where.edit({ version: "SLOW" });
@@ -109,7 +109,7 @@ test.each([
   ["any other folder", "emitted", "", 4],
   ["any other folder, differently each time", "emitted", '+ "//" + Math.random()', 6],
 ])(
-  "a build that writes into %s in the watched tree is named, and then runs once a save (C34)",
+  "a build that writes into %s in the watched tree is named, and then runs once a save",
   async (_, output, extra, most) => {
     const { where, client, builds } = await building({ output, extra });
     expect(await client.text("version")).toBe("one");
@@ -130,7 +130,7 @@ test.each([
   ],
   ["a file with a new name each time", 'fs.writeFileSync("app-" + Math.random() + ".js", "");', 6],
   ["a folder with a new name each time", 'fs.writeFileSync(fs.mkdtempSync("run-") + "/a.log", "");', 5],
-])("a build that writes %s comes to an end (C34)", async (_, code, most) => {
+])("a build that writes %s comes to an end", async (_, code, most) => {
   const { where, client, builds } = await building({ extra: `); ${code} (0` });
   expect(await client.text("version")).toBe("one");
   const learning = builds().length;

@@ -50,7 +50,7 @@ describe("the server's conduct", () => {
     expect(code).toBe(1);
   });
 
-  test("silence ends at the time limit (C22)", async () => {
+  test("silence ends at the time limit", async () => {
     const { findings } = await reportOn({ on: { initialize: "ignore" } }, ["--era", "handshake", "-t", "200"]);
     expect(findings).toMatchObject([{ rule: "start", remedy: expect.stringContaining("flush") }]);
   });
@@ -61,7 +61,7 @@ describe("the server's conduct", () => {
     ["text with no newline", 'process.stdout.write("hello")'],
     ["a farewell", 'process.stdin.on("end", () => console.log("hello"))'],
     ["a farewell with no newline", 'process.stdin.on("end", () => process.stdout.write("hello"))'],
-  ])("%s on stdout is an error (C19)", async (_, before) => {
+  ])("%s on stdout is an error", async (_, before) => {
     const { code, stdout } = await check(project(source({}, { before })));
     expect(stdout).toMatch(/error \[stdout-noise\].*\n.*hello.*\n.*stderr/);
     expect(stdout).not.toMatch(/[^\P{Cc}\n]/u);
@@ -109,7 +109,7 @@ describe("the lint", () => {
   const draft7 = { $schema: "http://json-schema.org/draft-07/schema#" };
   const tuple = { type: "array", items: [string] };
 
-  test("names the tool and the path of each error (C27)", async () => {
+  test("names the tool and the path of each error", async () => {
     const report = await reportOn({
       tools: [
         ...[tool("twin"), tool("twin"), { description: "no name", inputSchema: object() }],
@@ -150,7 +150,7 @@ describe("the lint", () => {
     expect(places(await reportOn({ era: "stateless", tools }))).toEqual(["dialect four /inputSchema/$schema"]);
   });
 
-  test("warns of each client's traps, which fail only --strict (C26, C27, C28)", async () => {
+  test("warns of each client's traps, which fail only --strict", async () => {
     const tools = [
       tool("files.read"),
       tool("either", object({}, { oneOf: [object()] })),
@@ -172,14 +172,14 @@ describe("the lint", () => {
     expect([report.ok, (await reportOn({ tools }, ["--strict"])).ok]).toEqual([true, false]);
   });
 
-  test("counts the client's prefix and ours in a name's length (C25)", async () => {
+  test("counts the client's prefix and ours in a name's length", async () => {
     const tools = ["n".repeat(50)];
     expect((await reportOn({ tools })).findings).toEqual([]);
     const { findings } = await reportOn({ tools }, ["--known-as", "twelve-chars", "--name", "dev"]);
     expect(findings[0].message).toMatch(/mcp__twelve-chars__dev_n{50} has 73 characters.*Claude Code \(64\)/);
   });
 
-  test("restart_server tells what breaks callers and what clients would drop (C25, C27)", async () => {
+  test("restart_server tells what breaks callers and what clients would drop", async () => {
     const where = project(source({ tools: [tool("good")] }));
     const client = await proxy(where, ["--name", "a-long-prefix"]);
     await client.toolNames();
@@ -300,7 +300,7 @@ describe("snapshots", () => {
     expect(where.read("mcp.json")).toBe(first);
   });
 
-  test("digits are kept and compared, and the file's form does not matter (C21)", async () => {
+  test("digits are kept and compared, and the file's form does not matter", async () => {
     const server = (maximum) =>
       source(
         { tools: [tool("a", arg({ minimum: "MIN", maximum: "MAX" }))] },

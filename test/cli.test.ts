@@ -2,12 +2,9 @@ import { expect, test } from "vitest";
 import { run } from "./support/command.ts";
 import { project } from "./support/project.ts";
 
-test.each(["-V", "--version"])(
-  "%s prints the bare version, from a folder with a space in its name (C2)",
-  async (flag) => {
-    expect(await run([flag], project())).toMatchObject({ code: 0, stdout: "2.0.0\n", stderr: "" });
-  },
-);
+test.each(["-V", "--version"])("%s prints the bare version, from a folder with a space in its name", async (flag) => {
+  expect(await run([flag], project())).toMatchObject({ code: 0, stdout: "2.0.0\n", stderr: "" });
+});
 
 test.each([
   [["--help"], "inspect"],

@@ -4,7 +4,7 @@ import { BROKEN, modern, project, SERVER, source, waitFor } from "./support/proj
 import { ENVELOPE, proxy, rawProxy } from "./support/raw-client.ts";
 import { modernClient, sdkClient, viaProxy } from "./support/sdk-client.ts";
 
-test("a crash fails each open call once with the reason, and later calls wait for the restart (C10)", async () => {
+test("a crash fails each open call once with the reason, and later calls wait for the restart", async () => {
   const where = project();
   const client = await proxy(where, ["-d", "200"]);
   const open = [client.call("hang"), client.call("crash", { output: '{"jsonrpc":"2.0","id":2,"resu' })];
@@ -28,7 +28,7 @@ test("a signal is named, and a server that closes its stdout is replaced", async
   expect(await client.text("version")).toBe("one");
 });
 
-test("one failed relaunch does not end the recovery (C8)", async () => {
+test("one failed relaunch does not end the recovery", async () => {
   const where = project();
   const client = await proxy(where, ["-d", "0"]);
   const before = `import * as fs from "node:fs"; if (!fs.existsSync("tried")) { fs.writeFileSync("tried", ""); process.exit(3); }`;
@@ -37,7 +37,7 @@ test("one failed relaunch does not end the recovery (C8)", async () => {
   expect(await client.text("version")).toBe("two");
 });
 
-test("a server that is broken at first launch is mended by restart_server (C10)", async () => {
+test("a server that is broken at first launch is mended by restart_server", async () => {
   const where = project(BROKEN);
   const client = await sdkClient(viaProxy(SERVER, ["--no-auto-restart"]), where);
   expect((await client.listTools()).tools.map(({ name }) => name)).toContain("restart_server");
@@ -50,7 +50,7 @@ test("a server that is broken at first launch is mended by restart_server (C10)"
   expect(await client.listResources()).toEqual({ resources: [] });
 });
 
-test("after 8 s the handshake is answered alone, and the server is announced when it comes (C12)", async () => {
+test("after 8 s the handshake is answered alone, and the server is announced when it comes", async () => {
   const where = project(source({ strict: true }, { before: waitFor("go") }));
   const client = await proxy(where);
   expect(client.greeting.serverInfo.name).toBe("reloaderoo");
@@ -63,14 +63,14 @@ test("after 8 s the handshake is answered alone, and the server is announced whe
   expect(where.starts()).toHaveLength(1);
 });
 
-test("a held call fails at its deadline, and names buffering (C22)", async () => {
+test("a held call fails at its deadline, and names buffering", async () => {
   const where = project('process.stdout.write("{"); setInterval(() => {}, 1000);');
   const client = await proxy(where, ["-t", "1000", "--drain-timeout", "0", "-d", "0"]);
   expect(await client.text("version")).toMatch(/still not ready[\s\S]*no newline yet: \{[\s\S]*Python buffers/);
 });
 
 test.each(["exit", "ignore", "refuse"])(
-  "a client in auto mode falls back when the server meets its probe with %s (C13)",
+  "a client in auto mode falls back when the server meets its probe with %s",
   async (reaction) => {
     const where = project(source({ on: { "server/discover": reaction } }));
     const client = await modernClient(viaProxy(SERVER), where, { mode: "auto" });
@@ -78,7 +78,7 @@ test.each(["exit", "ignore", "refuse"])(
   },
 );
 
-test("an exit on a probe is no crash, and the probe is not replayed (C13)", async () => {
+test("an exit on a probe is no crash, and the probe is not replayed", async () => {
   const where = project(source({ on: { "server/discover": "exit" } }));
   const client = rawProxy(where, ["--no-auto-restart"]);
   expect((await client.request("server/discover", { _meta: ENVELOPE })).error.code).toBe(-32601);
@@ -127,7 +127,7 @@ test("--era handshake keeps probes from the server", async () => {
   expect(where.received("initialize")).toHaveLength(1);
 });
 
-test("the server starts before the client speaks, and a slow one still gives its own handshake (C11)", async () => {
+test("the server starts before the client speaks, and a slow one still gives its own handshake", async () => {
   const where = project(source({}, { before: `console.error("loading"); ${waitFor("go")}` }));
   const client = rawProxy(where);
   await client.logged(/loading/);

@@ -34,7 +34,7 @@ test.each([
   [["tags=1", "sizes=1", "sizes=02", "pin="], '{"tags":["1"],"sizes":[1,2],"pin":""}'],
   [["at.x=-1", "limit=5", "word:=null", "pin=[1]"], '{"at":{"x":-1},"limit":5,"word":null,"pin":"[1]"}'],
   [["-p", '{"n":1,"other":2}', "n=3", "limit=auto", 'at={"x":1}'], '{"n":3,"other":2,"limit":"auto","at":{"x":1}}'],
-])("%j is converted by the schema (C29, C30)", async (words, sent) => {
+])("%j is converted by the schema", async (words, sent) => {
   expect(textOf((await inspect(["call-tool", "line", ...words], typed())).json)).toContain(`"arguments":${sent}`);
 });
 
@@ -128,7 +128,7 @@ test("with no target the folder's reloaderoo.toml is built and run, and --env-fi
   );
 });
 
-test("check lints names with the prefix from reloaderoo.toml (C25)", async () => {
+test("check lints names with the prefix from reloaderoo.toml", async () => {
   const config = `name = "${"p".repeat(60)}"\n[run]\ncommand = ${JSON.stringify(NODE)}\nargs = ["server.mjs"]`;
   const { json } = await run(["check", "--json"], project(source(), { "reloaderoo.toml": config }));
   expect(json.findings.map(({ rule }) => rule)).toContain("name-length");

@@ -34,7 +34,7 @@ test.each([
   ["one that exits on initialize", source({ era: "stateless", on: { initialize: "exit" } }), [], "2026-07-28"],
   ["one that ignores initialize", source({ era: "stateless", on: { initialize: "ignore" } }), [], "2026-07-28"],
   [
-    "a slow old one that exits on a probe (C13)",
+    "a slow old one that exits on a probe",
     source({ strict: true }, { before: "await new Promise((r) => setTimeout(r, 1300));" }),
     [],
     "2025-11-25",
@@ -54,7 +54,7 @@ test("--era handshake does not fall back", async () => {
   expect([result.code, result.error]).toEqual([1, expect.stringContaining("MCP error -32022")]);
 });
 
-test("lists follow every page, and a list that never ends is refused (C7)", async () => {
+test("lists follow every page, and a list that never ends is refused", async () => {
   const tools = Array.from({ length: 14 }, (_, index) => `t${index}`);
   const { json } = await inspect(["list-tools"], project(source({ tools, pageSize: 4 })));
   expect(json).toEqual({ tools: tools.map((name) => expect.objectContaining({ name })) });
@@ -62,7 +62,7 @@ test("lists follow every page, and a list that never ends is refused (C7)", asyn
   expect((await inspect(["list-tools"], endless)).error).toContain("never ends");
 });
 
-test("numbers keep their digits both ways (C21)", async () => {
+test("numbers keep their digits both ways", async () => {
   const where = project();
   expect(textOf((await inspect(["call-tool", "line", "-p", '{"n": 9007199254740993}'], where)).json)).toContain(
     '{"n":9007199254740993}',
@@ -73,7 +73,7 @@ test("numbers keep their digits both ways (C21)", async () => {
   );
 });
 
-test("large output survives a reader that starts late, and one that leaves early (C32)", async () => {
+test("large output survives a reader that starts late, and one that leaves early", async () => {
   const where = project();
   const args = ["inspect", "call-tool", "big", "-p", '{"bytes":4000000}', "--", ...SERVER];
   const late = start(args, where);
@@ -89,7 +89,7 @@ test("large output survives a reader that starts late, and one that leaves early
   expect([await early.exited, early.stderr]).toEqual([0, ""]);
 });
 
-test("a tool's error exits with 5 and keeps its result on stdout (C31)", async () => {
+test("a tool's error exits with 5 and keeps its result on stdout", async () => {
   const result = await inspect(["call-tool", "fail"], project());
   expect([result.code, result.json.isError]).toEqual([5, true]);
 });
@@ -115,7 +115,7 @@ test("stderr and stray stdout are shown unless --quiet, and --log-level debug sa
   expect((await inspect(["ping", "-q", "--log-level", "debug"], where)).stderr).toContain("[DEBUG");
 });
 
-test("the time limit covers start-up, names buffering, and leaves nothing behind (C22)", async () => {
+test("the time limit covers start-up, names buffering, and leaves nothing behind", async () => {
   const where = project(`console.error(process.pid); ${waitFor("never")}`);
   const result = await inspect(["ping", "-t", "1500"], where);
   expect(result.error).toMatch(/^Operation timed out after 1500ms[\s\S]*Python buffers/);
@@ -126,12 +126,12 @@ test("the time limit covers start-up, names buffering, and leaves nothing behind
   expect(byVariable.error).toContain("timed out after 900ms");
 });
 
-test("progress is asked for and shown (C23)", async () => {
+test("progress is asked for and shown", async () => {
   const { stderr } = await inspect(["call-tool", "ticks", "-p", '{"steps":2,"ms":1}'], project());
   expect(stderr).toBe("[progress] 1\n[progress] 2\n");
 });
 
-test("-w is the server's directory, and words after -- are its own (C2)", async () => {
+test("-w is the server's directory, and words after -- are its own", async () => {
   const where = project(null, { "sub/server.mjs": source() });
   const { json } = await inspect(["call-tool", "whereabouts", "-w", "sub"], where, [...SERVER, "--quiet", "--", "x"]);
   expect(JSON.parse(textOf(json))).toEqual({ cwd: where.path("sub"), argv: ["--quiet", "--", "x"] });

@@ -22,7 +22,7 @@ const ENDINGS = [
 ];
 
 describe.each(LAUNCHERS)("a stubborn server started %s", (_, command) => {
-  test.each(ENDINGS)("ends with its whole tree on %s (C15, C16)", async (_name, end, status) => {
+  test.each(ENDINGS)("ends with its whole tree on %s", async (_name, end, status) => {
     const client = await proxy(stubborn(), [], { command });
     const pids = [await client.text("pid")];
     if (process.platform === "linux" || status === 0) pids.push(await client.text("daemon"));
@@ -33,7 +33,7 @@ describe.each(LAUNCHERS)("a stubborn server started %s", (_, command) => {
   });
 });
 
-test("each restart ends the server beneath its launcher, and its end of input is waited for only once (C14)", async () => {
+test("each restart ends the server beneath its launcher, and its end of input is waited for only once", async () => {
   const where = project(source({ linger: true }));
   const client = await proxy(where, [], { command: LAUNCHERS[1][1] });
   for (let round = 0; round < 3; round++) {
@@ -46,7 +46,7 @@ test("each restart ends the server beneath its launcher, and its end of input is
   expect(ending.map(({ event }) => event)).toEqual(["start", "end of input", "SIGTERM"]);
 });
 
-test("a server that leaves at the end of its input gets no signal (C17)", async () => {
+test("a server that leaves at the end of its input gets no signal", async () => {
   const where = project();
   const client = await proxy(where);
   await client.restart();

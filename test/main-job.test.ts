@@ -118,7 +118,7 @@ test("SIGKILL leaves neither a stubborn server nor its child", async () => {
   await expectGone(pids);
 });
 
-test("a launcher script is found by its bare name, and its arguments stay text (C24)", async () => {
+test("a launcher script is found by its bare name, and its arguments stay text", async () => {
   const where = project();
   where.write("bin/launch", `#!/bin/sh\nexec "${NODE}" server.mjs "$@"\n`, 0o755);
   where.write("bin/launch.cmd", `@"${NODE}" server.mjs %*\r\n`);

@@ -61,7 +61,7 @@ test("get_server_logs spans restarts and takes lines, since and grep", async () 
   expect(await client.text("get_server_logs", { lines: 0 })).toContain("between 1 and 10000");
 });
 
-test("call_server_tool reaches only tools that are new or changed since the first list (C5, C6)", async () => {
+test("call_server_tool reaches only tools that are new or changed since the first list", async () => {
   const edited = (description) => ({ name: "echo", description, inputSchema: { type: "object" } });
   const where = project(source({ tools: ["version", edited("old")] }));
   const client = await proxy(where);

@@ -17,11 +17,11 @@ test("--name prefixes every tool on every page, ours too, and nothing else", asy
   expect(JSON.parse(await client.text("my_my_b")).name).toBe("my_b");
 });
 
-test("a prefix that a model's API would refuse is refused (C26)", async () => {
+test("a prefix that a model's API would refuse is refused", async () => {
   expect((await run(["-n", "my.server", ...SERVER])).stderr).toContain("--name must be letters, digits, _ or -");
 });
 
-test("env files as people save them give every key its value, and are read at each reload (C35)", async () => {
+test("env files as people save them give every key its value, and are read at each reload", async () => {
   const where = project(source(), {
     "a.env":
       '\uFEFFFIRST=1\r\nT=a=b==\r\nbare\r\nK="v" # or "w"\r\n# comment\r\n export  SPACED = crème brûlée \r\nBOTH=a\r\nSET=file',

@@ -116,7 +116,7 @@ test("--quiet hides the banner and the dry-run report, and keeps the log", async
   }
 });
 
-test("a relative command runs, and every word after the first -- is the server's (C2)", async () => {
+test("a relative command runs, and every word after the first -- is the server's", async () => {
   const where = project();
   where.write("run.sh", `#!/bin/sh\nexec "${NODE}" server.mjs "$@"\n`, 0o755);
   const words = ["--help", "-V", "--", "", "a b", "$HOME", "--quiet"];

@@ -53,7 +53,7 @@ describe.each([
     expect(client.errors).toEqual([]);
   });
 
-  test("the result names what changed, with schemas, and what needs a reconnect (C5)", async () => {
+  test("the result names what changed, with schemas, and what needs a reconnect", async () => {
     const tool = (properties) => ({ name: "edited", inputSchema: { type: "object", properties } });
     const where = project(source({ tools: ["same", "old", tool({})], prompts: ["p"] }));
     const client = await proxy(where);
@@ -72,7 +72,7 @@ describe.each([
     ]);
   });
 
-  test("requests wait in order for a slow server, which gets the client's own handshake first (C8, C9)", async () => {
+  test("requests wait in order for a slow server, which gets the client's own handshake first", async () => {
     const where = project(source({ strict: true }));
     const client = await proxy(where);
     where.edit(source({ version: "two", tools: ["version", "b"], strict: true }, { before: waitFor("go") }));
@@ -193,7 +193,7 @@ describe.each([
     expect((await client.request("prompts/list")).result).toEqual({ prompts: [] });
   });
 
-  test("the old server frees its port before the new one starts (C18)", async () => {
+  test("the old server frees its port before the new one starts", async () => {
     const port = await freePort();
     const before = `import { createServer } from "node:net";
     await new Promise((resolve) => createServer().listen(${port}, "127.0.0.1", resolve));

@@ -71,7 +71,7 @@ async function exerciseEverything(command) {
   );
 }
 
-test("everything that server-everything offers is the same through the proxy (C1)", async () => {
+test("everything that server-everything offers is the same through the proxy", async () => {
   const server = referenceServer("everything");
   const [direct, proxied] = await Promise.all([exerciseEverything(server), exerciseEverything(viaProxy(server))]);
   expect(textOf(direct.calls["trigger-sampling-request"])).toContain("sampled");
@@ -114,7 +114,7 @@ test("a stateless client gets the server's identity, progress and requests for i
 });
 
 test.each(["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])(
-  "%s is agreed with the server itself (C4)",
+  "%s is agreed with the server itself",
   async (protocolVersion) => {
     const where = project(source({ capabilities: { prompts: {}, experimental: { x: {} } }, tools: null }));
     const client = await rawProxy(where).initialize({ protocolVersion });
@@ -128,7 +128,7 @@ test.each(["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])(
   },
 );
 
-test("bytes pass unchanged both ways, 64-bit integers included (C21)", async () => {
+test("bytes pass unchanged both ways, 64-bit integers included", async () => {
   const client = await proxy(project());
   const line =
     '{ "id":"a", "jsonrpc":"2.0","method":"tools/call","params":{"name":"line","arguments":{"n":9007199254740993,"é":1.0}}}';
@@ -158,7 +158,7 @@ test("unknown methods, error data and notifications pass", async () => {
   expect(client.messages).toContainEqual({ jsonrpc: "2.0", method: "acme/down", params: { n: 2 } });
 });
 
-test("progress and cancellation pass, and a call has no time limit (C23)", async () => {
+test("progress and cancellation pass, and a call has no time limit", async () => {
   const where = project();
   const client = await proxy(where, ["-t", "1000", "--drain-timeout", "0", "-d", "0"]);
   const params = { name: "ticks", arguments: { steps: 3, ms: 450 }, _meta: { progressToken: 0 } };
@@ -173,7 +173,7 @@ test("progress and cancellation pass, and a call has no time limit (C23)", async
   expect(client.messages.filter(({ id }) => id === "slow")).toEqual([]);
 });
 
-test("own tools are on the first page only, and cursors keep working (C7)", async () => {
+test("own tools are on the first page only, and cursors keep working", async () => {
   const tools = Array.from({ length: 14 }, (_, index) => `t${index}`);
   const client = await proxy(project(source({ tools, pageSize: 8 })));
   const first = (await client.request("tools/list")).result;
@@ -225,7 +225,7 @@ test("a positive ttlMs becomes 0, and cacheScope stays", async () => {
   }
 });
 
-test("stray stdout goes to stderr with a hint, even when it runs into an answer (C19)", async () => {
+test("stray stdout goes to stderr with a hint, even when it runs into an answer", async () => {
   const client = await proxy(project(source({}, { before: 'console.log("Welcome!");' })));
   expect(await client.text("stdout", { output: '{"level":30,"id":2,"method":"GET"}\n' })).toBe("said");
   expect(await client.text("stdout", { output: "loading {1 of 2}..." })).toBe("said");
@@ -244,7 +244,7 @@ test("a malformed client line gets an error and the connection lives", async () 
   ]);
 });
 
-test("32 MiB pass whole, and a message over the limit fails alone (C20)", async () => {
+test("32 MiB pass whole, and a message over the limit fails alone", async () => {
   const roomy = await proxy(project());
   expect((await roomy.text("big", { bytes: 32 << 20 })).length).toBe(32 << 20);
   const tight = await proxy(project(), ["--max-message-size", "1"]);

@@ -22,7 +22,7 @@ test.each([
     '(await import("node:fs")).writeFileSync("run-" + Date.now() + ".log", "");',
     "run-\\d+.log",
   ],
-])("what the server writes %s is named and causes no endless reloads (C34)", async (_, before, file) => {
+])("what the server writes %s is named and causes no endless reloads", async (_, before, file) => {
   const where = project(source({}, { before }));
   const client = await proxy(where, ["--watch", "."]);
   await client.logged(new RegExp(`${file} is written by the build or the server`));

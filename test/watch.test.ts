@@ -8,7 +8,7 @@ import { CLIENTS, viaProxy } from "./support/sdk-client.ts";
 const SAVES = [
   ["plain writes", (where, text) => where.edit(text)],
   [
-    "rename-saves (C33)",
+    "rename-saves",
     (where, text) => {
       where.write("server.mjs.tmp.1234", text);
       renameSync(where.path("server.mjs.tmp.1234"), where.path("server.mjs"));
@@ -69,7 +69,7 @@ describe.each([
   ["events", []],
   ["--poll", ["--poll"]],
 ])("with %s", (_, mode) => {
-  test("what is ignored causes no reload, unless it was named (C34)", async () => {
+  test("what is ignored causes no reload, unless it was named", async () => {
     const where = project(source(), {
       ".gitignore": "\uFEFFgenerated/\r\n*.cache\r\n!keep.cache\r\nnamed/\r\n",
       "pkg/.gitignore": "local.js\n",
@@ -103,7 +103,7 @@ describe.each([
     expect(await reloads(client, () => where.write("generated/a.js", "y"))).toBe(true);
   });
 
-  test("new, replaced and removed folders, and a path that does not exist yet, are seen (C3)", async () => {
+  test("new, replaced and removed folders, and a path that does not exist yet, are seen", async () => {
     const where = project();
     const client = await proxy(where, [...mode, "--watch", "deep/src/**/*.js"]);
     await client.logged(/Watching deep\/src\/\*\*\/\*\.js in [\s\S]*WARNING.*No file matches/);
