@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -158,6 +159,7 @@ test("readyPort waits for the port with progress, and refuses one that is taken"
   await client.call("stop_all");
   const stranger = createServer().listen(port, "127.0.0.1");
   onTestFinished(() => void stranger.close());
+  await once(stranger, "listening");
   expect(textOf(await restart())).toContain(`Port ${port} is already in use`);
 });
 
