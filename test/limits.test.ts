@@ -5,7 +5,7 @@ import { flood } from "./fixtures/flood.mjs";
 import { COMMAND, startProcess, textOf } from "./support/command.ts";
 import { expectGone, NODE, project, SERVER, source, waitFor } from "./support/project.ts";
 import { proxy, rawClient } from "./support/raw-client.ts";
-import { CAN_CAP_MEMORY, capMemory, descriptorCount, LINUX, MIB, peakMB } from "./support/resources.ts";
+import { CAN_CAP_MEMORY, capMemory, descriptorCount, LINUX, liftMemoryCap, MIB, peakMB } from "./support/resources.ts";
 import { LONG, report, SOAK } from "./support/soak.ts";
 
 /** What reloaderoo may use on top of the bytes that a limit lets it hold. */
@@ -197,6 +197,7 @@ describe.runIf(CAN_CAP_MEMORY)("under a cap on memory", LONG, () => {
     await client.logged(/all written/);
     await stopsReading(client.child.pid);
     expectUnderCap();
+    liftMemoryCap(client.child.pid);
     client.child.stdout.resume();
     expect(new Set((await Promise.all(results)).map((result) => textOf(result).length))).toEqual(new Set([bytes]));
     expect(peakMB(client.child.pid)).toBeLessThan(OVERHEAD_MB);
@@ -211,6 +212,7 @@ describe.runIf(CAN_CAP_MEMORY)("under a cap on memory", LONG, () => {
     const results = Array.from({ length: 10_000 }, () => client.call("get_server_logs"));
     await stopsReading(client.child.pid);
     expectUnderCap();
+    liftMemoryCap(client.child.pid);
     client.child.stdout.resume();
     expect((await Promise.all(results)).every((result) => textOf(result).length > 20_000)).toBe(true);
   });

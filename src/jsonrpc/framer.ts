@@ -25,14 +25,17 @@ export class Framer {
     private readonly listener: LineListener,
   ) {}
 
-  push(chunk: Buffer): void {
+  /** Gives back the rest of the chunk if `mustWait` says so after a line. */
+  push(chunk: Buffer, mustWait?: () => boolean): Buffer | undefined {
     for (let start = 0; start < chunk.length; ) {
       const newline = chunk.indexOf(NEWLINE, start);
       const end = newline < 0 ? chunk.length : newline + 1;
       this.take(end - start === chunk.length ? chunk : chunk.subarray(start, end));
       if (newline >= 0) this.endLine();
       start = end;
+      if (start < chunk.length && mustWait?.()) return chunk.subarray(start);
     }
+    return undefined;
   }
 
   /** Ends the stream. A last line needs no newline. */

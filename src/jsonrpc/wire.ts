@@ -40,6 +40,8 @@ export class Wire {
     private readonly streams: Streams,
     private readonly options: WireOptions,
     listener: LineListener & { end(): void },
+    /** Whether to read no further line while the peer leaves our output unread, as a server should. */
+    readsInTurn = false,
   ) {
     this.framer = new Framer(options, {
       ...listener,
@@ -62,8 +64,14 @@ export class Wire {
       this.framer.end();
       listener.end();
     };
+    const mustWait = () => {
+      this.pauseFor(this);
+      return this.pauses.has(this);
+    };
     streams.input.on("data", (chunk: Buffer) => {
-      this.framer.push(chunk);
+      const rest = this.framer.push(chunk, readsInTurn ? mustWait : undefined);
+      if (rest) streams.input.unshift(rest);
+      else if (readsInTurn) mustWait();
       collectAfterMessages(chunk.length);
     });
     streams.input.on("end", end).on("close", end).on("error", end);

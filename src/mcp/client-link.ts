@@ -75,17 +75,20 @@ export class ClientLink {
     /** A guest borrows a server that another client set up, and sees it with none of our additions. */
     readonly isGuest = false,
   ) {
-    this.wire = new Wire(streams, options, {
-      json: (line) => (line.opener === "[" ? this.receiveBatch(line.elements()) : this.receive(line, this.reply)),
-      text: (parts) => {
-        if (new JsonText(parts, "received").opener)
-          this.send(errorFor(undefined, PARSE_ERROR, "Parse error: not JSON"));
+    this.wire = new Wire(
+      streams,
+      options,
+      {
+        json: (line) => (line.opener === "[" ? this.receiveBatch(line.elements()) : this.receive(line, this.reply)),
+        text: (parts) => {
+          if (new JsonText(parts, "received").opener)
+            this.send(errorFor(undefined, PARSE_ERROR, "Parse error: not JSON"));
+        },
+        oversized: (envelope, size) => this.refuse(envelope, size),
+        end: () => listener.end(),
       },
-      oversized: (envelope, size) => this.refuse(envelope, size),
-      end: () => listener.end(),
-    });
-    // A client that does not read its answers must not make us pile up more.
-    streams.input.on("data", () => this.wire.pauseFor(this.wire));
+      true,
+    );
   }
 
   send(json: JsonText): void {

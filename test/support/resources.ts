@@ -40,3 +40,5 @@ export function processesOf(where, owner) {
     .filter((pid) => pid && belongs(pid) && isAlive(pid))
     .map((pid) => ({ pid, command: readProc(pid, "cmdline").replaceAll("\0", " ").slice(0, 80) }));
 }
+
+export const liftMemoryCap = (pid) => execFileSync("prlimit", ["--pid", String(pid), "--data=unlimited:"]);
