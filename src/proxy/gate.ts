@@ -7,6 +7,14 @@ import { Call } from "../mcp/client-link.ts";
 const MAX_HELD_REQUESTS = 10_000;
 export const MAX_HELD_BYTES = 256 * MIB;
 
+/** Made once, because refusals come in floods and each new error would capture a stack. */
+const FULL = new Failure(
+  `Too many held requests: the limit is ${MAX_HELD_REQUESTS} requests or ${formatBytes(MAX_HELD_BYTES)}.`,
+  {
+    remedy: "This one did not reach the server. Send it again once earlier ones are answered.",
+  },
+);
+
 export type Passenger = Call | Notification;
 
 export interface Gatekeeper {
@@ -72,10 +80,7 @@ export class Gate {
     const { size } = passenger.json;
     const isCall = passenger instanceof Call;
     if (this.queue.size >= MAX_HELD_REQUESTS || (this.queue.size > 0 && this.bytes + size > MAX_HELD_BYTES)) {
-      const limit = `${MAX_HELD_REQUESTS} requests or ${formatBytes(MAX_HELD_BYTES)}`;
-      const remedy = "This one did not reach the server. Send it again once earlier ones are answered.";
-      if (isCall)
-        this.keeper.refuse(passenger, new Failure(`Too many held requests: the limit is ${limit}.`, { remedy }));
+      if (isCall) this.keeper.refuse(passenger, FULL);
       return;
     }
     this.queue.set(passenger, { passenger, size, since: performance.now(), ticket: ++this.lastTicket });
