@@ -1,6 +1,7 @@
 import { type FSWatcher, type WatchListener, watch } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { errnoOf } from "../base/failure.ts";
+import { sleep } from "../base/time.ts";
 import { Cookies } from "./cookies.ts";
 import { contains, type Scope } from "./scope.ts";
 import { SharedCookie } from "./shared-cookie.ts";
@@ -29,6 +30,7 @@ export class EventWatcher implements ChangeSource {
   private eventsThisTurn = 0;
   private rulesChanged = false;
   private started = false;
+  private lastSecondLook: Promise<void> | undefined;
   private closed = false;
 
   constructor(
@@ -43,9 +45,11 @@ export class EventWatcher implements ChangeSource {
   }
 
   flush(done: () => void): void {
+    // What a second look finds belongs to the step that made the folder, not to the next one.
+    const looked = () => (this.lastSecondLook ? void this.lastSecondLook.then(done) : done());
     if (EVENTS_ARE_PROMPT) setImmediate(done);
-    else if (sharedCookie) sharedCookie.send(done);
-    else this.cookies.send(this.recursiveRoots.length > 0 ? this.recursiveRoots : [this.scope.settings.dir], done);
+    else if (sharedCookie) sharedCookie.send(looked);
+    else this.cookies.send(this.recursiveRoots.length > 0 ? this.recursiveRoots : [this.scope.settings.dir], looked);
   }
 
   close(): void {
@@ -138,7 +142,11 @@ export class EventWatcher implements ChangeSource {
 
     if (!this.look(path, counts) || EVENTS_ARE_PROMPT) return;
     // Bun drops an event that repeats the last within a millisecond, as a folder's return does its removal.
-    setTimeout(() => this.closed || this.look(path, false, false), REPEAT_DROPPED_MS).unref();
+    const secondLook = sleep(REPEAT_DROPPED_MS).then(() => {
+      if (this.lastSecondLook === secondLook) this.lastSecondLook = undefined;
+      if (!this.closed) this.look(path, false, false);
+    });
+    this.lastSecondLook = secondLook;
   }
 
   /** Brings the watches up to date with what is at `path` now, and reports it. Says whether that is or was a folder. */
