@@ -106,7 +106,7 @@ test("a build is ended at its time limit", async () => {
 
 test.each([
   ["a usual folder", "out", "", 1],
-  ["any other folder", "emitted", "", 4],
+  ["any other folder", "emitted", "", 6],
   ["any other folder, differently each time", "emitted", '+ "//" + Math.random()', 6],
 ])(
   "a build that writes into %s in the watched tree is named, and then runs once a save",
