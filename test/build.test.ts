@@ -9,8 +9,9 @@ import * as fs from "node:fs";
 const code = fs.readFileSync("server.mjs", "utf8");
 fs.appendFileSync("../builds", process.pid + "\\n");
 if (code.includes("TYPO")) {
-  for (let line = 0; line < 400; line++) console.log("Compiling dependency number " + line);
-  console.log("server.mjs:1: error: TYPO is not a word");
+  // One stream, because two pipes may be read in either order.
+  for (let line = 0; line < 400; line++) console.error("Compiling dependency number " + line);
+  console.error("server.mjs:1: error: TYPO is not a word");
   for (let line = 0; line < 2000; line++) console.error("note: follow-up " + line);
   process.exitCode = 2;
 } else {
