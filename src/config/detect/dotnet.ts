@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 
-const projectFiles = (folder: Folder) => folder.files(/\.(cs|fs|vb)proj$/, 2);
+export const projectFiles = (folder: Folder) => folder.files(/\.(cs|fs|vb)proj$/, 2);
 
 const property = (project: string, name: string) => new RegExp(`<${name}>\\s*([^<$]+?)\\s*<`).exec(project)?.[1];
 

@@ -4,7 +4,7 @@ import type { Folder } from "./folder.ts";
 import { type Entry, type PackageJson, TYPESCRIPT_FILE } from "./package-json.ts";
 import { emitOf } from "./tsconfig.ts";
 
-const USUAL_OUTPUTS = ["dist", "build", "out"];
+export const USUAL_OUTPUTS = ["dist", "build", "out"];
 const EMITTED_BESIDE_SOURCE = ["**/*.{js,mjs,cjs,map}", "**/*.d.{ts,mts,cts}"];
 const MANAGER_OF_LOCK: Record<string, string> = {
   "bun.lock": "bun",
@@ -23,6 +23,12 @@ export interface NodePlan extends Pick<Detected, "build" | "run" | "ignore"> {
 function packageManager(folder: Folder, manifest: PackageJson): string {
   const declared = /^(npm|pnpm|yarn|bun)@/.exec(manifest.packageManager ?? "")?.[1];
   return declared ?? MANAGER_OF_LOCK[posix.basename(folder.nearest(Object.keys(MANAGER_OF_LOCK)) ?? "")] ?? "npm";
+}
+
+/** The command for the package's own build script. One that watches would never end, so it does not count. */
+export function buildCommand(folder: Folder, manifest: PackageJson): string[] | undefined {
+  const script = manifest.scripts?.build;
+  return script && !/\s(--watch|-w$)/.test(script) ? [packageManager(folder, manifest), "run", "build"] : undefined;
 }
 
 /** The TypeScript file that `file` is, or is compiled from. */
@@ -69,16 +75,14 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
   const dependsOn = (name: string) =>
     name in { ...manifest.dependencies, ...manifest.devDependencies } || folder.nearest([`node_modules/${name}`]);
 
-  const script = manifest.scripts?.build;
-  // A build script that watches would never end.
-  if (script && !/\s(--watch|-w$)/.test(script)) {
-    const build = [manager, "run", "build"];
+  const build = buildCommand(folder, manifest);
+  if (build) {
     if (!TYPESCRIPT_FILE.test(entry.file)) {
       // `npm init` leaves "main": "index.js" behind, which no build with an output folder writes.
       const isLeftOver = outDir && !entry.file.includes("/") && !folder.has(entry.file);
       return isLeftOver ? undefined : built(build);
     }
-    if (source && outDir && !noEmit && !entry.runtime && /^tsc\b/.test(script)) {
+    if (source && outDir && !noEmit && !entry.runtime && /^tsc\b/.test(manifest.scripts?.build ?? "")) {
       const compiled = posix.join(outDir, posix.relative(rootDir ?? posix.dirname(source), source));
       return built(build, compiled.replace(/tsx?$/, "js"));
     }

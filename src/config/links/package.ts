@@ -1,0 +1,19 @@
+export interface LinkedPackage {
+  /** An absolute real path. It may lie inside the project, or hold it. */
+  dir: string;
+  /** Runs in `dir`, without a shell. Undefined when there is none, or the project's own toolchain builds the package. */
+  build: string[] | undefined;
+  /** The absolute folders that `build` writes. */
+  outputs: string[];
+}
+
+/** `starts` and all that they depend on, each once and after its dependencies. A cycle is cut where it closes. */
+export function dependenciesFirst(starts: string[], dependenciesOf: (name: string) => string[]): string[] {
+  const seen = new Set<string>();
+  const visit = (name: string): string[] => {
+    if (seen.has(name)) return [];
+    seen.add(name);
+    return [...dependenciesOf(name).flatMap(visit), name];
+  };
+  return starts.flatMap(visit);
+}
