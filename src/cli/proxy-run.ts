@@ -106,7 +106,7 @@ export class ProxyRun {
   private async warmUp({ options }: Plan): Promise<void> {
     const { launcher } = this;
     if (options.warm) {
-      launcher.warm ??= new (await import("../supervisor/warm/warm-pool.ts")).WarmPool(launcher.stdio, this.report);
+      launcher.warm ??= new (await import("../runtime/warm-pool.ts")).WarmPool(launcher.stdio, this.report);
       launcher.warm.skip = options.warmSkip;
     } else {
       await launcher.warm?.close();

@@ -1,11 +1,11 @@
 import type { Command } from "../child/command.ts";
 import { locksItsBuild } from "../child/windows.ts";
 import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
+import type { WarmPool } from "../runtime/warm-pool.ts";
 import type { Watch } from "../watch/watch.ts";
 import { type Build, runBuild } from "./build.ts";
 import { dropAllOutdatedBytecode, dropOutdatedBytecode, runsPython } from "./bytecode.ts";
 import type { Launcher, PrepareOptions } from "./roles.ts";
-import type { WarmPool } from "./warm/warm-pool.ts";
 
 export interface Commands {
   server: Command;

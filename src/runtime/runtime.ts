@@ -1,11 +1,12 @@
 import { basename } from "node:path";
-import type { Command } from "../../child/command.ts";
+import type { Command } from "../child/command.ts";
+import { withoutNodeHook } from "./install.ts";
 
 export type Runtime =
   /** `flagsAt` is where among the arguments Node's own flags go. `reads` are files that those flags name. */
   { kind: "node"; flagsAt: number; reads: string[] } | { kind: "python" };
 
-const nameOf = (word: string) =>
+export const nameOf = (word: string) =>
   basename(word.replaceAll("\\", "/"))
     .replace(/\.(exe|cmd)$/i, "")
     .toLowerCase();
@@ -44,7 +45,7 @@ export function runtimeOf(command: Command): Runtime | undefined {
   const { program, args, env } = command;
   const flagsAt = nodeFlagsAt(command);
   if (flagsAt !== undefined) {
-    const inherited = readNodeFlags(env.NODE_OPTIONS?.trim().split(/\s+/) ?? []);
+    const inherited = readNodeFlags(withoutNodeHook(env.NODE_OPTIONS).trim().split(/\s+/));
     const reads = args[flagsAt] === "watch" ? undefined : readNodeFlags(args.slice(flagsAt));
     return inherited && reads && { kind: "node", flagsAt, reads };
   }

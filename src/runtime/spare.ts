@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { entriesOf } from "../../base/folders.ts";
-import type { Command } from "../../child/command.ts";
-import type { StdioOptions } from "../../mcp/connection.ts";
+import { entriesOf } from "../base/folders.ts";
+import type { Command } from "../child/command.ts";
+import type { StdioOptions } from "../mcp/connection.ts";
 import { Hooked } from "./hooked.ts";
 import type { Runtime } from "./runtime.ts";
 

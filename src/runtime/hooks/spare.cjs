@@ -1,4 +1,4 @@
-// Loaded with --require into a Node server. In a spare it loads the dependencies and waits before the entry point;
+// The hook's part for --warm. In a spare it loads the dependencies and waits before the entry point;
 // in any server it later says what was imported. It must leave no trace that the server could see.
 const fs = require("node:fs");
 const Module = require("node:module");
@@ -162,8 +162,6 @@ async function preload({ imports, files: seenBefore, skip, changedVariables, com
 }
 
 function attach({ address, isSpare }) {
-  const at = process.execArgv.indexOf(__filename);
-  if (at > 0) process.execArgv.splice(at - 1, 2);
   const environmentAtStart = { ...process.env };
   const { runMain } = Module;
   let run;
@@ -203,8 +201,4 @@ function attach({ address, isSpare }) {
   }
 }
 
-if (process.env.RELOADEROO_WARM && require("node:worker_threads").isMainThread) {
-  const settings = JSON.parse(process.env.RELOADEROO_WARM);
-  delete process.env.RELOADEROO_WARM;
-  attach(settings);
-}
+module.exports = { attach };

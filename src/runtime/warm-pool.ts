@@ -1,9 +1,9 @@
-import { messageOf } from "../../base/failure.ts";
-import type { LogLevel } from "../../base/log.ts";
-import { deferred, TIMED_OUT, within } from "../../base/time.ts";
-import type { Child } from "../../child/child.ts";
-import type { Command } from "../../child/command.ts";
-import { type StdioOptions, startServer } from "../../mcp/connection.ts";
+import { messageOf } from "../base/failure.ts";
+import type { LogLevel } from "../base/log.ts";
+import { deferred, TIMED_OUT, within } from "../base/time.ts";
+import type { Child } from "../child/child.ts";
+import type { Command } from "../child/command.ts";
+import { type StdioOptions, startServer } from "../mcp/connection.ts";
 import { Hooked } from "./hooked.ts";
 import { preloadable } from "./preloadable.ts";
 import { type Runtime, runtimeOf } from "./runtime.ts";

@@ -1,10 +1,10 @@
-# Python imports this before a server's entry point. In a spare it loads the dependencies and waits; in any server it
+# The hook's part for --warm. In a spare it loads the dependencies and waits; in any server it
 # later says what was imported. It must leave no trace that the server could see.
 import os
 import sys
 
 
-def _attach():
+def attach(run_user_sitecustomize):
     import _thread
     import importlib
     import importlib.machinery
@@ -16,12 +16,7 @@ def _attach():
         del os.environ["PYTHONPATH"]
     else:
         os.environ["PYTHONPATH"] = settings["pythonPath"]
-    sys.path.remove(os.path.dirname(__file__))
-    ours = sys.modules.pop("sitecustomize")
-    try:
-        importlib.import_module("sitecustomize")
-    except ModuleNotFoundError:
-        sys.modules["sitecustomize"] = ours
+    run_user_sitecustomize()
 
     if os.name == "nt":
         channel = open(settings["address"], "r+b", buffering=0)
@@ -150,13 +145,3 @@ def _attach():
             os._exit(1)
         importlib.invalidate_caches()
     _thread.start_new_thread(report_quietly, ())
-
-
-if "RELOADEROO_WARM" in os.environ:
-    _is_spare = '"isSpare":true' in os.environ["RELOADEROO_WARM"]
-    try:
-        _attach()
-    except BaseException:
-        # Python would go on to run the server, beside the one that is running.
-        if _is_spare:
-            os._exit(1)

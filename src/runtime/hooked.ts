@@ -1,45 +1,22 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
-import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { PIPES, privateFolder } from "../../base/private-folder.ts";
-import { deferred } from "../../base/time.ts";
-import type { Child } from "../../child/child.ts";
-import type { Command } from "../../child/command.ts";
-import { type StdioOptions, startServer } from "../../mcp/connection.ts";
-import nodeHook from "./hooks/node.cjs" with { type: "text" };
-import pythonHook from "./hooks/sitecustomize.py" with { type: "text" };
+import { PIPES, privateFolder } from "../base/private-folder.ts";
+import { deferred } from "../base/time.ts";
+import type { Child } from "../child/child.ts";
+import type { Command } from "../child/command.ts";
+import { type StdioOptions, startServer } from "../mcp/connection.ts";
+import { nodeEntry, pythonPathWithHook } from "./install.ts";
 import type { Runtime } from "./runtime.ts";
-
-/** Another program cannot read a file out of our bundle or executable, so it is written out, under its content's name. */
-function install(name: string, source: string): string {
-  const folder = join(
-    realpathSync(privateFolder()),
-    `hook-${createHash("sha1").update(source).digest("hex").slice(0, 16)}`,
-  );
-  const path = join(folder, name);
-  if (!existsSync(path)) {
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(`${path}.${process.pid}`, source);
-    renameSync(`${path}.${process.pid}`, path);
-  }
-  return path;
-}
 
 function withHook(command: Command, runtime: Runtime, settings: object): Command {
   const { args, env } = command;
   if (runtime.kind === "node") {
-    const hooked = [
-      ...args.slice(0, runtime.flagsAt),
-      "--require",
-      install("node.cjs", nodeHook),
-      ...args.slice(runtime.flagsAt),
-    ];
+    const hooked = [...args.slice(0, runtime.flagsAt), "--require", nodeEntry(), ...args.slice(runtime.flagsAt)];
     return { ...command, args: hooked, env: { ...env, RELOADEROO_WARM: JSON.stringify(settings) } };
   }
-  const PYTHONPATH = [dirname(install("sitecustomize.py", pythonHook)), env.PYTHONPATH].filter(Boolean).join(delimiter);
+  const PYTHONPATH = pythonPathWithHook(env.PYTHONPATH);
   const RELOADEROO_WARM = JSON.stringify({ ...settings, pythonPath: env.PYTHONPATH ?? null });
   return { ...command, env: { ...env, PYTHONPATH, RELOADEROO_WARM } };
 }

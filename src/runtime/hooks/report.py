@@ -1,0 +1,203 @@
+# Decides which paths matter, and appends `kind \t run \t state \t path \0` records about them to the log. The functions
+# of `os` are imported by name here, before they are wrapped. No public function raises.
+import os
+from _thread import RLock
+from os import close, fsdecode, fspath, scandir, sep, stat, write
+from os import open as open_descriptor
+from os.path import abspath, islink, join
+from stat import S_ISDIR, S_ISREG
+from time import time_ns
+from _io import FileIO
+
+MAX_HASHED_BYTES = 64 * 1024
+READS_BEFORE_BATCHING = 100
+MAX_BATCH_PATHS = 2000
+EXCLUDED = frozenset(("node_modules", "site-packages", "dist-packages", ".git", "__pycache__"))
+APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+
+log, role, mark, *roots = os.environ["RELOADEROO_HOOK"].split("\x1f")
+run = next((name for name in os.environ if name.startswith(mark)), "")
+prefixes = [join(root, "") for root in roots]
+tracks_reads = role == "server"
+
+lock = RLock()
+read_paths = set()
+listed_paths = set()
+# How many operations are under way on each path.
+changing = {}
+# Whether the files in a folder are tracked, for folders given as absolute, normalised paths.
+known_folders = {}
+batch = []
+batch_since = 0
+reads_since_output = 0
+serving = False
+# With no timer to flush a batch, batching is safe only once answers are known to pass through before_output.
+output_seen = False
+lost_report = False
+
+
+def _after_fork():
+    global lock, output_seen
+    lock = RLock()
+    output_seen = False
+    batch.clear()
+    changing.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def absolute(target):
+    try:
+        path = abspath(fsdecode(target))
+        return None if "\0" in path else path
+    except Exception:
+        return None
+
+
+def is_tracked(path):
+    """Only the part below a root is tested for excluded folders, since the project itself may lie in one."""
+    if path and path != log:
+        for prefix in prefixes:
+            if (path + sep).startswith(prefix) and EXCLUDED.isdisjoint(path[len(prefix) :].split(sep)):
+                return True
+    return False
+
+
+def _hash(path):
+    try:
+        # Not hashlib, which takes milliseconds to load, and which a file of the project could replace.
+        from _sha1 import sha1
+
+        with FileIO(path) as file:
+            return ":" + sha1(file.readall()).hexdigest()
+    except Exception:
+        return ""
+
+
+def _state(path, with_hash=False):
+    try:
+        stats = stat(path)
+    except Exception:
+        return "-"
+    if S_ISDIR(stats.st_mode):
+        return "d"
+    hashed = with_hash and S_ISREG(stats.st_mode) and stats.st_size <= MAX_HASHED_BYTES
+    return f"{stats.st_size}:{stats.st_mtime_ns // 1_000_000}{_hash(path) if hashed else ''}"
+
+
+def _record(kind, state, path):
+    return f"{kind}\t{run}\t{state}\t{path}\0"
+
+
+def _send(records=""):
+    """Batched reads go first, so that the log keeps the order of events."""
+    global lost_report
+    try:
+        with lock:
+            if batch:
+                head = f"R\t{run}\t@{batch_since}\t"
+                paths = batch[:]
+                del batch[: len(paths)]
+                records = head + ("\0" + head).join(paths) + "\0" + records
+            if records:
+                descriptor = open_descriptor(log, APPEND)
+                try:
+                    write(descriptor, records.encode("utf-8", "surrogateescape"))
+                finally:
+                    close(descriptor)
+    except Exception:
+        lost_report = True
+
+
+def _tracked_path(target):
+    """The same as `absolute` and `is_tracked`, but quick for one more file in a known folder."""
+    try:
+        text = fspath(target)
+        folder, _, name = text.rpartition(sep)
+        if name and name[0] != "." and name not in EXCLUDED and "\0" not in name and sep == "/":
+            if folder not in known_folders and text[0] == sep and absolute(folder) == folder:
+                known_folders[folder] = is_tracked(folder)
+            if folder in known_folders:
+                return text if known_folders[folder] else None
+    except Exception:
+        pass
+    path = absolute(target)
+    return path if is_tracked(path) else None
+
+
+def read(target):
+    global batch_since, reads_since_output
+    path = tracks_reads and _tracked_path(target)
+    if not path or path in read_paths:
+        return
+    with lock:
+        reads_since_output += 1
+        if not output_seen or reads_since_output <= READS_BEFORE_BATCHING:
+            _send(_record("R", _state(path), path))
+        else:
+            if not batch:
+                batch_since = time_ns() // 1_000_000
+            batch.append(path)
+            if len(batch) >= MAX_BATCH_PATHS:
+                _send()
+        read_paths.add(path)
+
+
+def missing(target):
+    path = _tracked_path(target)
+    if path and path not in read_paths and path not in changing and _state(path) == "-":
+        _send(_record("R", "-", path))
+        read_paths.add(path)
+
+
+def listed(path):
+    if path not in listed_paths and is_tracked(path):
+        _send(_record("L", "", path))
+        listed_paths.add(path)
+
+
+def files_beneath(folder):
+    """As suffixes of the folder's path. Links are not followed."""
+    files, folders = [], [""] if _state(folder) == "d" and not islink(folder) else []
+    for parent in folders:
+        try:
+            with scandir(folder + parent) as entries:
+                for each in entries:
+                    if each.name not in EXCLUDED:
+                        (folders if each.is_dir(follow_symlinks=False) else files).append(parent + sep + each.name)
+        except OSError:
+            pass
+    return files
+
+
+def _count(path, step):
+    total = changing.pop(path, 0) + step
+    if total > 0:
+        changing[path] = total
+    return total
+
+
+def begin(paths):
+    with lock:
+        _send("".join(_record("B", _state(path), path) for path in paths if _count(path, 1) == 1))
+
+
+def end(paths, with_hash=False):
+    with lock:
+        _send("".join(_record("E", _state(path, with_hash), path) for path in paths if _count(path, -1) == 0))
+
+
+def input_arrived():
+    global serving
+    if not serving and not lost_report:
+        serving = True
+        _send(_record("S", "", ""))
+
+
+def before_output():
+    global output_seen, reads_since_output
+    output_seen = serving
+    reads_since_output = 0
+    _send()

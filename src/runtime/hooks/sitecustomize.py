@@ -1,0 +1,53 @@
+# Python imports this before a program's entry point. Every descendant of a server does too, so it must load in any
+# version.
+import os
+import sys
+
+
+def _start():
+    folder = os.path.dirname(__file__)
+    sys.path[:] = [each for each in sys.path if each != folder]
+    sys.path_importer_cache.pop(folder, None)
+
+    def load(name):
+        """Keeps the part out of sys.modules, where it could take the place of a module of the project."""
+        loader = type(__loader__)("reloaderoo_" + name, os.path.join(folder, name + ".py"))
+        module = type(os)(loader.name)
+        exec(loader.get_code(loader.name), module.__dict__)
+        return module
+
+    def run_user_sitecustomize():
+        ours = sys.modules.pop("sitecustomize")
+        try:
+            __import__("sitecustomize")
+        except ImportError as error:
+            if getattr(error, "name", "sitecustomize") != "sitecustomize":
+                raise
+        finally:
+            sys.modules.setdefault("sitecustomize", ours)
+
+    report = None
+    if os.environ.get("RELOADEROO_HOOK") and sys.version_info >= (3, 10):
+        try:
+            report = load("report")
+            load("files").attach(report)
+        except Exception:
+            report = None  # The process runs untracked, and never says otherwise.
+
+    try:
+        if "RELOADEROO_WARM" not in os.environ:
+            return run_user_sitecustomize()
+        is_spare = '"isSpare":true' in os.environ["RELOADEROO_WARM"]
+        try:
+            load("spare").attach(run_user_sitecustomize)
+        except BaseException:
+            # Python would go on to run the server, beside the one that is running.
+            if is_spare:
+                os._exit(1)
+    finally:
+        # The interpreter reads the script by itself, and does so next: in a spare, long after its start.
+        if report and sys.argv[0] not in ("", "-", "-c", "-m"):
+            report.read(sys.argv[0])
+
+
+_start()

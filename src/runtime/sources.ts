@@ -1,0 +1,24 @@
+import nodeChanges from "./hooks/changes.cjs" with { type: "text" };
+import nodeFiles from "./hooks/files.cjs" with { type: "text" };
+import pythonFiles from "./hooks/files.py" with { type: "text" };
+import nodeEntry from "./hooks/preload.cjs" with { type: "text" };
+import nodeReport from "./hooks/report.cjs" with { type: "text" };
+import pythonReport from "./hooks/report.py" with { type: "text" };
+import pythonEntry from "./hooks/sitecustomize.py" with { type: "text" };
+import nodeSpare from "./hooks/spare.cjs" with { type: "text" };
+import pythonSpare from "./hooks/spare.py" with { type: "text" };
+import nodeWrap from "./hooks/wrap.cjs" with { type: "text" };
+
+/** The text of each hook file, by name. */
+export const SOURCES: Record<string, string> = {
+  "changes.cjs": nodeChanges,
+  "files.cjs": nodeFiles,
+  "files.py": pythonFiles,
+  "preload.cjs": nodeEntry,
+  "report.cjs": nodeReport,
+  "report.py": pythonReport,
+  "sitecustomize.py": pythonEntry,
+  "spare.cjs": nodeSpare,
+  "spare.py": pythonSpare,
+  "wrap.cjs": nodeWrap,
+};
