@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Tests `init` and `dev` on real Python, Go and Rust projects, with toolchains from conda-forge.
+# Tests `init` and `dev` on real Python, Go, Rust, pnpm, Yarn and Maven projects.
+# The toolchains come from conda-forge, npm and Debian.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,6 +22,34 @@ if ((${#missing[@]})); then
   [[ -d "$prefix/conda-meta" ]] && action=install || action=create
   micromamba "$action" --yes --quiet --prefix "$prefix" -c conda-forge "${missing[@]}"
   hash -r
+fi
+
+if [[ ! -x "$prefix/npm/node_modules/.bin/yarn" ]]; then
+  npm install --silent --ignore-scripts --prefix "$prefix/npm" pnpm@10 @yarnpkg/cli-dist@4
+fi
+export PATH="$prefix/npm/node_modules/.bin:$PATH"
+
+# Maven runs offline, on the plugins in Debian's repository folder.
+debs=()
+command -v mvn >/dev/null || debs+=(maven)
+command -v javac >/dev/null || debs+=(default-jdk-headless)
+for plugin in clean compiler dependency resources; do
+  [[ -d "/usr/share/maven-repo/org/apache/maven/plugins/maven-$plugin-plugin" ]] || debs+=("libmaven-$plugin-plugin-java")
+done
+# The plugins' descriptors refer to these, but their packages do not depend on them.
+[[ -d /usr/share/maven-repo/junit/junit/4.x ]] || debs+=(junit4)
+[[ -d /usr/share/maven-repo/org/junit/junit-bom ]] || debs+=(junit5)
+
+if ((${#debs[@]})); then
+  if command -v apt-get >/dev/null; then
+    apt=(apt-get -qq)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update
+    "${apt[@]}" install --yes --no-install-recommends "${debs[@]}"
+  else
+    echo "The Maven tests need Debian's or Ubuntu's packages, so they are left out." >&2
+    set -- --exclude test/toolchains/maven.test.ts "$@"
+  fi
 fi
 
 npx vitest run --config test/toolchains/vitest.config.ts "$@"

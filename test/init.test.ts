@@ -174,7 +174,7 @@ describe("detection", () => {
           "package com.example;\nclass App { public static void main(String[] a) {} }",
       },
       language: "java",
-      build: "mvn --quiet --batch-mode compile dependency:copy-dependencies -DincludeScope=runtime",
+      build: "mvn --quiet --batch-mode clean compile dependency:copy-dependencies -DincludeScope=runtime",
       run: `java -cp target/classes${delimiter}target/dependency/* com.example.App`,
     },
     {

@@ -1,4 +1,5 @@
 import { basename, delimiter, posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { type Detected, type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 
@@ -58,6 +59,24 @@ function mainClassOf(folder: Folder, file: string): string[] {
   return [packageName ? `${packageName}.${className}` : className];
 }
 
+const MAVEN_FLAGS = ["--quiet", "--batch-mode"];
+const MAVEN_GOALS = ["compile", "dependency:copy-dependencies", "-DincludeScope=runtime"];
+
+/** Only `clean` removes what Maven copied earlier: the jar of a changed or removed dependency, or a deleted resource. */
+const mavenBuild = (maven: string) => [maven, ...MAVEN_FLAGS, "clean", ...MAVEN_GOALS];
+
+/** Today's commands for a config file with the Maven build that 2.0.0 wrote. Any others come back as they are. */
+export function upgradeMavenCommands<Commands extends Pick<Detected, "build" | "run">>(commands: Commands): Commands {
+  const [maven = "", ...args] = commands.build ?? [];
+  const [, flag, classPath = ""] = commands.run;
+  const isReleased =
+    /^(mvn|\.\/mvnw(\.cmd)?)$/.test(maven) &&
+    isDeepStrictEqual(args, [...MAVEN_FLAGS, ...MAVEN_GOALS]) &&
+    flag === "-cp" &&
+    /^target\/classes[:;]target\/dependency\/\*$/.test(classPath);
+  return isReleased ? { ...commands, build: mavenBuild(maven) } : commands;
+}
+
 /** Running from the class path works whichever plugin packages the project, and skips packaging. */
 function maven(folder: Folder): Plan {
   const pom = folder.text("pom.xml").replace(/<!--.*?-->/gs, "");
@@ -74,9 +93,8 @@ function maven(folder: Folder): Plan {
       "Name the folder of the server's module",
     );
   }
-  const goals = ["compile", "dependency:copy-dependencies", "-DincludeScope=runtime"];
   return {
-    build: [wrapperOr(folder, "mvn", "mvnw", ".cmd"), "--quiet", "--batch-mode", ...goals],
+    build: mavenBuild(wrapperOr(folder, "mvn", "mvnw", ".cmd")),
     run: ["java", "-cp", ["target/classes", "target/dependency/*"].join(delimiter), mainClass],
     ignore: ["target"],
     how: "Maven",
