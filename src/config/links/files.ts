@@ -23,7 +23,7 @@ export function tomlAt(path: string): JsonObject {
     try {
       return structuredClone(parse(text));
     } catch (error) {
-      const lines = text.split("\n");
+      const lines = text.split(/\r?\n/);
       text = error instanceof TomlError ? lines.slice(0, Math.min(error.line, lines.length) - 1).join("\n") : "";
     }
   }

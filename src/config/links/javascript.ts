@@ -1,4 +1,4 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, readlinkSync } from "node:fs";
 import { join, sep } from "node:path";
 import { parse } from "jsonc-parser";
 import { entriesOf } from "../../base/folders.ts";
@@ -10,27 +10,23 @@ import { dependenciesFirst, type LinkedPackage } from "./package.ts";
 
 const RUNTIME_KEYS = ["dependencies", "optionalDependencies", "peerDependencies"];
 
-/** Every package manager keeps its store of downloaded packages under a node_modules, and links to those are not the user's. */
+/** pnpm links every package to its store. Reading the link is much quicker than following it. */
+const STORE = /(^|[\\/])\.(pnpm|bun|store|deno)[\\/]/;
+
+/** Every package manager keeps downloaded packages under a node_modules, so a link that ends there is not the user's. */
 function linkTarget(link: string): string[] {
-  const dir = realFolder(link);
+  const dir = STORE.test(attempt(() => readlinkSync(link)) ?? "") ? undefined : realFolder(link);
   return dir && !dir.split(sep).includes("node_modules") ? [dir] : [];
 }
 
-const linksIn = (modules: string): string[] =>
+/** Each name in a node_modules, with the folder that it links to. An installed copy has none. */
+const packagesIn = (modules: string, scope = ""): [name: string, target: string[]][] =>
   entriesOf(modules).flatMap((entry) => {
-    if (entry.name.startsWith("@")) return linksIn(join(modules, entry.name));
-    return entry.isSymbolicLink() && !entry.name.startsWith(".") ? linkTarget(join(modules, entry.name)) : [];
+    const { name } = entry;
+    if (name.startsWith(".")) return [];
+    if (name.startsWith("@") && !scope) return packagesIn(join(modules, name), `${name}/`);
+    return [[scope + name, entry.isSymbolicLink() ? linkTarget(join(modules, name)) : []]];
   });
-
-/** Undefined when Node would not find the package from `dir`, and empty when it finds an installed copy. */
-function installedLink(dir: string, name: string): string[] | undefined {
-  for (const above of ancestors(dir)) {
-    const path = join(above, "node_modules", name);
-    const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
-    if (stats) return stats.isSymbolicLink() ? linkTarget(path) : [];
-  }
-  return undefined;
-}
 
 const pathIn = (range: unknown) => /^(?:file:|link:|portal:|(?=\.\.?\/))(.+)/.exec(String(range))?.[1];
 
@@ -45,11 +41,15 @@ export function javascriptLinks({ cwd, env }: Command): LinkedPackage[] {
   // This parser gives what it could read of a broken file.
   const manifestOf = cached((dir) => asObject(parse(textAt(join(dir, "package.json")))));
   const packageAt = cached((dir) => buildOf(dir, manifestOf(dir), env));
+  const plugAndPlayRoot = cached((dir) => nearestWith(dir, ".pnp.cjs"));
   const workspacesOf = cached(yarnWorkspaces);
   const isWorkspaceRoot = cached((dir) => manifestOf(dir).workspaces || existsSync(join(dir, "pnpm-workspace.yaml")));
 
+  const modulesOf = cached((dir) => new Map(packagesIn(join(dir, "node_modules"))));
+  const lookupPath = cached((dir) => ancestors(dir).map(modulesOf));
+
   const plugAndPlayLink = (dir: string, name: string) => {
-    const root = nearestWith(dir, ".pnp.cjs");
+    const root = plugAndPlayRoot(dir);
     if (!root) return [];
     return foldersAt(root, [pathIn(table(manifestOf(root), "resolutions")[name]) ?? workspacesOf(root).get(name)]);
   };
@@ -57,13 +57,15 @@ export function javascriptLinks({ cwd, env }: Command): LinkedPackage[] {
     keys
       .flatMap((key) => Object.entries(table(manifestOf(dir), key)))
       .flatMap(([name, range]) => {
-        const installed = installedLink(dir, name);
+        const installed = lookupPath(dir)
+          .find((modules) => modules.has(name))
+          ?.get(name);
         if (installed?.length) return installed;
         return pathIn(range) ? foldersAt(dir, [pathIn(range)]) : (installed ?? plugAndPlayLink(dir, name));
       });
   /** What `npm link` added. A workspace's root also has a link to each member, whether it is used or not. */
   const undeclared = cached((dir) =>
-    linksIn(join(dir, "node_modules")).filter((target) => !(isWorkspaceRoot(dir) && isWithin(dir, target))),
+    [...modulesOf(dir).values()].flat().filter((target) => !(isWorkspaceRoot(dir) && isWithin(dir, target))),
   );
   const needed = cached((dir) => declared(dir, RUNTIME_KEYS));
   const used = (dir: string) => [
