@@ -91,6 +91,4 @@ const ENTRY_NOT_LOADED = new RegExp(`(Error\\b|resource:).*${NODE_ENTRY.source}`
  * Node failing to load the entry.
  */
 export const blamesHook = (stderr: string): boolean =>
-  ENTRY_NOT_LOADED.test(stderr) ||
-  (stderr.includes("ERR_ACCESS_DENIED") &&
-    /preloadModules|resolveForCJSWithHooks.*\n.*internal\/preload/i.test(stderr));
+  ENTRY_NOT_LOADED.test(stderr) || (stderr.includes("ERR_ACCESS_DENIED") && stderr.includes("_preloadModules"));

@@ -7,7 +7,10 @@ import pythonReport from "./hooks/report.py" with { type: "text" };
 import pythonEntry from "./hooks/sitecustomize.py" with { type: "text" };
 import nodeSpare from "./hooks/spare.cjs" with { type: "text" };
 import pythonSpare from "./hooks/spare.py" with { type: "text" };
+import pythonStdio from "./hooks/stdio.py" with { type: "text" };
 import nodeWrap from "./hooks/wrap.cjs" with { type: "text" };
+import pythonWrap from "./hooks/wrap.py" with { type: "text" };
+import pythonWrites from "./hooks/writes.py" with { type: "text" };
 
 /** The text of each hook file, by name. */
 export const SOURCES: Record<string, string> = {
@@ -20,5 +23,8 @@ export const SOURCES: Record<string, string> = {
   "sitecustomize.py": pythonEntry,
   "spare.cjs": nodeSpare,
   "spare.py": pythonSpare,
+  "stdio.py": pythonStdio,
   "wrap.cjs": nodeWrap,
+  "wrap.py": pythonWrap,
+  "writes.py": pythonWrites,
 };

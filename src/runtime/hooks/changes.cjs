@@ -1,6 +1,6 @@
 // Reports each change that the process makes to a file, before and after.
 const fs = require("node:fs");
-const { join } = require("node:path");
+const { dirname, join } = require("node:path");
 const { absolute, beforeOutput, change, isTracked, read, role, walk } = require("./report.cjs");
 const { guarded, observe, observeFs } = require("./wrap.cjs");
 
@@ -104,10 +104,10 @@ function write(target, withHash) {
   return typeof descriptor === "number" ? writeTo(descriptor) : change([absolute(target)], withHash);
 }
 
-/** The path itself, as "", and every file beneath it if it is a folder. */
+/** The path itself, as "", and all that lies beneath it if it is a folder. */
 function namesAt(path) {
   try {
-    return fs.lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ? ["", ...walk(path).files] : [""];
+    return fs.lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ? Object.values(walk(path)).flat() : [""];
   } catch {
     return [""];
   }
@@ -129,6 +129,14 @@ function remove([target, options]) {
   return isTracked(path) ? change(options?.recursive ? under(path, namesAt(path)) : [path]) : undefined;
 }
 
+/** A server often probes for a folder and then makes it, which must not look like somebody else's doing. */
+function makeFolder([target]) {
+  const created = [];
+  for (let path = absolute(target); isTracked(path) && !fs.existsSync(path); path = dirname(path)) created.push(path);
+  return change(created);
+}
+
+observeFs("mkdir", makeFolder);
 observeFs("open", open);
 observeFs("close", ([descriptor]) => close(descriptor));
 observeFs("writeFile", ([target, , options]) => write(target, !parseFlags(options?.flag).appends));

@@ -5,7 +5,7 @@ const { isAbsolute, join, resolve } = require("node:path");
 const { isMainThread } = require("node:worker_threads");
 const { flush } = require("./changes.cjs");
 const { absolute, inputArrived, isTracked, list, missing, read, role, walk } = require("./report.cjs");
-const { observe, observeFs } = require("./wrap.cjs");
+const { FORMS, guarded, observe, observeFs, replace } = require("./wrap.cjs");
 
 const STDIN = 0;
 
@@ -36,6 +36,20 @@ function onInput(failed, result) {
 
 const readInput = (source) => (source === STDIN && isMainThread ? onInput : undefined);
 
+/** Written out, because a tool may read thousands of files before the general wrapper has been optimised. */
+function observeReadFile(owner, name) {
+  replace(
+    owner,
+    name,
+    (original) =>
+      function (...args) {
+        if (args[0] === STDIN && isMainThread && owner === fs) return FORMS.sync(original, this, args, onInput);
+        guarded(read, args[0]);
+        return original.apply(this, args);
+      },
+  );
+}
+
 /** Waits for the process to ask for the stream, because creating it changes the descriptor's mode. */
 function whenCreated(name, action) {
   const property = Object.getOwnPropertyDescriptor(process, name);
@@ -49,7 +63,9 @@ function whenCreated(name, action) {
 
 if (role === "server") {
   // Both module loaders read through `readFile` or `open`.
-  observeFs("readFile", (args) => readInput(args[0]) ?? read(args[0]));
+  observeReadFile(fs, "readFileSync");
+  observe(fs, "readFile", (args) => readInput(args[0]) ?? read(args[0]), "callback");
+  observeReadFile(fs.promises, "readFile");
   observe(fs, "openAsBlob", ([target]) => read(target));
   observe(process, "loadEnvFile", ([target = ".env"]) => read(target));
   observe(process, "dlopen", ([, target]) => read(target.replace(/^\\\\\?\\/, "")));

@@ -1,6 +1,6 @@
 // Node loads this with --require. Every descendant of a server does too, so it must load in any version.
 if (!process.versions.bun && !process.versions.deno) {
-  if (process.env.RELOADEROO_HOOK) {
+  if (process.env.RELOADEROO_HOOK && Number.parseInt(process.versions.node, 10) >= 18) {
     try {
       require("./files.cjs");
     } catch (_error) {

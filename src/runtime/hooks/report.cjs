@@ -22,13 +22,16 @@ const MAX_HASHED_BYTES = 64 * 1024;
 const READS_BEFORE_BATCHING = 100;
 const MAX_BATCH_PATHS = 2000;
 const BATCH_MS = 20;
-const EXCLUDED = /[\\/](?:node_modules|site-packages|dist-packages|\.git|__pycache__)(?:[\\/]|$)/;
-/** Absolute and normalised, so that the slow `resolve` can be skipped. */
-const PLAIN = sep === "/" ? /^(?:\/[^/.\0][^/\0]*)+$/ : /^\0/;
+const EXCLUDED_NAMES = "node_modules|site-packages|dist-packages|\\.git|__pycache__";
+const EXCLUDED = new RegExp(`[\\\\/](?:${EXCLUDED_NAMES})(?:[\\\\/]|$)`);
 
 const [log, role, mark, ...roots] = process.env.RELOADEROO_HOOK.split("\x1f");
 const run = Object.keys(process.env).find((name) => name.startsWith(mark)) ?? "";
 const prefixes = roots.map((root) => join(root, sep));
+/** A normalised POSIX path that is tracked. Most paths match, and so skip the slower general test. */
+const PLAINLY_TRACKED = new RegExp(
+  `^(?=/)(?:${prefixes.map((prefix) => prefix.slice(0, -1).replace(/\W/g, "\\$&")).join("|") || "$"})(?:/(?!${EXCLUDED_NAMES})[^/.\\0][^/\\0]*)+$`,
+);
 
 const readPaths = new Set();
 const listedPaths = new Set();
@@ -40,8 +43,7 @@ let serving = false;
 let lostReport = false;
 
 function absolute(target) {
-  if (typeof target === "string")
-    return PLAIN.test(target) ? target : target.includes("\0") ? undefined : resolve(target);
+  if (typeof target === "string") return target.includes("\0") ? undefined : resolve(target);
   if (target instanceof Uint8Array) return absolute(Buffer.from(target).toString());
   return target?.href ? absolute(fileURLToPath(target)) : undefined;
 }
@@ -53,6 +55,13 @@ function isTracked(path) {
     if (path.startsWith(prefix) ? !EXCLUDED.test(path.slice(prefix.length - 1)) : path + sep === prefix) return true;
   }
   return false;
+}
+
+const rootsAreExcluded = prefixes.some((prefix) => EXCLUDED.test(prefix));
+
+function isPlainlyExcluded(target) {
+  const text = typeof target === "string" ? target : target?.pathname;
+  return !rootsAreExcluded && text?.includes("/node_modules/") && !text.includes("/../");
 }
 
 function statsOf(path, options) {
@@ -121,8 +130,12 @@ function isNew(paths, path) {
 }
 
 function read(target) {
-  const path = absolute(target);
-  if (!isNew(readPaths, path)) return;
+  const plain = typeof target === "string" && PLAINLY_TRACKED.test(target);
+  // Installed packages are most of what a server reads as it starts.
+  if (!plain && isPlainlyExcluded(target)) return;
+  const path = plain ? target : absolute(target);
+  const { size } = readPaths;
+  if (!(plain || isTracked(path)) || readPaths.add(path).size === size) return;
   if (serving && ++readsSinceOutput > READS_BEFORE_BATCHING) {
     batch ??= { paths: [], since: now(), timer: setTimeout(guarded, BATCH_MS, send).unref() };
     if (batch.paths.push(path) >= MAX_BATCH_PATHS) send();
@@ -142,14 +155,14 @@ function list(path) {
   if (isNew(listedPaths, path)) send(record("L", "", path));
 }
 
-/** What lies beneath a folder, as relative paths. Links are not followed. */
+/** A folder, as "", and what lies beneath it, as relative paths. Links are not followed. */
 function walk(folder) {
   const found = { files: [], folders: [""] };
   for (const parent of found.folders) {
     try {
       for (const each of readdirSync(join(folder, parent), { withFileTypes: true })) {
-        if (!EXCLUDED.test(sep + each.name))
-          found[each.isDirectory() ? "folders" : "files"].push(join(parent, each.name));
+        if (EXCLUDED.test(sep + each.name)) continue;
+        found[each.isDirectory() ? "folders" : "files"].push(join(parent, each.name));
       }
     } catch {
       // Unreadable, so the operation will not get into it either.
@@ -184,7 +197,7 @@ function change(candidates, withHash = false) {
 }
 
 function inputArrived() {
-  if (serving || lostReport || (isTracked(entry.paths[0]) && !entry.seen[0])) return;
+  if (serving || lostReport || (entry.paths.some(isTracked) && !entry.seen[0])) return;
   serving = true;
   send(record("S", "", ""));
 }

@@ -2,7 +2,7 @@
 # of `os` are imported by name here, before they are wrapped. No public function raises.
 import os
 from _thread import RLock
-from os import close, fsdecode, fspath, scandir, sep, stat, write
+from os import close, fsdecode, fspath, getcwd, scandir, sep, stat, write
 from os import open as open_descriptor
 from os.path import abspath, islink, join
 from stat import S_ISDIR, S_ISREG
@@ -115,12 +115,14 @@ def _tracked_path(target):
     """The same as `absolute` and `is_tracked`, but quick for one more file in a known folder."""
     try:
         text = fspath(target)
-        folder, _, name = text.rpartition(sep)
-        if name and name[0] != "." and name not in EXCLUDED and "\0" not in name and sep == "/":
-            if folder not in known_folders and text[0] == sep and absolute(folder) == folder:
-                known_folders[folder] = is_tracked(folder)
+        if text[0] != "/":
+            text = f"{getcwd()}/{text}"
+        folder, _, name = text.rpartition("/")
+        if name[0] != "." and name not in EXCLUDED and "\0" not in name:
             if folder in known_folders:
                 return text if known_folders[folder] else None
+            if sep == "/" and folder and absolute(folder) == folder:
+                known_folders[folder] = is_tracked(folder)
     except Exception:
         pass
     path = absolute(target)
@@ -129,18 +131,25 @@ def _tracked_path(target):
 
 def read(target):
     global batch_since, reads_since_output
-    path = tracks_reads and _tracked_path(target)
+    if not tracks_reads or (type(target) is str and target in read_paths):
+        return
+    path = _tracked_path(target)
     if not path or path in read_paths:
         return
+    reads_since_output += 1
+    # The lock is not needed to add to a batch that has begun, and would be much of the cost.
+    if 0 < len(batch) < MAX_BATCH_PATHS:
+        batch.append(path)
+        read_paths.add(path)
+        return
     with lock:
-        reads_since_output += 1
         if not output_seen or reads_since_output <= READS_BEFORE_BATCHING:
             _send(_record("R", _state(path), path))
         else:
             if not batch:
                 batch_since = time_ns() // 1_000_000
             batch.append(path)
-            if len(batch) >= MAX_BATCH_PATHS:
+            if len(batch) > MAX_BATCH_PATHS:
                 _send()
         read_paths.add(path)
 
@@ -158,18 +167,20 @@ def listed(path):
         listed_paths.add(path)
 
 
-def files_beneath(folder):
-    """As suffixes of the folder's path. Links are not followed."""
-    files, folders = [], [""] if _state(folder) == "d" and not islink(folder) else []
+def beneath(folder):
+    """All that lies beneath a folder, as suffixes of its path. Links are not followed."""
+    found, folders = [], [""] if _state(folder) == "d" and not islink(folder) else []
     for parent in folders:
         try:
             with scandir(folder + parent) as entries:
                 for each in entries:
                     if each.name not in EXCLUDED:
-                        (folders if each.is_dir(follow_symlinks=False) else files).append(parent + sep + each.name)
+                        found.append(parent + sep + each.name)
+                        if each.is_dir(follow_symlinks=False):
+                            folders.append(found[-1])
         except OSError:
-            pass
-    return files
+            pass  # Unreadable, though it can still be moved.
+    return found
 
 
 def _count(path, step):

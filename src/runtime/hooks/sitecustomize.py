@@ -9,12 +9,16 @@ def _start():
     sys.path[:] = [each for each in sys.path if each != folder]
     sys.path_importer_cache.pop(folder, None)
 
+    parts = {}
+
     def load(name):
-        """Keeps the part out of sys.modules, where it could take the place of a module of the project."""
-        loader = type(__loader__)("reloaderoo_" + name, os.path.join(folder, name + ".py"))
-        module = type(os)(loader.name)
-        exec(loader.get_code(loader.name), module.__dict__)
-        return module
+        """How the hook's parts import each other. They stay out of sys.modules, which belongs to the program."""
+        if name not in parts:
+            loader = type(__loader__)("reloaderoo_" + name, os.path.join(folder, name + ".py"))
+            part = parts[name] = type(os)(loader.name)
+            part.load = load
+            exec(loader.get_code(loader.name), part.__dict__)
+        return parts[name]
 
     def run_user_sitecustomize():
         ours = sys.modules.pop("sitecustomize")
@@ -30,7 +34,7 @@ def _start():
     if os.environ.get("RELOADEROO_HOOK") and sys.version_info >= (3, 10):
         try:
             report = load("report")
-            load("files").attach(report)
+            load("files")
         except Exception:
             report = None  # The process runs untracked, and never says otherwise.
 

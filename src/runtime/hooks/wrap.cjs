@@ -100,4 +100,4 @@ function observeFs(name, before) {
   observe(fs.promises, name, before, "promise");
 }
 
-module.exports = { guarded, observe, observeFs };
+module.exports = { FORMS, guarded, observe, observeFs, replace };
