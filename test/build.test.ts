@@ -89,7 +89,7 @@ test("saves of several files during one build are all kept", async () => {
   await client.call("version");
   where.edit({ version: "SLOW" });
   await expect.poll(builds).toHaveLength(2);
-  where.write("a.js", "");
+  where.write("a.js", "// edit");
   await expect.poll(builds).toHaveLength(3);
   where.write("b.js", "");
   where.release("go");
@@ -105,37 +105,34 @@ test("a build is ended at its time limit", async () => {
   await expectGone(builds());
 });
 
-test.each([
-  ["a usual folder", "out", "", 1],
-  ["any other folder", "emitted", "", 6],
-  ["any other folder, differently each time", "emitted", '+ "//" + Math.random()', 6],
-])(
-  "a build that writes into %s in the watched tree is named, and then runs once a save",
-  async (_, output, extra, most) => {
-    const { where, client, builds } = await building({ output, extra });
-    expect(await client.text("version")).toBe("one");
-    await client.logged(new RegExp(`${output}/server.mjs is written by the build`));
-    const learning = builds().length;
-    expect(learning).toBeLessThanOrEqual(most);
-    where.edit({ version: "two" });
-    expect(await client.text("version")).toBe("two");
-    expect(builds()).toHaveLength(learning + 1);
-  },
-);
+const SCRATCH = 'const f = Math.random() + ".mjs"; fs.writeFileSync(f, ""); fs.rmSync(f);';
 
 test.each([
-  [
-    "a scratch file that it removes again",
-    'const f = Math.random() + ".mjs"; fs.writeFileSync(f, ""); fs.rmSync(f);',
-    1,
-  ],
-  ["a file with a new name each time", 'fs.writeFileSync("app-" + Math.random() + ".js", "");', 6],
-  ["a folder with a new name each time", 'fs.writeFileSync(fs.mkdtempSync("run-") + "/a.log", "");', 5],
-])("a build that writes %s comes to an end", async (_, code, most) => {
-  const { where, client, builds } = await building({ extra: `); ${code} (0` });
-  expect(await client.text("version")).toBe("one");
-  const learning = builds().length;
-  expect(learning).toBeLessThanOrEqual(most);
+  ["into a usual folder", { output: "out" }],
+  ["into any other folder", { output: "emitted" }],
+  ["into any other folder, differently each time", { output: "emitted", extra: '+ "//" + Math.random()' }],
+  ["a scratch file that it removes again", { extra: `); ${SCRATCH} (0` }],
+  ["a file with a new name each time", { extra: '); fs.writeFileSync("app-" + Math.random() + ".js", ""); (0' }],
+  ["a folder with a new name each time", { extra: '); fs.writeFileSync(fs.mkdtempSync("run-") + "/a.txt", ""); (0' }],
+])("a build that writes %s runs once a save", async (_, options) => {
+  const { where, client, builds } = await building(options);
+  expect([await client.text("version"), builds().length]).toEqual(["one", 1]);
   where.edit({ version: "two" });
-  expect([await client.text("version"), builds().length]).toEqual(["two", learning + 1]);
+  expect([await client.text("version"), await client.text("version"), builds().length]).toEqual(["two", "two", 2]);
+});
+
+test.each([
+  ["into a usual folder", { output: "out" }, 1],
+  ["a scratch file that it removes again", { extra: `); ${SCRATCH} (0` }, 1],
+  ["into any other folder", { output: "emitted" }, 2],
+])("with no hook, a build that writes %s settles", async (_, options, times) => {
+  const { client, builds } = await building({ ...options, flags: ["--watch", ".", "--no-hooks"] });
+  expect([await client.text("version"), await client.text("version"), builds().length]).toEqual(["one", "one", times]);
+});
+
+test("with no hook, a build that makes up a new source each time is stopped, and the calls say why", async () => {
+  const extra = '); fs.writeFileSync("app-" + Math.random() + ".js", ""); (0';
+  const { client, builds } = await building({ extra, flags: ["--watch", ".", "--no-hooks"] });
+  expect(builds()).toHaveLength(3);
+  expect(await client.text("version")).toMatch(/app-.*\.js keeps changing while the server builds/);
 });

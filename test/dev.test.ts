@@ -103,7 +103,7 @@ test("with no config file, dev uses what init would detect and says so", async (
   await client.logged(/No reloaderoo\.toml here/);
   where.edit({ version: "two" });
   expect(await client.text("version")).toBe("two");
-  for (const file of ["prompts/hello.md", ".env"]) {
+  for (const file of ["lib/util.js", ".env"]) {
     const pid = await client.text("pid");
     where.write(file, "");
     expect(await client.text("pid"), file).not.toBe(pid);

@@ -37,7 +37,7 @@ describe("detection", () => {
       language: "typescript",
       build: "pnpm run build",
       run: "node lib/index.js",
-      ignore: ["./lib", "./.*"],
+      ignore: ["./lib"],
     },
     {
       name: "a start script, with its flags and without its watcher",
@@ -60,7 +60,7 @@ describe("detection", () => {
       },
       build: "yarn run build",
       run: "node out/a.js",
-      ignore: ["./out", "./.*"],
+      ignore: ["./out"],
     },
     {
       name: "tsx when there is no build",
@@ -84,7 +84,7 @@ describe("detection", () => {
       files: { ...TSC, "bin/cli.js": "", "package.json": json({ bin: "bin/cli.js", scripts: { build: "tsc" } }) },
       build: "npm run build",
       run: "node bin/cli.js",
-      ignore: ["./lib", "./.*"],
+      ignore: ["./lib"],
     },
     {
       name: "Bun",
@@ -130,7 +130,7 @@ describe("detection", () => {
       language: "golang",
       build: "go build -o .reloaderoo/server ./cmd/x-mcp",
       run: "./.reloaderoo/server",
-      watch: expect.arrayContaining(["**/*.go", "go.mod", "go.sum", "ui/static"]),
+      watch: ["ui/static"],
     },
     {
       name: "a Cargo workspace",
@@ -192,7 +192,7 @@ describe("detection", () => {
       language,
       build: lineOf(build),
       run: lineOf(run),
-      watch: watch.default_paths,
+      watch: watch.extra_paths,
       ignore: watch.ignore,
     }).toMatchObject({
       build: "",

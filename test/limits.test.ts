@@ -313,7 +313,7 @@ describe.runIf(LINUX && spawnSync(unshare, probe).status === 0)("exhausted file 
     rawClient(startProcess(withWatches(count, [...COMMAND, "--watch", ".", "--", ...SERVER]), where)).initialize();
   const EXPLAINED = /no more file watches.*files are polled.*max_user_watches/g;
 
-  // The project and the folder above it take two, and the executable needs one more for itself.
+  // The project takes one, and so does each folder above it.
   test.each([0, 1, 2])("with %i at the start, saves are seen and nothing piles up", async (count) => {
     const where = project();
     const client = await watching(where, count);
@@ -324,7 +324,7 @@ describe.runIf(LINUX && spawnSync(unshare, probe).status === 0)("exhausted file 
       expect(await client.text("version")).toBe(version);
     }
     await expect.poll(() => descriptorCount(client.child.pid)).toBeLessThanOrEqual(descriptors);
-    if (count < 2) expect(client.stderr.match(EXPLAINED)).toHaveLength(1);
+    expect(client.stderr.match(EXPLAINED)).toHaveLength(1);
   });
 
   test("a save made just as they run out is not missed", async () => {

@@ -94,7 +94,8 @@ export class Child {
 
   private constructor(
     readonly native: ChildProcessWithoutNullStreams,
-    mark: string,
+    /** The name of a variable that all of its tree has. */
+    readonly mark: string,
     private readonly unguard: () => void,
     private readonly options: ChildOptions,
   ) {

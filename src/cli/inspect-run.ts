@@ -1,5 +1,6 @@
 import { Failure } from "../base/failure.ts";
 import type { outputOptions, replyOptions, serverOptions, sessionOptions } from "../config/inspect-options.ts";
+import { buildLimitMs } from "../config/plan.ts";
 import { Inspector } from "../inspect/inspector.ts";
 import type { Operation } from "../inspect/operations.ts";
 import { repliesFrom } from "../inspect/replies.ts";
@@ -20,7 +21,7 @@ export async function inspectorFor(invocation: Invocation<Reaching>): Promise<In
   return new Inspector(session ? sessionTarget(session, echo) : await resolveTarget(invocation), {
     era: options.era,
     // A session's build is part of the wait for its server, where a one-shot's comes before.
-    timeoutMs: given.timeout ?? options.timeout + (session?.plan.build?.timeoutMs ?? 0),
+    timeoutMs: given.timeout ?? options.timeout + (session ? buildLimitMs(session.plan) : 0),
     progressExtends: given.timeout === undefined,
     logLevel: given.logLevel,
     replies,

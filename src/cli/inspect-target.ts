@@ -69,11 +69,11 @@ export async function resolveTarget(invocation: Invocation<typeof serverOptions>
       headers: [...named.headers.filter(([name]) => !replaced.has(name.toLowerCase())), ...given],
     });
   }
-  const { server, build, project, options: planned } = await named.makePlan();
+  const { server, builds, project, options: planned } = await named.makePlan();
   const log = new Log(host.stderr, options.logLevel);
   const echo = options.quiet ? undefined : log.echo;
   for (const { level, text } of options.quiet ? [] : (project.notes ?? [])) log.say(level, text);
-  if (build) {
+  for (const build of builds) {
     const { runBuild } = await import("../supervisor/build.ts");
     await runBuild(
       build,

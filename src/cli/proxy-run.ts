@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { Log, type LogLevel } from "../base/log.ts";
 import { MIB } from "../base/text.ts";
 import { LogRing } from "../child/log-ring.ts";
-import type { Plan } from "../config/plan.ts";
+import { buildLimitMs, type Plan } from "../config/plan.ts";
 import type { Streams } from "../jsonrpc/wire.ts";
 import type { ProcessTable } from "../processes/process-table.ts";
 import { ReloadProxy } from "../proxy/proxy.ts";
@@ -11,12 +11,12 @@ import { CommandLauncher } from "../supervisor/command-launcher.ts";
 import type { Host } from "./command.ts";
 import { Trace } from "./trace.ts";
 
-const settingsOf = ({ options, build, project }: Plan): ProxySettings => ({
-  ...options,
-  buildMs: build?.timeoutMs ?? 0,
-  prefix: options.name ? `${options.name}_` : "",
-  resubscribe: project.resubscribe ?? true,
-  watching: options.watch.length > 0 || project.configFiles !== undefined,
+const settingsOf = (plan: Plan): ProxySettings => ({
+  ...plan.options,
+  buildMs: buildLimitMs(plan),
+  prefix: plan.options.name ? `${plan.options.name}_` : "",
+  resubscribe: plan.project.resubscribe ?? true,
+  watching: plan.isWatching,
 });
 
 /** One run of the proxy: joins the log, the launcher and the watcher to it, and keeps them on the current plan. */
@@ -52,7 +52,11 @@ export class ProxyRun {
       await Promise.all([this.watch(current), this.offerProcesses(current, host), this.warmUp(current)]);
       return current;
     };
-    this.launcher = new CommandLauncher(commands, { ring, echo: log.echo, whereTheRestIs: "see get_server_logs" });
+    this.launcher = new CommandLauncher(
+      commands,
+      { ring, echo: log.echo, whereTheRestIs: "see get_server_logs" },
+      { report: this.report, retry: (cause) => void this.proxy.supervisor.reload({ kind: "save", cause }) },
+    );
     this.proxy = new ReloadProxy(streams, this.launcher, this.context);
   }
 
@@ -114,32 +118,18 @@ export class ProxyRun {
     }
   }
 
-  private async watch({ options, project, envFiles }: Plan): Promise<void> {
-    if (!this.context.settings.watching) return;
+  private async watch(plan: Plan): Promise<void> {
+    if (!plan.isWatching) return;
     const { proxy, launcher } = this;
-    const { supervisor } = proxy;
-    if (!launcher.watch) {
-      const { Watch } = await import("../watch/watch.ts");
-      launcher.watch = new Watch({
-        situation() {
-          const ageMs = supervisor.serverAgeMs;
-          return {
-            step: launcher.building ? "build" : supervisor.phase === "starting" ? "start" : undefined,
-            server: ageMs === undefined ? undefined : { ...proxy.activity, ageMs, generation: supervisor.generation },
-          };
-        },
-        reload: (cause, delayMs) => void supervisor.reload({ kind: "request", cause, delayMs }),
-        report: this.report,
-      });
-      proxy.watchWith(launcher.watch.flush);
-    }
-    launcher.watch.configure({
-      dir: project.dir,
-      paths: options.watch,
-      ignore: options.ignore,
-      files: [...envFiles, ...(project.configFiles ?? [])],
-      ownFiles: options.logFile ? [resolve(options.logFile)] : [],
-      poll: options.poll,
+    const [{ Watch }, { watchSettingsOf }] = await Promise.all([
+      import("../watch/watch.ts"),
+      import("../watch/settings.ts"),
+    ]);
+    if (launcher.watch) return launcher.watch.configure(watchSettingsOf(plan));
+    launcher.watch = new Watch(watchSettingsOf(plan), {
+      reload: (request) => void proxy.supervisor.reload({ ...request, kind: "save" }),
+      report: this.report,
     });
+    proxy.watchWith(launcher.watch.beforeRequests);
   }
 }

@@ -11,9 +11,9 @@ export async function serveOnStdio(
   { host, runInside }: Pick<Invocation<never>, "host" | "runInside">,
 ): Promise<number> {
   const plan = await makePlan();
-  const { options, server, build, project } = plan;
+  const { options, server, builds, project } = plan;
   // A build may be what creates the program.
-  if (!build) locateProgram(server);
+  if (builds.length === 0) locateProgram(server);
   if (options.dryRun) {
     for (const { text } of project.notes ?? []) host.stderr.write(`${text}\n`);
     if (!options.quiet) host.stderr.write((await import("./dry-run.ts")).dryRunReport(plan));

@@ -5,7 +5,7 @@ import type { Session } from "../sessions/session.ts";
 import type { SessionInvocation } from "./inspect-session.ts";
 import { namedServer } from "./inspect-target.ts";
 
-const SET_AT_THE_START = ["watch", "ignore", "poll", "build", "envFile", "warm", "warmSkip"] as const;
+const SET_AT_THE_START = ["watch", "ignore", "poll", "hooks", "build", "envFile", "warm", "warmSkip"] as const;
 
 async function commandAskedFor(invocation: SessionInvocation): Promise<string[] | undefined> {
   const { options, serverCommand, host } = invocation;

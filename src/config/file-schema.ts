@@ -65,6 +65,7 @@ export const projectFileSchema = table({
     "Picks the defaults for [build], [run] and [watch]",
   ),
   name: fromOption(proxyOptions.name),
+  hooks: fromOption(proxyOptions.hooks),
   warm: fromOption(proxyOptions.warm),
   warm_skip: fromOption(proxyOptions.warmSkip),
   env_files: fromOption(proxyOptions.envFile),
@@ -77,6 +78,7 @@ export const projectFileSchema = table({
     table({
       command: key(string, 'The program that builds, run with no shell. "" means no build'),
       args: key(strings, "Its arguments"),
+      linked: key(v.boolean("must be true or false"), "First run the build script of each linked package"),
       timeout: fromOption(proxyOptions.buildTimeout),
     }),
   ),
@@ -85,8 +87,8 @@ export const projectFileSchema = table({
   ),
   watch: v.optional(
     table({
-      default_paths: key(strings, "Files, folders or globs to watch, in place of the language's"),
-      extra_paths: key(strings, "More of them"),
+      default_paths: key(strings, "Files, folders or globs to watch, in place of the whole project"),
+      extra_paths: key(strings, "Files, folders or globs whose change always reloads the server"),
       ignore: fromOption(proxyOptions.ignore),
       poll: fromOption(proxyOptions.poll),
     }),

@@ -49,6 +49,7 @@ export const sessionOptions = {
   watch: { ...watch, description: "With --session: reload when one of these files changes" },
   ignore,
   poll,
+  hooks: proxyOptions.hooks,
   warm: proxyOptions.warm,
   warmSkip: proxyOptions.warmSkip,
   idleTimeout: integer({

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { DISTINCTIVE_LENGTH, namesASecret } from "../base/secrets.ts";
 import { type Command, commandOf, requireDirectory } from "../child/command.ts";
+import type { LinkedPackage } from "./links/index.ts";
 import { defaultsOf } from "./option.ts";
 import { type ProxyValues, proxyOptions } from "./proxy-options.ts";
 
@@ -9,6 +10,10 @@ export interface Project {
   dir: string;
   run: string[];
   build?: string[] | undefined;
+  /** Whether the builds of linked packages run before its own. */
+  buildsLinks?: boolean;
+  /** Whether all of its folder is watched, and not only named paths. */
+  watchesAll?: boolean;
   env?: Record<string, string> | undefined;
   settings?: Partial<ProxyValues>;
   resubscribe?: boolean;
@@ -24,7 +29,10 @@ export interface Plan {
   project: Project;
   options: ProxyValues;
   server: Command;
-  build: { command: Command; timeoutMs: number } | undefined;
+  /** In the order in which they run. */
+  builds: { command: Command; timeoutMs: number; linked?: boolean }[];
+  links: LinkedPackage[];
+  isWatching: boolean;
   envFiles: string[];
   secrets: string[];
 }
@@ -36,6 +44,9 @@ function combine(fromFile: Partial<ProxyValues>, given: Partial<ProxyValues>): P
     options[key] = [...(fromFile[key] ?? []), ...(given[key] ?? [])];
   return options;
 }
+
+/** The longest that its builds may take. */
+export const buildLimitMs = ({ builds }: Plan): number => builds.reduce((sum, { timeoutMs }) => sum + timeoutMs, 0);
 
 export async function planFor(
   project: Project,
@@ -50,11 +61,23 @@ export async function planFor(
   const build = options.build
     ? { ...commandOf([options.build], dir, env), shell: true }
     : project.build && commandOf(project.build, dir, env);
+  const server = commandOf(project.run, dir, env);
+  const isWatching = options.watch.length > 0 || project.configFiles !== undefined;
+  const found = isWatching ? (await import("./links/index.ts")).linkedPackages(server) : [];
+  const links = project.buildsLinks ? found : found.map((link) => ({ ...link, build: undefined, outputs: [] }));
+  const timeoutMs = options.buildTimeout;
   return {
     project,
     options,
-    server: commandOf(project.run, dir, env),
-    build: build && { command: build, timeoutMs: options.buildTimeout },
+    server,
+    builds: [
+      ...links.flatMap((link) =>
+        link.build ? { command: commandOf(link.build, link.dir, env), timeoutMs, linked: true } : [],
+      ),
+      ...(build ? [{ command: build, timeoutMs }] : []),
+    ],
+    links,
+    isWatching,
     envFiles,
     secrets: [
       ...[fromFiles, project.env ?? {}].flatMap(Object.values),

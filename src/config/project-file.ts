@@ -5,6 +5,7 @@ import { requireDirectory } from "../child/command.ts";
 import { detectProject } from "./detect/index.ts";
 import { asStrings, PROXY_KEYS, type ProjectFile, projectFileSchema, tomlKey } from "./file-schema.ts";
 import { type Preset, SYNF_PRESETS } from "./languages.ts";
+import { migrate } from "./migrations.ts";
 import type { Project } from "./plan.ts";
 import { readToml } from "./toml.ts";
 import { unknownKeys, validate } from "./validate.ts";
@@ -25,7 +26,7 @@ function presetFor(
   dir: string,
   env: NodeJS.ProcessEnv,
 ): Preset & { ignore?: string[] } {
-  const bare = { build: undefined, run: [], watch: ["."] };
+  const bare = { build: undefined, run: [], watch: [] };
   try {
     if (!language && run) return bare;
     return (language && SYNF_PRESETS[language]) ?? detectProject(dir, env, language);
@@ -37,20 +38,25 @@ function presetFor(
 
 function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
   const content = readToml(path);
-  const file = validate(projectFileSchema, content, path);
+  const file = migrate(validate(projectFileSchema, content, path));
   const preset = presetFor(file, dir, env);
   const run = words(file.run, preset.run);
   const warnings = unknownKeys(projectFileSchema, content);
   if (!run) throw new Failure([`${path}: set language, or command under [run].`, ...warnings].join(" "));
+  const isSynf = basename(path) === "synf.toml";
+  const synfPreset = file.language && SYNF_PRESETS[file.language];
+  const onlyPaths = file.watch?.default_paths ?? (isSynf ? synfPreset?.watch : undefined);
+  const namedPaths = onlyPaths ?? (synfPreset ? [] : preset.watch);
   const settings = Object.entries({
     ...Object.fromEntries(PROXY_KEYS.map((name) => [name, file.proxy?.[tomlKey(name)]])),
     logFile: file.proxy?.log_file && resolve(dir, file.proxy.log_file as string),
     name: file.name,
+    hooks: file.hooks,
     warm: file.warm,
     warmSkip: file.warm_skip,
     envFile: file.env_files,
     buildTimeout: file.build?.timeout,
-    watch: [...(file.watch?.default_paths ?? preset.watch), ...(file.watch?.extra_paths ?? [])],
+    watch: [...namedPaths, ...(file.watch?.extra_paths ?? [])],
     ignore: file.watch?.ignore ?? preset.ignore,
     poll: file.watch?.poll,
   });
@@ -58,10 +64,12 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
     dir,
     run,
     build: words(file.build, preset.build),
+    buildsLinks: file.build?.linked ?? false,
+    watchesAll: !onlyPaths,
     env: asStrings(file.env),
     settings: Object.fromEntries(settings.filter(([, value]) => value !== undefined)),
     hasProcesses: Object.keys(file.processes ?? {}).length > 0,
-    resubscribe: file.resend_resource_subscriptions ?? basename(path) !== "synf.toml",
+    resubscribe: file.resend_resource_subscriptions ?? !isSynf,
     notes: warnings.map((warning) => ({ level: "warning", text: `${path}: ${warning}` })),
   };
 }
@@ -69,7 +77,15 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
 function detected(dir: string, env: NodeJS.ProcessEnv): Project {
   const { run, build, watch, ignore, summary } = detectProject(dir, env);
   const text = `No reloaderoo.toml here, so using what \`reloaderoo init\` would write: ${summary}`;
-  return { dir, run, build, settings: { watch, ignore }, notes: [{ level: "info", text }] };
+  return {
+    dir,
+    run,
+    build,
+    buildsLinks: true,
+    watchesAll: true,
+    settings: { watch, ignore },
+    notes: [{ level: "info", text }],
+  };
 }
 
 /** The project in `dir`: from its config file, or else as detected. */

@@ -13,6 +13,10 @@ const projectOptions = {
   watch: list({ hint: "path|glob", description: "Reload when one of these files changes" }),
   ignore: list({ hint: "glob", description: "Never reload for these files" }),
   poll: toggle({ description: "Watch by polling, for containers and network drives" }),
+  hooks: toggle({
+    default: true,
+    description: "While watching, have a Node or Python server tell which files it reads and writes",
+  }),
   build: text({ hint: "command line", description: "Run this in a shell before the first start and on every reload" }),
   buildTimeout: integer({
     hint: "ms",

@@ -76,6 +76,16 @@ export function shapeResult(era: Era, method: string, result: object): object {
   return { resultType: "complete", ...result, ...(isCacheable(method) && { ttlMs: 0, cacheScope: "private" }) };
 }
 
+/** The state that a server hands out when it pauses a call to ask for input, and that the next round brings back. */
+export const pausedState = (response: JsonText): string | undefined =>
+  response.get("result", "resultType") === "input_required" ? stateIn(response, "result") : undefined;
+export const continuedState = (request: JsonText): string | undefined => stateIn(request, "params");
+
+function stateIn(message: JsonText, member: string): string | undefined {
+  const state = message.get(member, "requestState");
+  return typeof state === "string" ? state : undefined;
+}
+
 /** What a server says of itself, in either era. */
 export interface Greeting {
   protocolVersion: string;

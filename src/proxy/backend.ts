@@ -8,8 +8,9 @@ import { ServerLink, type ServerListener } from "../jsonrpc/server-link.ts";
 import type { WireOptions } from "../jsonrpc/wire.ts";
 import type { Call, ClientLink } from "../mcp/client-link.ts";
 import type { Connection } from "../mcp/connection.ts";
-import { type Greeting, RUNS_CODE } from "../mcp/era.ts";
+import type { Greeting } from "../mcp/era.ts";
 import { type Requester, resultOf } from "../mcp/requests.ts";
+import type { Exchanges } from "./exchanges.ts";
 
 /** What becomes of forwarded calls. */
 export interface Outcomes {
@@ -24,18 +25,17 @@ export class Backend {
   /** Whether it has been sent `notifications/initialized`, which it must get only once. */
   initialized = false;
   retired = false;
-  /** Whether any of the project's code has been asked to run. */
-  wasCalled = false;
   hadGuests = false;
   /** The calls that a reload should wait for. */
   private readonly open = new Ledger<Call, Call>();
-  private onDrained: (() => void) | undefined;
+  private onSettled: (() => void) | undefined;
 
   constructor(
     readonly connection: Connection,
     wire: WireOptions,
     listener: ServerListener,
     private readonly outcomes: Outcomes,
+    private readonly exchanges: Exchanges,
     /** The `_meta` for a message of our own, in the stateless era. */
     private readonly envelope: () => JsonObject | undefined,
   ) {
@@ -48,13 +48,13 @@ export class Backend {
 
   /** `json` is the call's own, or an edit of it. */
   forward(call: Call, json: JsonText): void {
-    this.wasCalled ||= RUNS_CODE.has(call.method);
     this.hadGuests ||= call.client.isGuest;
     // It blocks until its task ends, which may be never.
     if (call.method !== "tasks/result") this.open.set(call, call);
     // Every guest counts from the same number, and an id must never be used twice.
     const wireId = this.link.send(json, call.client.isGuest ? undefined : call.id, {
       answer: (response) => {
+        this.exchanges.answered(response);
         this.outcomes.answered(call, response, this);
         this.settle(call);
       },
@@ -80,27 +80,25 @@ export class Backend {
   /** A request of our own. */
   readonly request: Requester = async (method, params) => resultOf(await this.link.ask(method, this.enveloped(params)));
 
-  get callIsOpen(): boolean {
-    for (const { method } of this.open.values()) if (RUNS_CODE.has(method)) return true;
-    return false;
-  }
-
   isServing(client: ClientLink): boolean {
     for (const call of this.open.values()) if (call.client === client) return true;
     return false;
   }
 
+  idle(): Promise<void> {
+    return this.until(() => this.open.size === 0);
+  }
+
   drained(): Promise<void> {
-    const { promise, resolve } = deferred();
-    this.onDrained = resolve;
-    if (this.open.size === 0) resolve();
-    return promise;
+    return this.until(() => this.open.size === 0 && !this.exchanges.anyPaused);
   }
 
   retire(reason: Failure): void {
     this.retired = true;
     this.link.wire.flush();
+    this.exchanges.interruptAll(reason);
     this.link.close(reason);
+    this.onSettled?.();
   }
 
   private enveloped(params: JsonObject | undefined): JsonObject | undefined {
@@ -108,8 +106,15 @@ export class Backend {
     return _meta ? { ...params, _meta } : params;
   }
 
+  private until(holds: () => boolean): Promise<void> {
+    const { promise, resolve } = deferred();
+    this.onSettled = () => holds() && resolve();
+    this.onSettled();
+    return promise;
+  }
+
   private settle(call: Call): void {
     this.open.take(call);
-    if (this.open.size === 0) this.onDrained?.();
+    this.onSettled?.();
   }
 }

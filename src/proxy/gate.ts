@@ -28,8 +28,9 @@ export interface Gatekeeper {
 
 /** Holds the client's messages, in order, while no server should have them. */
 export class Gate {
-  /** Set while files are watched: calls `done` once every save made before now has had its effect. */
-  seeSaves: ((done: () => void) => void) | undefined;
+  /** Set while files are watched: calls `done` once every save made before now has had its effect on these. */
+  seeSaves: ((done: () => void, passengers: Passenger[]) => void) | undefined;
+  private uncleared: Passenger[] = [];
   private holding = true;
   private lastTicket = 0;
   /** Passengers up to this ticket cannot have come after a save that is still unseen. */
@@ -85,25 +86,27 @@ export class Gate {
     }
     this.queue.set(passenger, { passenger, size, since: performance.now(), ticket: ++this.lastTicket });
     this.bytes += size;
+    if (this.seeSaves) this.uncleared.push(passenger);
     if (isCall) passenger.onCancel = () => this.remove(passenger);
     this.deadline ??= setTimeout(() => this.expire(), this.keeper.patienceMs()).unref();
     this.clear();
   }
 
-  /** Begins after the current turn, so that one look at the files serves all that was read in it. */
+  /** Begins after the current chunk of input, so that one look at the files serves all that was in it. */
   private clear(): void {
     const { seeSaves } = this;
     if (!seeSaves) this.clearedTicket = this.lastTicket;
     if (!seeSaves || this.clearing) return;
     this.clearing = true;
-    setImmediate(() => {
-      const ticket = this.lastTicket;
+    queueMicrotask(() => {
+      const { lastTicket: ticket, uncleared } = this;
+      this.uncleared = [];
       seeSaves(() => {
         this.clearing = false;
         this.clearedTicket = ticket;
         this.release();
         if (this.lastTicket > ticket) this.clear();
-      });
+      }, uncleared);
     });
   }
 

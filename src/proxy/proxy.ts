@@ -1,5 +1,6 @@
 import type { Failure } from "../base/failure.ts";
 import { deferred, formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.ts";
+import { sameJson } from "../catalog/canonical.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import type { Streams } from "../jsonrpc/wire.ts";
@@ -9,9 +10,11 @@ import { KINDS } from "../mcp/era.ts";
 import type { OwnTool } from "../mcp/own-tool.ts";
 import type { Launcher, Tenant } from "../supervisor/roles.ts";
 import { Supervisor } from "../supervisor/supervisor.ts";
+import type { Demand } from "../watch/watch.ts";
 import { Answers } from "./answers.ts";
 import { Audience } from "./audience.ts";
 import { Backend } from "./backend.ts";
+import { Exchanges } from "./exchanges.ts";
 import { Opening } from "./opening.ts";
 import { createToolbox } from "./own-tools.ts";
 import { Relay, type RelayParts } from "./relay.ts";
@@ -52,7 +55,16 @@ export class ReloadProxy implements Tenant {
       greeting: () => this.relay.backend?.greeting,
     });
     const answers = new Answers(opening, subscriptions, survey, toolbox);
-    this.parts = { settings, opening, subscriptions, survey, toolbox, answers, serverRequests: new ServerRequests() };
+    this.parts = {
+      settings,
+      opening,
+      subscriptions,
+      survey,
+      toolbox,
+      answers,
+      serverRequests: new ServerRequests(),
+      exchanges: new Exchanges(),
+    };
     const relay = new Relay(this.parts);
     this.relay = relay;
     this.supervisor = new Supervisor(
@@ -89,8 +101,9 @@ export class ReloadProxy implements Tenant {
   }
 
   /** Makes every request wait until `seeSaves` has reported the saves that came before it. */
-  watchWith(seeSaves: (done: () => void) => void): void {
-    this.relay.gate.seeSaves = seeSaves;
+  watchWith(seeSaves: (done: () => void, demand: () => Demand) => void): void {
+    const { relay } = this;
+    relay.gate.seeSaves = (done, passengers) => seeSaves(done, () => relay.demandOf(passengers));
   }
 
   /** Lets a guest share the server. Its calls are held and drained like the client's, who sees nothing of them. */
@@ -126,14 +139,12 @@ export class ReloadProxy implements Tenant {
     this.parts.toolbox.add(tools);
   }
 
-  /** What the server has been asked to do. */
-  get activity(): { callIsOpen: boolean; wasCalled: boolean } {
-    const { callIsOpen = false, wasCalled = false } = this.relay.backend ?? {};
-    return { callIsOpen, wasCalled };
-  }
-
   hold(): void {
     this.relay.hold();
+  }
+
+  async idle(): Promise<void> {
+    await this.relay.backend?.idle();
   }
 
   async drained(): Promise<void> {
@@ -173,11 +184,22 @@ export class ReloadProxy implements Tenant {
     if (!relaysHandshake || backend.initialized) survey.follow(backend);
   }
 
-  resume(failure?: Failure): void {
+  resume(failure: Failure | undefined, { quiet } = { quiet: false }): void {
     const { owner } = this.audience;
-    if (!failure && this.listsOutdated && owner) this.parts.subscriptions.announce(owner);
+    if (!failure && this.listsOutdated && owner) {
+      if (quiet) void this.announceIfChanged(owner);
+      else this.parts.subscriptions.announce(owner);
+    }
     if (!failure) this.listsOutdated = false;
     this.relay.resume(failure);
+  }
+
+  /** Clients answer an announcement by listing, so a reload that a list set off could otherwise lead to the next. */
+  private async announceIfChanged(client: ClientLink): Promise<void> {
+    const { survey, subscriptions } = this.parts;
+    const before = survey.catalog;
+    await survey.refresh();
+    if (!sameJson(before, survey.catalog)) subscriptions.announce(client);
   }
 
   /** A server that a guest greeted has not heard the client's own version and capabilities. */
@@ -224,6 +246,7 @@ export class ReloadProxy implements Tenant {
         end() {},
       },
       answers,
+      this.parts.exchanges,
       opening.envelope,
     );
     connection.streams.input.on("data", () => backend.retired || backend.link.wire.pauseFor(this.client.wire));

@@ -7,8 +7,10 @@ import { Call } from "../mcp/client-link.ts";
 import { lastOutput, SILENCE_HINT } from "../mcp/connection.ts";
 import { eraOpenedBy, greetingResult, listNamedBy, RUNS_CODE } from "../mcp/era.ts";
 import { answerTool, errorResult, readArguments, serveCall } from "../mcp/own-tool.ts";
+import type { Demand } from "../watch/watch.ts";
 import type { Answers } from "./answers.ts";
 import type { Backend } from "./backend.ts";
+import type { Exchanges } from "./exchanges.ts";
 import { Gate, MAX_HELD_BYTES, type Passenger } from "./gate.ts";
 import type { Opening } from "./opening.ts";
 import { Probes } from "./probes.ts";
@@ -34,6 +36,7 @@ export interface RelayParts {
   toolbox: Toolbox;
   answers: Answers;
   serverRequests: ServerRequests;
+  exchanges: Exchanges;
 }
 
 /** Decides where each of the client's messages goes: to the server, to our own tools, or into the queue. */
@@ -66,7 +69,10 @@ export class Relay {
     else if (!opening.era && call.method === "ping") call.answer(resultFor(call.json, {}));
     else {
       opening.note(call);
-      if (!this.gate.isHolding || !this.serveWhileHolding(call)) this.gate.pass(call);
+      const exchange = this.parts.exchanges.resume(call);
+      if (exchange === "open") this.continueExchange(call);
+      else if (exchange) this.parts.answers.failed(call, exchange);
+      else if (!this.gate.isHolding || !this.serveWhileHolding(call)) this.gate.pass(call);
     }
   }
 
@@ -95,12 +101,35 @@ export class Relay {
     this.gate.open();
   }
 
+  /** What these messages need of the server: that its code runs, that it is read, or nothing that a save changes. */
+  demandOf(passengers: Passenger[]): Demand {
+    const calls = passengers.filter((each) => each instanceof Call && !this.isForOwnTool(each));
+    if (calls.some(({ method }) => RUNS_CODE.has(method) && method !== "resources/read")) return "call";
+    const isRead = (method: string) =>
+      listNamedBy(method) || method === "resources/read" || method === "completion/complete";
+    return calls.some(({ method }) => isRead(method)) ? "read" : undefined;
+  }
+
   notReady(message: string): Failure {
     const { backend } = this;
     return new Failure(
       message,
       backend && { evidence: lastOutput(backend.connection, backend.link.wire), remedy: SILENCE_HINT },
     );
+  }
+
+  private isForOwnTool({ method, json, client }: Call): boolean {
+    const tool = method === "tools/call" && !client.isGuest && this.parts.toolbox.find(json.get("params", "name"));
+    return !!tool && "run" in tool;
+  }
+
+  /** It is not held, since a reload is waiting for it to end. */
+  private continueExchange(call: Call): void {
+    const { toolbox } = this.parts;
+    const name = call.method === "tools/call" && !call.client.isGuest ? call.json.get("params", "name") : undefined;
+    const tool = toolbox.find(name);
+    if (tool && !("run" in tool)) this.passThrough(tool, call);
+    else this.backend?.forward(call, toolbox.unprefixed(call.json, name));
   }
 
   private probe(call: Call): void {

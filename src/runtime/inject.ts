@@ -65,11 +65,14 @@ function variablesFromFiles({ program, args, cwd, shell }: Command): string[] {
   });
 }
 
+export const mayHaveHooks = (command: Command): boolean =>
+  mayRunNodeOrPython(command) &&
+  !PERMISSION_FLAG.test([command.program, ...command.args, command.env.NODE_OPTIONS].join(" "));
+
 /** The command with hooks that report its file access, or undefined when no hook could run in it. */
 export function withFileHooks(command: Command, { log, role, roots }: HookSettings): Command | undefined {
-  const { program, args, env } = command;
-  if (!mayRunNodeOrPython(command)) return undefined;
-  if (PERMISSION_FLAG.test([program, ...args, env.NODE_OPTIONS].join(" "))) return undefined;
+  const { env } = command;
+  if (!mayHaveHooks(command)) return undefined;
   const fromFiles = variablesFromFiles(command);
   const hooked: NodeJS.ProcessEnv = {
     ...env,

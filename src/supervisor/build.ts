@@ -11,6 +11,8 @@ const LINES_BEFORE_FIRST_ERROR = 10;
 export interface Build {
   command: Command;
   timeoutMs: number;
+  /** It builds a linked package, not the project. */
+  linked?: boolean;
 }
 
 /** From just before the first error, since a build may print hundreds of lines of progress first. */
@@ -26,7 +28,7 @@ function firstErrors(lines: string[], whereTheRestIs: string): string {
 
 /** Runs a build to its end. Nothing of it is left running, however it ends. */
 export async function runBuild(
-  { command, timeoutMs }: Build,
+  { command, timeoutMs, linked }: Build,
   { ring, echo, whereTheRestIs }: StdioOptions,
   signal: AbortSignal,
 ): Promise<void> {
@@ -45,7 +47,9 @@ export async function runBuild(
     const how =
       exit === TIMED_OUT ? `did not finish within ${formatDuration(timeoutMs)} (--build-timeout)` : describeExit(exit);
     const evidence = firstErrors(beginning ?? child.output("build"), whereTheRestIs);
-    throw new Failure(`The build failed: \`${commandLine(command)}\` ${how}.`, { evidence });
+    throw new Failure(`The build failed: \`${commandLine(command)}\`${linked ? ` in ${command.cwd}` : ""} ${how}.`, {
+      evidence,
+    });
   } finally {
     stopListening();
     await child.stop({ ...SHUTDOWN_GRACE, stdinMs: 0 });

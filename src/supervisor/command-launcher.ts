@@ -1,63 +1,111 @@
+import { Failure } from "../base/failure.ts";
+import type { LogLevel } from "../base/log.ts";
+import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import { locksItsBuild } from "../child/windows.ts";
 import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
 import type { WarmPool } from "../runtime/warm-pool.ts";
 import type { Watch } from "../watch/watch.ts";
 import { type Build, runBuild } from "./build.ts";
+import { BuildState } from "./build-state.ts";
 import { dropAllOutdatedBytecode, dropOutdatedBytecode, runsPython } from "./bytecode.ts";
 import type { Launcher, PrepareOptions } from "./roles.ts";
 
+const WITHOUT_HOOK = "so any watched file that changes reloads it before the next call.";
+
 export interface Commands {
   server: Command;
-  build: Build | undefined;
+  builds: Build[];
 }
 
 /** Builds and launches real commands. */
 export class CommandLauncher implements Launcher {
   watch: Watch | undefined;
   warm: WarmPool | undefined;
-  building = false;
-  launches = 0;
+  private readonly buildState = new BuildState();
   private server!: Command;
+  private last: { child: Child; hasHooks: boolean } | undefined;
+  /** The server or the build has failed because of a hook, and runs without from then on. */
+  private readonly refusesHooks = new Set<"server" | "build">();
+  private hasSaidNoHook = false;
 
   /** `commands` is asked at each reload, because env files and the config may have changed. */
   constructor(
     private readonly commands: () => Promise<Commands>,
     readonly stdio: StdioOptions,
+    private readonly listener: { report(level: LogLevel, message: string): void; retry(cause: string): void },
   ) {}
 
-  async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
-    this.watch?.attemptBegins();
-    const { server, build } = await this.commands();
-    this.server = server;
-    if (build && options.build && !signal.aborted) await this.build(build, signal, options);
-    this.warm?.expect(server);
+  get serverIsCurrent(): boolean {
+    return this.watch?.serverIsCurrent ?? false;
   }
 
-  private async build(build: Build, signal: AbortSignal, options: PrepareOptions): Promise<void> {
-    if (locksItsBuild(process.platform, this.server)) await options.stopServer();
-    this.building = true;
-    let failed = true;
-    try {
-      await runBuild(build, this.stdio, signal);
-      failed = false;
-    } finally {
-      await this.watch?.stepEnded("build", failed);
-      this.building = false;
-    }
+  async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
+    this.buildState.addEdits(this.watch?.beginAttempt() ?? []);
+    if (options.build) this.buildState.forgetAll();
+    const { server, builds } = await this.commands();
+    this.server = server;
+    const due = this.buildState.takeDue(builds);
+    if (due.length > 0 && !signal.aborted) await this.build(due, signal, options);
+    this.warm?.expect(this.withHooks(server, "server") ?? server);
   }
 
   async launch(): Promise<Connection> {
-    if (this.watch) this.watch.takePythonFolders().forEach(dropOutdatedBytecode);
-    else if (this.launches > 0 && runsPython(this.server)) dropAllOutdatedBytecode(this.server.cwd);
-    this.launches++;
-    const child = await (this.warm?.launch(this.server) ?? startServer(this.server, this.stdio));
+    const { watch, last } = this;
+    // A hook has told the watcher of every module in use. Without one, any may have been edited unseen.
+    if (last && !watch?.isHooked && runsPython(this.server)) dropAllOutdatedBytecode(this.server.cwd);
+    watch?.beginStart().forEach(dropOutdatedBytecode);
+    const hooked = this.withHooks(this.server, "server");
+    const command = hooked ?? this.server;
+    const child = await (this.warm?.launch(command) ?? startServer(command, this.stdio));
+    this.last = { child, hasHooks: hooked !== undefined };
+    watch?.serverStarted(child.mark);
     this.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
     return connectionTo(child, this.stdio);
   }
 
   async started(cameUp: boolean): Promise<void> {
+    const { watch, last, listener } = this;
     this.warm?.prepareNext(cameUp);
-    await this.watch?.stepEnded("start", true);
+    await watch?.endStep();
+    if (!last?.hasHooks) return;
+    if (!cameUp && this.dropHooksIfBlamed("server", last.child.output("stderr").join("\n")))
+      listener.retry("Starting the server without the hook");
+    if (!cameUp || watch?.isHooked || this.hasSaidNoHook) return;
+    this.hasSaidNoHook = true;
+    listener.report("notice", `No hook reports from the server, ${WITHOUT_HOOK}`);
+  }
+
+  reloadEnded(): void {
+    this.watch?.reloadEnded();
+  }
+
+  private async build(builds: Build[], signal: AbortSignal, options: PrepareOptions): Promise<void> {
+    if (locksItsBuild(process.platform, this.server)) await options.stopServer();
+    this.watch?.beginBuild();
+    try {
+      for (const build of builds) {
+        const command = this.withHooks(build.command, "build");
+        await runBuild({ ...build, command: command ?? build.command }, this.stdio, signal).catch((error) => {
+          if (!command || !this.dropHooksIfBlamed("build", Failure.from(error).report)) throw error;
+          return runBuild(build, this.stdio, signal);
+        });
+        this.buildState.succeeded(build);
+      }
+    } finally {
+      await this.watch?.endStep();
+    }
+  }
+
+  private withHooks(command: Command, role: "server" | "build"): Command | undefined {
+    return this.refusesHooks.has(role) ? undefined : this.watch?.withHooks(command, role);
+  }
+
+  private dropHooksIfBlamed(role: "server" | "build", output: string): boolean {
+    if (!this.watch?.blamesHook(output)) return false;
+    this.refusesHooks.add(role);
+    const consequence = role === "server" ? WITHOUT_HOOK : "so it runs without.";
+    this.listener.report("warning", `The ${role} cannot run with reloaderoo's hook, ${consequence}`);
+    return true;
   }
 }

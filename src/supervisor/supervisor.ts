@@ -14,20 +14,29 @@ export type Phase = "waiting" | "building" | "draining" | "stopping" | "starting
 
 export interface ReloadEvent {
   /** A `launch` is the first start or a retry of it. */
-  kind: "launch" | "request" | "crash";
+  kind: "launch" | "request" | "save" | "crash";
   /** For the log. */
   cause: string;
   /** A quiet spell to wait for first. Each further event starts it anew. */
   delayMs?: number;
   /** Do not wait for open calls. */
   force?: boolean;
+  /** Wait for open calls however long they take. */
+  patient?: boolean;
+  /** Tell the client only if the lists have changed. */
+  quiet?: boolean;
 }
 
 interface Reload {
   event: ReloadEvent;
   /** Aborted by each further event, since the attempt could have missed its change. */
   attempt: AbortController;
+  /** Aborted by the first event that may interrupt calls, with its cause. */
+  limitDrain: AbortController;
   skipDrain: AbortController;
+  /** The kinds of all its events. */
+  kinds: Set<ReloadEvent["kind"]>;
+  quiet: boolean;
   outcome: Deferred<Failure | undefined>;
 }
 
@@ -35,13 +44,12 @@ interface Running {
   connection: Connection;
   /** When it became ready, if it has. */
   readyAt?: number;
+  isLost?: boolean;
 }
 
 /** The one owner of the reload states. Callers queue an event and await the outcome. */
 export class Supervisor {
   phase: Phase = "down";
-  /** Counts the reloads that have ended with a server ready. */
-  generation = 0;
   private server: Running | undefined;
   private reloading: Reload | undefined;
   private running: Promise<void> | undefined;
@@ -67,14 +75,20 @@ export class Supervisor {
   reload(event: ReloadEvent): Promise<Failure | undefined> {
     if (this.closed) return Promise.resolve(new Failure("reloaderoo is shutting down."));
     clearTimeout(this.retryTimer);
-    if (event.kind === "request") this.retries.count = 0;
+    if (event.kind === "request" || event.kind === "save") this.retries.count = 0;
     const underWay = this.reloading;
-    const reload = underWay ?? {
+    const reload: Reload = underWay ?? {
       event,
       attempt: new AbortController(),
+      limitDrain: new AbortController(),
       skipDrain: new AbortController(),
+      kinds: new Set(),
+      quiet: true,
       outcome: deferred(),
     };
+    reload.kinds.add(event.kind);
+    reload.quiet &&= event.quiet === true;
+    if (!event.patient) reload.limitDrain.abort(event.cause);
     if (event.force) reload.skipDrain.abort();
     if (underWay) {
       reload.event = event;
@@ -87,16 +101,11 @@ export class Supervisor {
     return reload.outcome.promise;
   }
 
-  /** How long the server has been ready. Undefined when none is running. */
-  get serverAgeMs(): number | undefined {
-    if (this.server?.readyAt !== undefined) return performance.now() - this.server.readyAt;
-    return this.server || this.leaving.size > 0 ? 0 : undefined;
-  }
-
   async close(): Promise<void> {
     this.closed = true;
     clearTimeout(this.retryTimer);
     this.reloading?.attempt.abort();
+    this.reloading?.limitDrain.abort("");
     this.reloading?.skipDrain.abort();
     const { server } = this;
     this.server = undefined;
@@ -113,16 +122,18 @@ export class Supervisor {
     } while (reload.attempt.signal.aborted && !this.closed);
 
     this.reloading = undefined;
+    this.launcher.reloadEnded?.();
     if (this.closed) failure = new Failure("reloaderoo is shutting down.");
     else {
       this.phase = !failure ? "ready" : this.phase === "building" ? "broken" : "down";
-      if (!failure) this.generation++;
-      this.tenant.resume(failure);
+      this.tenant.resume(failure, reload);
     }
     reload.outcome.resolve(failure);
   }
 
-  private async attempt({ event, attempt: { signal }, skipDrain }: Reload): Promise<void> {
+  private async attempt(reload: Reload): Promise<void> {
+    const { event, kinds } = reload;
+    const { signal } = reload.attempt;
     this.phase = "waiting";
     if (event.delayMs) await sleep(event.delayMs, signal);
     this.report("info", event.cause);
@@ -130,13 +141,19 @@ export class Supervisor {
 
     this.phase = "building";
     const stopServer = async () => {
-      await this.stop(skipDrain.signal);
+      await this.stop(reload);
       this.phase = "building";
     };
-    await this.launcher.prepare(signal, { build: this.retries.count === 0, stopServer });
+    const build = kinds.has("request") || (kinds.has("launch") && this.retries.count === 0);
+    await this.launcher.prepare(signal, { build, stopServer });
     signal.throwIfAborted();
+    const { server } = this;
+    if (kinds.size === 1 && kinds.has("save") && server?.readyAt && !server.isLost && this.launcher.serverIsCurrent) {
+      this.report("info", "The build changed nothing that the server has read, so it stays up");
+      return;
+    }
 
-    await this.stop(skipDrain.signal);
+    await this.stop(reload);
     signal.throwIfAborted();
 
     this.phase = "starting";
@@ -150,12 +167,14 @@ export class Supervisor {
     this.report("info", `Server ready in ${formatDuration(performance.now() - startedAt)}`);
   }
 
-  private async stop(skipDrain: AbortSignal): Promise<void> {
+  private async stop({ limitDrain, skipDrain }: Reload): Promise<void> {
     if (this.server) {
       this.phase = "draining";
-      await within(Promise.race([this.tenant.drained(), whenAborted(skipDrain)]), this.settings.drainTimeout);
+      await Promise.race([this.tenant.idle(), whenAborted(limitDrain.signal)]);
+      await within(Promise.race([this.tenant.drained(), whenAborted(skipDrain.signal)]), this.settings.drainTimeout);
+      const cause = String(limitDrain.signal.reason ?? this.reloading?.event.cause).replace(/^Reloading: /, "");
       this.dismiss(
-        new Failure("The call was interrupted by a reload.", {
+        new Failure(`The call was interrupted by a reload: ${cause}.`, {
           remedy: "It had reached the old server and was not sent again. Repeat it if that is safe.",
         }),
       );
@@ -210,6 +229,7 @@ export class Supervisor {
   }
 
   private async lose(server: Running): Promise<void> {
+    server.isLost = true;
     if (this.server !== server) return;
     // Held at once: a request written to a dead server could never be sent again.
     if (this.phase === "ready") this.tenant.hold();
@@ -220,7 +240,7 @@ export class Supervisor {
       this.dismiss(failure, true);
       return;
     }
-    const retry = this.retries.next(this.serverAgeMs);
+    const retry = this.retries.next(performance.now() - (server.readyAt ?? 0));
     const final = failure.withRemedy(
       retry ? "It is being restarted. Open calls are not sent again." : this.retries.givingUp(this.remedy()),
     );
@@ -236,7 +256,7 @@ export class Supervisor {
   private failed(reload: Reload, failure: Failure): Failure {
     this.report("error", failure.message);
     const { kind } = reload.event;
-    const automatic = this.phase === "starting" && kind !== "request";
+    const automatic = this.phase === "starting" && (kind === "launch" || kind === "crash");
     const retry = automatic ? this.retries.next() : undefined;
     if (retry && kind === "crash") {
       reload.event = { ...retry, kind };

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 
 const PREFIX = ".reloaderoo-cookie-";
 /** A cookie that never comes back must not hold calls for ever. */
-export const PATIENCE_MS = 1000;
+const PATIENCE_MS = 1000;
 
 /** Where events arrive late, a file of our own marks a place in their order: all before it have then been seen. */
 export class Cookies {

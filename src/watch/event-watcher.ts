@@ -1,91 +1,94 @@
-import { type FSWatcher, type WatchListener, watch } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { bun } from "../base/bun.ts";
 import { errnoOf } from "../base/failure.ts";
-import { sleep } from "../base/time.ts";
-import { Cookies } from "./cookies.ts";
+import { Inotify } from "./inotify.ts";
 import { contains, type Scope } from "./scope.ts";
-import { SharedCookie } from "./shared-cookie.ts";
 import type { ChangeListener, ChangeSource } from "./source.ts";
+import { type EventListener, RuntimeEvents, type SystemEvents } from "./system-events.ts";
 import { isLink, statOf, walk } from "./walk.ts";
 
-/** Linux queues 16,384 events and then drops the rest unannounced. */
-const EVENTS_THAT_MAY_OVERFLOW = 16_000;
-const REPEAT_DROPPED_MS = 3;
+const isExhaustion = (error: unknown) => errnoOf(error) === "ENOSPC" || errnoOf(error) === "EMFILE";
 
-/** Only Linux needs a watch for each folder. Elsewhere that is slow, or locks the folders. */
-const PER_FOLDER = process.platform === "linux";
-/** Node reads inotify on its own loop, so one turn of that loop sees every event. Others read on another thread. */
-const EVENTS_ARE_PROMPT = PER_FOLDER && !process.versions.bun && !process.versions.deno;
-const sharedCookie = PER_FOLDER && !EVENTS_ARE_PROMPT ? new SharedCookie() : undefined;
+export const openSystemEvents = (overflowed: () => void): SystemEvents =>
+  bun && process.platform === "linux" ? new Inotify(overflowed) : new RuntimeEvents(overflowed);
 
-/** Reports changes from the system's own events, raw and at once. */
+/** Reports changes from the system's own events, raw and at once. Throws if it cannot watch all that is there. */
 export class EventWatcher implements ChangeSource {
-  foundFiles = false;
-  readonly pathsAtStart = new Set<string>();
-  private readonly watchers = new Map<string, FSWatcher>();
+  private readonly events: SystemEvents;
+  private readonly watches = new Map<string, () => void>();
   /** Each known folder, with the known folders in it. */
   private readonly folders = new Map<string, Set<string>>();
   private recursiveRoots: string[] = [];
-  private readonly cookies = new Cookies();
-  private eventsThisTurn = 0;
-  private rulesChanged = false;
-  private started = false;
-  private lastSecondLook: Promise<void> | undefined;
+  private readonly projectInode: number | undefined;
   private closed = false;
 
   constructor(
     private readonly scope: Scope,
     private readonly listener: ChangeListener,
+    openEvents = openSystemEvents,
   ) {
-    for (const anchor of scope.anchors()) {
-      if (!this.folders.has(anchor)) this.add(anchor);
+    this.events = openEvents(() => listener.outdated());
+    this.projectInode = statOf(scope.settings.dir)?.ino;
+    try {
+      for (const top of scope.tops()) this.add(top, listener.found);
+    } catch (error) {
+      this.close();
+      throw error;
     }
-    this.claimWatch(() => sharedCookie?.open());
-    this.started = true;
+  }
+
+  follow(path: string): void {
+    // The highest folder on the way that is not watched yet.
+    let first = path;
+    while (!this.folders.has(dirname(first)) && dirname(first) !== first) first = dirname(first);
+    if (!this.folders.has(first)) this.guarded(() => this.visit(first));
   }
 
   flush(done: () => void): void {
-    // What a second look finds belongs to the step that made the folder, not to the next one.
-    const looked = () => (this.lastSecondLook ? void this.lastSecondLook.then(done) : done());
-    if (EVENTS_ARE_PROMPT) setImmediate(done);
-    else if (sharedCookie) sharedCookie.send(looked);
-    else this.cookies.send(this.recursiveRoots.length > 0 ? this.recursiveRoots : [this.scope.settings.dir], looked);
+    const { dir } = this.scope.settings;
+    // Without watches on the folders above it, nothing tells when the project's own is moved or made anew.
+    if (this.events.recursive && statOf(dir)?.ino !== this.projectInode) this.listener.outdated();
+    if (this.closed) done();
+    else this.events.flush(this.recursiveRoots.length > 0 ? this.recursiveRoots : [dir], done);
   }
 
   close(): void {
     this.closed = true;
-    for (const watcher of this.watchers.values()) watcher.close();
+    for (const end of this.watches.values()) end();
+    this.watches.clear();
+    this.events.close();
   }
 
-  /** Watches a folder and all beneath it. Gives a file in it that counts, if there is one. */
-  private add(dir: string): string | undefined {
-    let found: string | undefined;
+  /** Watches a folder and all beneath it. */
+  private add(dir: string, found?: (file: string) => void): void {
     walk(this.scope, dir, {
       folder: (path) => this.watchFolder(path),
       file: (path, linked) => {
-        if (!this.started) this.pathsAtStart.add(path);
-        if ((found && this.foundFiles && !linked) || !this.scope.counts(path)) return;
-        found ??= path;
-        this.foundFiles ||= !this.scope.settings.files.includes(path);
-        if (linked) this.watchLink(path);
+        if (linked && this.scope.watches(path)) this.watchLink(path);
+        found?.(path);
       },
     });
-    return found;
+  }
+
+  private visit(path: string): void {
+    if (statOf(path)?.isDirectory()) this.add(path);
+    else if (isLink(path) && this.scope.watches(path)) this.watchLink(path);
   }
 
   private watchFolder(dir: string): void {
-    if (!this.started) this.pathsAtStart.add(dir);
+    const { scope, events } = this;
     this.folders.set(dir, new Set());
     if (dirname(dir) !== dir) this.folders.get(dirname(dir))?.add(dir);
-    const recursive = !PER_FOLDER && this.scope.covers(dir);
-    if (recursive) {
+    const recursive = events.recursive && scope.covers(dir);
+    if (events.recursive) {
       if (!isLink(dir) && this.recursiveRoots.some((root) => contains(root, dir))) return;
-      this.recursiveRoots.push(dir);
+      // A watch that far up would be told of every change on the disk.
+      if (!recursive && contains(dir, dirname(scope.repository))) return;
+      if (recursive) this.recursiveRoots.push(dir);
     }
     this.open(dir, recursive, (event, name) => {
-      // Windows gives no name when its buffer has overflowed.
       if (name) this.onEvent(event, join(dir, name));
-      else if (!PER_FOLDER) this.onEvent("rename", dir);
+      else if (events.recursive) this.listener.folderTouched(dir);
     });
   }
 
@@ -93,80 +96,51 @@ export class EventWatcher implements ChangeSource {
   private watchLink(path: string): void {
     this.open(path, false, () => {
       this.watchLink(path);
-      this.listener.changed(path);
+      this.listener.touched(path);
     });
   }
 
-  private open(path: string, recursive: boolean, onEvent: WatchListener<string>): void {
-    this.claimWatch(() => {
-      this.watchers.get(path)?.close();
-      const watcher = watch(path, { recursive, persistent: false }, onEvent);
-      this.watchers.set(
-        path,
-        watcher.on("error", () => {}),
-      );
-    });
-  }
-
-  private claimWatch(claim: () => void): void {
-    if (this.closed) return;
+  private open(path: string, recursive: boolean, listener: EventListener): void {
+    const endPrevious = this.watches.get(path);
+    this.watches.delete(path);
     try {
-      claim();
+      const end = this.events.watch(path, recursive, (event, name) => this.guarded(() => listener(event, name)));
+      this.watches.set(path, end);
     } catch (error) {
-      if (errnoOf(error) !== "ENOSPC" && errnoOf(error) !== "EMFILE") return;
-      this.close();
-      const { started } = this;
-      queueMicrotask(() => this.listener.exhausted(error as Error, started));
+      // Any other error means that the path is gone again, or closed to us.
+      if (isExhaustion(error)) throw error;
+    } finally {
+      endPrevious?.();
+    }
+  }
+
+  private guarded(work: () => void): void {
+    try {
+      if (!this.closed) work();
+    } catch (error) {
+      if (!isExhaustion(error)) throw error;
+      this.listener.exhausted(error as Error);
     }
   }
 
   private remove(dir: string): void {
     for (const inner of this.folders.get(dir) ?? []) this.remove(inner);
-    this.watchers.get(dir)?.close();
-    this.watchers.delete(dir);
+    this.watches.get(dir)?.();
+    this.watches.delete(dir);
     this.folders.delete(dir);
     this.folders.get(dirname(dir))?.delete(dir);
     this.recursiveRoots = this.recursiveRoots.filter((root) => root !== dir);
   }
 
   private onEvent(event: string, path: string): void {
-    if (this.closed || this.cookies.returned(path)) return;
-    if (this.eventsThisTurn++ === 0) setImmediate(() => this.endTurn());
-    if (this.eventsThisTurn === EVENTS_THAT_MAY_OVERFLOW) this.listener.outdated(true);
-    const { scope } = this;
+    const { scope, listener } = this;
+    const parent = dirname(path);
+    if (basename(path) === ".gitignore" && this.folders.has(parent)) queueMicrotask(listener.outdated);
     const wasFolder = this.folders.has(path);
-    const inCovered = scope.covers(dirname(path));
-    if (basename(path) === ".gitignore" && (inCovered || scope.leadsToRoot(dirname(path)))) this.rulesChanged = true;
-    const counts = !wasFolder && scope.counts(path);
-    if (wasFolder ? event === "change" : !counts && !inCovered && !scope.leadsToRoot(path)) return;
-
-    if (!this.look(path, counts) || EVENTS_ARE_PROMPT) return;
-    // Bun drops an event that repeats the last within a millisecond, as a folder's return does its removal.
-    const secondLook = sleep(REPEAT_DROPPED_MS).then(() => {
-      if (this.lastSecondLook === secondLook) this.lastSecondLook = undefined;
-      if (!this.closed) this.look(path, false, false);
-    });
-    this.lastSecondLook = secondLook;
-  }
-
-  /** Brings the watches up to date with what is at `path` now, and reports it. Says whether that is or was a folder. */
-  private look(path: string, counts: boolean, isNews = true): boolean {
-    const wasFolder = this.folders.has(path);
+    if (wasFolder ? event === "change" : !scope.routesFrom(parent)?.has(path) && !scope.covers(parent)) return;
     if (wasFolder) this.remove(path);
-    if (statOf(path)?.isDirectory()) {
-      const found = this.add(path);
-      if (found || (wasFolder && isNews)) this.listener.changed(found ?? path);
-      return this.folders.has(path);
-    }
-    if (counts || wasFolder) {
-      if (isLink(path)) this.watchLink(path);
-      this.listener.changed(path);
-    }
-    return wasFolder;
-  }
-
-  private endTurn(): void {
-    if (this.rulesChanged && !this.closed) this.listener.outdated(false);
-    this.eventsThisTurn = 0;
+    this.visit(path);
+    if (wasFolder || this.folders.has(path)) listener.folderTouched(path);
+    if (!this.folders.has(path)) listener.touched(path);
   }
 }

@@ -1,51 +1,36 @@
-/** What a file's name suggests about who writes it. Names are relative to the project, with forward slashes. */
+/** What a file is, judging by its name. */
+export type FileKind = "source" | "manifest" | "lockfile" | "env" | "database or log" | "other";
 
-const CODE =
-  /\.([cm]?[jt]sx?|py[iw]?|go|rs|java|kts?|[cf]s|rb|php|swift|[ch](pp)?|sh|lua|exs?|dart|zig|scala|vue|svelte)$/;
-const TYPED_BY_HAND =
-  /\.(sql|html?|css|mdx?|toml|ya?ml|mod|gradle|[cf]sproj|proto|graphql)$|(^|\/)(\.env[^/]*|(package|tsconfig[^/]*)\.json)$/;
+const KINDS: [FileKind, RegExp][] = [
+  ["env", /^\.env(\.(?!(example|sample|template)$).+)?$/],
+  [
+    "lockfile",
+    /^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|go\.sum|(yarn|bun|deno|uv|poetry|pdm|Pipfile|Cargo)\.lock)$/,
+  ],
+  [
+    "manifest",
+    /^((package|[jt]sconfig.*|deno)\.jsonc?|(pyproject|Cargo|libs\.versions)\.toml|requirements.*\.txt|setup\.cfg|go\.(mod|work)|pom\.xml|gradle\.properties)$|\.(gradle(\.kts)?|(cs|fs|vb)proj|props|targets)$/,
+  ],
+  [
+    "source",
+    /\.([cm]?[jt]sx?|py[iwx]?|go|rs|java|kts?|[cf]s|vb|rb|php|swift|[ch](pp)?|cc|sh|lua|exs?|dart|zig|scala|vue|svelte)$/,
+  ],
+  ["database or log", /\.(db3?|sqlite3?|duckdb|[lm]db|wal)(-(wal|shm|journal|lock))?$|\.log(\.[\d._-]+)?$/],
+];
 
-export const isCode = (file: string): boolean => CODE.test(file);
-export const isAuthored = (file: string): boolean => isCode(file) || TYPED_BY_HAND.test(file);
-export const isUsualOutput = (file: string): boolean => /^(dist|build|out|target|obj)\//.test(file);
+export const kindOf = (name: string): FileKind => KINDS.find(([, pattern]) => pattern.test(name))?.[0] ?? "other";
 
-/** For a file that was not there when watching began: its extension, and the nearest folder above it that was. */
-export type KindOfNew = (file: string) => string | undefined;
+/** A hook sees JavaScript and Python being loaded. It does not see a compiled helper or add-on. */
+export const isSeenByHooks = (name: string): boolean => /\.([cm]?[jt]sx?|pyi?|vue|svelte)$/.test(name);
 
-/**
- * What is known of each file. A program may make up a new name each time, as for a log with the time in it, so a new
- * file carries on the record of a suspect of its kind.
- */
-export class Dossiers<Dossier> {
-  private readonly byFile = new Map<string, Dossier>();
-  private readonly byKind = new Map<string, Dossier>();
+/** Vim, Emacs, JetBrains, GNOME, Kate and `sed -i`, the files through which agents save by renaming, and bundlers' copies of their config. */
+export const isTemporary = (name: string): boolean =>
+  /~$|^\..*\.sw[a-px]$|^4913$|^\.#|^#.*#$|___jb_\w+___$|^\.goutputstream-|\.(kate-swp|crswap|pyc)$|^sed(?=.*[A-Z\d])\w{6}$|\.tmp(\.[\d.a-f]+)?$|\.(bundled_\w+|timestamp-[\w-]+)\.[cm]js$|^\.DS_Store$/.test(
+    name,
+  );
 
-  constructor(
-    private readonly kindOfNew: KindOfNew,
-    private readonly create: () => Dossier,
-    private readonly isSuspect: (dossier: Dossier) => boolean,
-  ) {}
-
-  has(file: string): boolean {
-    return this.byFile.has(file);
-  }
-
-  of(file: string): Dossier {
-    let dossier = this.byFile.get(file);
-    if (dossier) return dossier;
-    const kind = this.kindOfNew(file);
-    const sibling = kind === undefined ? undefined : this.byKind.get(kind);
-    dossier = sibling && this.isSuspect(sibling) ? sibling : this.create();
-    this.byFile.set(file, dossier);
-    if (kind !== undefined) this.byKind.set(kind, dossier);
-    return dossier;
-  }
-
-  /** Gives `file` a record of its own that starts from nothing, and ends any suspicion of its kind. */
-  renew(file: string): Dossier {
-    const dossier = this.create();
-    this.byFile.set(file, dossier);
-    this.byKind.delete(this.kindOfNew(file) ?? "");
-    return dossier;
-  }
-}
+/** Folders of installed packages, version control and caches. */
+export const TOOL_FOLDERS = new Set([
+  ...[".git", ".hg", ".svn", ".jj", ".idea", ".vs", ".gradle", "node_modules"],
+  ...[".venv", "venv", ".tox", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"],
+]);

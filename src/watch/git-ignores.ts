@@ -32,17 +32,19 @@ export function isIgnoredBy(files: IgnoreFile[], path: string, isDirectory: bool
   return ignored;
 }
 
+/** The top of the repository that `projectDir` lies in, or else `projectDir`. */
+export function repositoryOf(projectDir: string): string {
+  let dir = projectDir;
+  while (!existsSync(join(dir, ".git")) && dirname(dir) !== dir) dir = dirname(dir);
+  return existsSync(join(dir, ".git")) ? dir : projectDir;
+}
+
 /** The `.gitignore` files that bear on a folder, outermost first. */
 export class GitIgnores {
   private readonly byDirectory = new Map<string, IgnoreFile[]>();
-  private readonly top: string;
 
-  /** Outside a repository, files above the project say nothing about it. */
-  constructor(projectDir: string) {
-    let dir = projectDir;
-    while (!existsSync(join(dir, ".git")) && dirname(dir) !== dir) dir = dirname(dir);
-    this.top = existsSync(join(dir, ".git")) ? dir : projectDir;
-  }
+  /** Files above `top` say nothing about the project. */
+  constructor(private readonly top: string) {}
 
   within(dir: string): IgnoreFile[] {
     let files = this.byDirectory.get(dir);

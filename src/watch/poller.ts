@@ -1,7 +1,8 @@
 import { basename } from "node:path";
+import { type Fingerprint, isUntouched, MISSING, stampOf } from "./fingerprint.ts";
 import type { Scope } from "./scope.ts";
 import type { ChangeListener, ChangeSource } from "./source.ts";
-import { statOf, walk } from "./walk.ts";
+import { walk } from "./walk.ts";
 
 const SHORTEST_INTERVAL_MS = 200;
 /** Keeps the sweeps of a large tree to a tenth of one core. */
@@ -9,10 +10,8 @@ const REST_PER_SWEEP = 10;
 
 /** Compares the files with how they last were, for file systems that send no events. */
 export class Poller implements ChangeSource {
-  readonly foundFiles: boolean;
-  readonly pathsAtStart = new Set<string>();
-  private known: Map<string, string>;
-  private readonly counted = new Map<string, boolean>();
+  private known: Map<string, Fingerprint>;
+  private readonly watched = new Map<string, boolean>();
   private closed = false;
   private timer: NodeJS.Timeout | undefined;
 
@@ -20,9 +19,13 @@ export class Poller implements ChangeSource {
     private readonly scope: Scope,
     private readonly listener: ChangeListener,
   ) {
-    this.known = this.snapshot((path) => this.pathsAtStart.add(path));
-    for (const path of this.known.keys()) this.pathsAtStart.add(path);
-    this.foundFiles = [...this.known.keys()].some((path) => !scope.settings.files.includes(path));
+    this.known = this.snapshot();
+    for (const path of this.known.keys()) listener.found(path);
+  }
+
+  follow(path: string): void {
+    this.watched.clear();
+    if (!this.known.has(path)) this.known.set(path, stampOf(path));
   }
 
   flush(done: () => void): void {
@@ -35,15 +38,14 @@ export class Poller implements ChangeSource {
     clearTimeout(this.timer);
   }
 
-  private snapshot(folder?: (path: string) => void): Map<string, string> {
+  private snapshot(): Map<string, Fingerprint> {
     const startedAt = performance.now();
-    const stamps = new Map<string, string>();
+    const stamps = new Map<string, Fingerprint>();
     const file = (path: string) => {
-      if (!this.counted.has(path)) this.counted.set(path, this.scope.counts(path));
-      const stats = this.counted.get(path) && statOf(path);
-      if (stats) stamps.set(path, `${stats.mtimeMs} ${stats.ctimeMs} ${stats.size} ${stats.ino}`);
+      if (!this.watched.has(path)) this.watched.set(path, basename(path) === ".gitignore" || this.scope.watches(path));
+      if (this.watched.get(path)) stamps.set(path, stampOf(path));
     };
-    for (const anchor of this.scope.anchors()) walk(this.scope, anchor, { file, folder });
+    for (const top of this.scope.tops()) walk(this.scope, top, { file });
     clearTimeout(this.timer);
     const restMs = Math.max(SHORTEST_INTERVAL_MS, (performance.now() - startedAt) * REST_PER_SWEEP);
     this.timer = setTimeout(() => this.sweep(), restMs).unref();
@@ -54,9 +56,10 @@ export class Poller implements ChangeSource {
     if (this.closed) return;
     const before = this.known;
     this.known = this.snapshot();
-    const changed = [...this.known.keys()].filter((path) => before.get(path) !== this.known.get(path));
-    for (const path of before.keys()) if (!this.known.has(path)) changed.push(path);
-    for (const path of changed) this.listener.changed(path);
-    if (changed.some((path) => basename(path) === ".gitignore")) this.listener.outdated(false);
+    const changed = [...new Set([...before.keys(), ...this.known.keys()])].filter(
+      (path) => !isUntouched(before.get(path) ?? MISSING, this.known.get(path) ?? MISSING),
+    );
+    for (const path of changed) this.listener.touched(path);
+    if (changed.some((path) => basename(path) === ".gitignore")) this.listener.outdated();
   }
 }

@@ -1,35 +1,24 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { beneath, GitIgnores, type IgnoreFile, isIgnoredBy, slashed } from "./git-ignores.ts";
+import { type FileKind, isTemporary, kindOf, TOOL_FOLDERS } from "./file-kinds.ts";
+import { beneath, GitIgnores, type IgnoreFile, isIgnoredBy, repositoryOf, slashed } from "./git-ignores.ts";
+import type { WatchSettings } from "./settings.ts";
 
-const IGNORED_FOLDERS = new Set([
-  ...[".git", ".hg", ".svn", ".jj", ".idea", ".vs", ".gradle", "node_modules"],
-  ...[".venv", "venv", ".tox", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"],
-]);
-/** Vim, Emacs, JetBrains, GNOME, Kate and `sed -i`, the files through which agents save by renaming, and bundlers' copies of their config. */
-const TEMPORARY =
-  /~$|^\..*\.sw[a-px]$|^4913$|^\.#|^#.*#$|___jb_\w+___$|^\.goutputstream-|\.(kate-swp|crswap|pyc)$|^sed(?=.*[A-Z\d])\w{6}$|\.tmp(\.[\d.a-f]+)?$|\.(bundled_\w+|timestamp-[\w-]+)\.[cm]js$|^\.DS_Store$/;
+/** Why a file is watched: the user named it or a path above it, or it is simply part of the project. */
+export type Reach = "named file" | "named path" | "project";
 
-export interface WatchSettings {
-  /** What relative paths start from. */
-  dir: string;
-  paths: string[];
-  ignore: string[];
-  /** Files that are watched by their exact paths, and files that never are. */
-  files: string[];
-  ownFiles: string[];
-  poll: boolean;
-}
+export type Exclusion = "installed or cached" | "temporary" | "hidden" | "build output" | "ignored" | "ignored by git";
 
 interface Root {
   path: string;
+  reach: Reach;
   /** Picks files beneath `path`, when the user gave a glob. */
   glob?: (relativePath: string) => boolean;
-  /** A glob such as `*.env` names files as surely as a path does. One that sweeps a tree does not. */
-  namesFiles?: boolean;
   depth: number;
 }
+
+const ANY_DEPTH = Number.POSITIVE_INFINITY;
 
 export const contains = (dir: string, path: string): boolean =>
   path.startsWith(dir) && (path[dir.length] === sep || (dir.endsWith(sep) && path !== dir));
@@ -38,12 +27,13 @@ function rootOf(dir: string, pattern: string): Root {
   const { base, glob } = picomatch.scan(slashed(pattern), { unescape: true });
   // A real name such as `[id]` is no glob.
   if (!glob || existsSync(resolve(dir, pattern)))
-    return { path: resolve(dir, pattern), depth: Number.POSITIVE_INFINITY };
+    return { path: resolve(dir, pattern), reach: "named path", depth: ANY_DEPTH };
   return {
     path: resolve(dir, base),
     glob: picomatch(glob, { dot: true }),
-    namesFiles: !/\*\*|(^|\/)\*$/.test(glob),
-    depth: glob.includes("**") ? Number.POSITIVE_INFINITY : glob.split("/").length - 1,
+    // A glob such as `*.env` names files as surely as a path does. One that sweeps a tree does not.
+    reach: /\*\*|(^|\/)\*$/.test(glob) ? "named path" : "named file",
+    depth: glob.includes("**") ? ANY_DEPTH : glob.split("/").length - 1,
   };
 }
 
@@ -59,19 +49,30 @@ function ignoreMatcher(dir: string, patterns: string[]): (path: string) => boole
   return (path) => matches(slashed(relative(dir, path)));
 }
 
-/** Decides which files count as the project's, and which folders must be looked into to see them. */
+/** Decides which files are watched, and which folders must be looked into to see them. */
 export class Scope {
+  readonly repository: string;
+  readonly userIgnores: (path: string) => boolean;
   private readonly roots: Root[];
   private readonly gitIgnores: GitIgnores;
-  private readonly userIgnores: (path: string) => boolean;
   private readonly ignoresRoot = new Map<Root, Set<IgnoreFile>>();
   private readonly openFolders = new Map<Root, Map<string, boolean>>();
+  /** Each folder above a root or a followed path, with its entries that lead there. */
+  private readonly routes = new Map<string, Set<string>>();
 
-  constructor(readonly settings: WatchSettings) {
-    const { dir, paths, files, ignore } = settings;
-    const wanted = paths.filter((path) => !path.startsWith("!"));
-    this.roots = [...wanted.map((path) => rootOf(dir, path)), ...files.map((path) => ({ path, depth: 0 }))];
-    this.gitIgnores = new GitIgnores(dir);
+  constructor(
+    readonly settings: WatchSettings,
+    /** Files, and folders' entries, that are watched wherever they lie because a server has read them. */
+    private readonly followed = new Set<string>(),
+  ) {
+    const { dir, paths, files, ignore, wholeProject, links } = settings;
+    this.roots = [
+      ...files.map((path): Root => ({ path, reach: "named file", depth: 0 })),
+      ...paths.filter((path) => !path.startsWith("!")).map((path) => rootOf(dir, path)),
+      ...[...(wholeProject ? [dir] : []), ...links].map((path): Root => ({ path, reach: "project", depth: ANY_DEPTH })),
+    ];
+    this.repository = repositoryOf(dir);
+    this.gitIgnores = new GitIgnores(this.repository);
     this.userIgnores = ignoreMatcher(dir, [...ignore, ...paths.flatMap((path) => /^!(.+)/.exec(path)?.[1] ?? [])]);
     for (const root of this.roots) {
       const outer = this.gitIgnores.within(dirname(root.path));
@@ -81,38 +82,83 @@ export class Scope {
       );
       this.openFolders.set(root, new Map([[root.path, true]]));
     }
+    for (const path of [...this.rootPaths, ...followed]) this.addRoute(path);
   }
 
-  /** Where to start looking. They lie above the roots, so that a root which appears or is replaced is seen. */
-  anchors(): string[] {
-    const { dir } = this.settings;
-    const tops = this.roots.map(({ path }) => {
-      let top = dirname(contains(dir, path) ? dir : path);
-      while (!existsSync(top)) top = dirname(top);
-      return top;
-    });
-    return [...new Set(tops)];
+  get rootPaths(): string[] {
+    return this.roots.map(({ path }) => path);
   }
 
-  /** Whether `dir` is on the way to a root. */
-  leadsToRoot(dir: string): boolean {
-    return this.roots.some(({ path }) => contains(dir, path));
+  /** The file systems' roots, from which routes lead to all that is watched. */
+  tops(): string[] {
+    return [...this.routes.keys()].filter((dir) => dirname(dir) === dir);
   }
 
-  /** Whether files in `dir` can count. */
+  /** The entries of `dir` that are, or lead to, a root or a followed path. */
+  routesFrom(dir: string): Set<string> | undefined {
+    return this.routes.get(dir);
+  }
+
+  /** Says whether the path is new. */
+  follow(path: string): boolean {
+    if (this.followed.has(path)) return false;
+    this.followed.add(path);
+    this.addRoute(path);
+    return true;
+  }
+
+  /** Whether any file in `dir` may be watched, so that it has to be listed. */
   covers(dir: string): boolean {
-    return this.roots.some((root) => this.isOpen(root, dir));
+    return this.followed.has(dir) || this.roots.some((root) => this.isOpen(root, dir));
   }
 
-  counts(file: string): boolean {
+  watches(file: string): boolean {
     if (this.settings.ownFiles.includes(file)) return false;
-    return this.roots.some((root) => {
-      if (file === root.path) return true;
-      const name = basename(file);
-      if (!this.isOpen(root, dirname(file)) || TEMPORARY.test(name) || IGNORED_FOLDERS.has(name)) return false;
-      if (root.glob && !root.glob(beneath(root.path, file))) return false;
-      return !this.userIgnores(file) && (root.namesFiles || !this.gitIgnored(root, file, false));
-    });
+    if (this.followed.has(file) || (this.followed.has(dirname(file)) && !isTemporary(basename(file)))) return true;
+    return this.reach(file) !== undefined;
+  }
+
+  reach(file: string): Reach | undefined {
+    if (this.routes.get(dirname(file))?.has(file) && this.roots.some(({ path }) => path === file)) return "named file";
+    const reaching = this.roots.filter(
+      (root) =>
+        this.isOpen(root, dirname(file)) &&
+        (!root.glob || root.glob(beneath(root.path, file))) &&
+        !this.exclusionUnder(root, file, false),
+    );
+    return (reaching.find(({ reach }) => reach === "named file") ?? reaching[0])?.reach;
+  }
+
+  kindOf(file: string): FileKind {
+    return this.settings.files.includes(file) ? "manifest" : kindOf(basename(file));
+  }
+
+  /** Why an entry of a covered folder is left out, if a rule does that. */
+  exclusion(path: string, isDirectory: boolean): Exclusion | undefined {
+    const root = this.roots.findLast((each) => this.isOpen(each, dirname(path)));
+    return root && this.exclusionUnder(root, path, isDirectory);
+  }
+
+  private exclusionUnder(root: Root, path: string, isDirectory: boolean): Exclusion | undefined {
+    const name = basename(path);
+    if (TOOL_FOLDERS.has(name)) return "installed or cached";
+    if (this.userIgnores(path)) return "ignored";
+    if (this.settings.outputs.includes(path)) return "build output";
+    if (!isDirectory && isTemporary(name)) return "temporary";
+    // Env files are nearly always hidden and ignored by git, and runtimes read them out of the hooks' sight.
+    if (!isDirectory && (root.reach === "named file" || kindOf(name) === "env")) return undefined;
+    // Editors and agents keep their settings there.
+    if (root.reach === "project" && name.startsWith(".")) return "hidden";
+    if (this.gitIgnored(root, path, isDirectory)) return "ignored by git";
+    return isDirectory && existsSync(join(path, "pyvenv.cfg")) ? "installed or cached" : undefined;
+  }
+
+  private addRoute(target: string): void {
+    for (let path = target; dirname(path) !== path; path = dirname(path)) {
+      const entries = this.routes.get(dirname(path));
+      if (entries) return void entries.add(path);
+      this.routes.set(dirname(path), new Set([path]));
+    }
   }
 
   private isOpen(root: Root, dir: string): boolean {
@@ -122,11 +168,8 @@ export class Scope {
       if (!contains(root.path, dir)) return false;
       open =
         this.isOpen(root, dirname(dir)) &&
-        (root.depth === Number.POSITIVE_INFINITY || beneath(root.path, dir).split("/").length <= root.depth) &&
-        !IGNORED_FOLDERS.has(basename(dir)) &&
-        !this.userIgnores(dir) &&
-        !this.gitIgnored(root, dir, true) &&
-        !existsSync(join(dir, "pyvenv.cfg"));
+        (root.depth === ANY_DEPTH || beneath(root.path, dir).split("/").length <= root.depth) &&
+        !this.exclusionUnder(root, dir, true);
       known.set(dir, open);
     }
     return open;

@@ -1,18 +1,20 @@
-/** A way of learning that files changed. */
+/** A way of learning that files may have changed. */
 export interface ChangeSource {
-  /** Whether the watched paths and globs matched any file at the start. */
-  readonly foundFiles: boolean;
-  /** The files and folders that were there at the start. */
-  readonly pathsAtStart: Set<string>;
-  /** Calls `done` once every change made before this call has been reported. Call it from `setImmediate`. */
+  /** Starts on a path that the scope has begun to follow. */
+  follow(path: string): void;
+  /** Calls `done` once every change made before this call has been reported. */
   flush(done: () => void): void;
   close(): void;
 }
 
 export interface ChangeListener {
-  changed(file: string): void;
-  /** The rules have changed, or events may have been lost: everything must be looked at again. */
-  outdated(eventsLost: boolean): void;
-  /** The system has no more watches to give. Unless that showed at the start, unread events are lost with them. */
-  exhausted(error: Error, eventsWereLost: boolean): void;
+  /** A file that is there as the source starts, watched or not. */
+  found(file: string): void;
+  touched(file: string): void;
+  /** Anything beneath the folder may have changed: it was made, moved or removed, or events for it were lost. */
+  folderTouched(dir: string): void;
+  /** A `.gitignore` has changed, or events were lost, so the folders to watch must be found again. */
+  outdated(): void;
+  /** The system has no more watches to give. */
+  exhausted(error: Error): void;
 }

@@ -1,197 +1,234 @@
-import { fstatSync } from "node:fs";
-import { dirname, extname, relative, resolve } from "node:path";
+import { dirname, relative } from "node:path";
+import { Failure } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
 import { plural } from "../base/text.ts";
-import { EventWatcher } from "./event-watcher.ts";
-import { isAuthored } from "./file-kinds.ts";
+import type { Command } from "../child/command.ts";
+import { blamesHook } from "../runtime/inject.ts";
+import { type Change, Changes } from "./changes.ts";
+import { exists } from "./fingerprint.ts";
 import { slashed } from "./git-ignores.ts";
-import { Poller } from "./poller.ts";
-import { ReloadWrites, type Step } from "./reload-writes.ts";
-import { Scope, type WatchSettings } from "./scope.ts";
-import { type ServerState, ServerWrites, type Verdict } from "./server-writes.ts";
-import type { ChangeListener, ChangeSource } from "./source.ts";
-import { statOf } from "./walk.ts";
+import { LoopGuard } from "./loop-guard.ts";
+import { type Effect, effectOf } from "./rules.ts";
+import type { WatchSettings } from "./settings.ts";
+import type { Writer } from "./writes.ts";
 
-/** Long enough for the steps of one save to fall together. A longer burst supersedes the reload that it began. */
+/** Long enough for the steps of one save to fall together. A request does not wait for it. */
 const QUIET_MS = 15;
-/** A file that never stops changing cannot put the reload off for longer than this. */
-const LONGEST_WAIT_MS = 500;
+/** A file that never stops changing cannot put the others off for longer than this. */
+const LONGEST_WAIT_MS = 100;
 
-export interface Reloadable {
-  /** What our own processes are doing. */
-  situation(): { step: Step | undefined; server: ServerState | undefined };
-  reload(cause: string, delayMs: number): void;
+export type Step = "build" | "start";
+
+/** What a request needs: a `read` is one that clients repeat by themselves when told of a reload. */
+export type Demand = "call" | "read" | undefined;
+
+export interface WatchListener {
+  reload(request: { cause: string; patient: boolean; quiet: boolean }): void;
   report(level: LogLevel, message: string): void;
 }
 
-/** Turns changes of the project's files into reloads. */
-export class Watch {
-  private source: ChangeSource | undefined;
-  private settings: WatchSettings | undefined;
-  /** The inode that the project's folder had when the source was opened. */
-  private folderId: number | undefined;
-  private readonly reloadWrites = new ReloadWrites(
-    (file) => this.pathOf(file),
-    (file) => this.kindOfNew(file),
-  );
-  private readonly serverWrites = new ServerWrites((file) => this.kindOfNew(file));
-  private readonly stderr = fstatSync(2);
-  /** The files behind the coming reload, and when each first changed. */
-  private readonly burst = new Map<string, number>();
-  private readonly changedPython = new Set<string>();
-  /** When a pause that tests a suspicion is over. Further changes do not cut it short. */
-  private pausedUntil = 0;
-  private readonly named = new Set<string>();
+type Edit = Change & Effect;
 
-  constructor(private readonly target: Reloadable) {}
+/** Decides when the changes of the project's files reload the server, and what that reload has to do. */
+export class Watch {
+  private readonly changes: Changes;
+  private readonly loops = new LoopGuard();
+  /** Edits that the running server lacks and that no attempt has begun on, by path. */
+  private readonly pending = new Map<string, Edit>();
+  private needsRestart = false;
+  private step: Step | undefined;
+  /** A request has come after a change that is judged only when the step ends. */
+  private isDemanded = false;
+  private readonly changedPython = new Set<string>();
+  private timer: NodeJS.Timeout | undefined;
+  private firstTouchAt = 0;
+
+  constructor(
+    settings: WatchSettings,
+    private readonly listener: WatchListener,
+  ) {
+    this.changes = new Changes(settings, { touched: () => this.settleSoon(), report: listener.report });
+    this.announce();
+  }
+
+  get isHooked(): boolean {
+    return this.changes.access.isHooked;
+  }
+
+  /** Whether a build has left the server as a new one would be. */
+  get serverIsCurrent(): boolean {
+    return this.isHooked && this.settings.hasBuild && !this.needsRestart;
+  }
 
   configure(settings: WatchSettings): void {
     if (JSON.stringify(settings) === JSON.stringify(this.settings)) return;
-    this.settings = settings;
-    this.open(settings.poll);
-    const watched = [...settings.paths, ...settings.files.map((file) => relative(settings.dir, file))].join(", ");
-    this.target.report("info", `Watching ${watched} in ${settings.dir}${settings.poll ? " by polling" : ""}`);
-    if (!this.source?.foundFiles) {
-      this.target.report(
-        "warning",
-        `No file matches ${settings.paths.join(", ")} yet, so edits will not reload the server.`,
-      );
-    }
+    this.changes.reopen(settings);
+    this.announce();
   }
 
-  /** Calls `done` once every save made before the current turn of the event loop has had its effect. */
-  readonly flush = (done: () => void): void => {
-    if (this.followFolder()) this.changed(this.pathOf("."));
-    if (this.source) this.source.flush(done);
-    else done();
+  withHooks(command: Command, role: Writer): Command | undefined {
+    return this.settings.hooks ? this.changes.access.withHooks(command, role, this.changes.scope) : undefined;
+  }
+
+  readonly blamesHook = blamesHook;
+
+  /** Calls `done` once every save made before now has had its effect on the requests that `demand` describes. */
+  readonly beforeRequests = (done: () => void, demand: () => Demand): void => {
+    this.changes.flush(() => {
+      if (!this.changes.isSettled || this.pending.size > 0 || this.loops.isCounting) this.serve(demand());
+      done();
+    });
   };
 
-  attemptBegins(): void {
-    this.followFolder();
-    this.burst.clear();
-    this.reloadWrites.attemptBegins();
+  /** Takes on the edits so far. Gives the paths of those that call for a build. */
+  beginAttempt(): string[] {
+    this.loops.attemptBegins();
+    this.record(this.changes.take());
+    const edits = [...this.pending.values()];
+    this.pending.clear();
+    this.needsRestart ||= edits.some(({ restart }) => restart);
+    return edits.filter(({ build }) => build).map(({ path }) => path);
   }
 
-  /** The folders in which Python source has changed since this was last asked. */
-  takePythonFolders(): string[] {
+  beginBuild(): void {
+    this.step = "build";
+  }
+
+  /** The new server will read the files as they are now. Gives the folders in which Python source has changed. */
+  beginStart(): string[] {
+    this.settle();
+    for (const { path, build } of this.pending.values())
+      if (!build || !this.settings.hasBuild) this.pending.delete(path);
+    this.needsRestart = false;
+    this.step = "start";
     const folders = [...this.changedPython];
     this.changedPython.clear();
     return folders;
   }
 
-  /** Sees that what a build or a start wrote is put down to it, and reloads if it may have missed a save. */
-  async stepEnded(step: Step, isLast: boolean): Promise<void> {
-    await new Promise<void>((done) => setImmediate(this.flush, done));
-    const { blamed, missed } = this.reloadWrites.stepEnded(step);
-    this.name(blamed);
-    if (missed) this.reload(missed.file, missed.pauseMs);
-    else if (isLast && this.burst.size === 0) this.reloadWrites.reloadEnded();
+  /** `run` marks the new server's processes. */
+  serverStarted(run: string): void {
+    this.changes.access.serverStarted(run);
+  }
+
+  /** Asks for another attempt if the step may have missed an edit. Throws when that keeps happening. */
+  async endStep(): Promise<void> {
+    if (!this.step) return;
+    await new Promise<void>((done) => this.changes.flush(done));
+    const { step, isDemanded } = this;
+    Object.assign(this, { step: undefined, isDemanded: false });
+    if (step === "build") this.changes.access.buildEnded();
+    const edits = this.record(this.changes.take(), step);
+    // One more build takes in a file that the build itself may have written, before a request has to wait for that.
+    const due = edits.filter(
+      (edit) => edit.when !== "request" || isDemanded || (step === "build" && this.loops.attemptsOf(edit) === 0),
+    );
+    const endless = this.loops.countAttempt(due);
+    if (endless) {
+      for (const edit of edits) edit.when = "request";
+      const during = step === "build" ? "builds" : "starts";
+      throw new Failure(
+        `${this.nameOf(endless)} keeps changing while the server ${during}, so it may be out of date.`,
+        {
+          remedy: `${this.howToIgnore(endless)} The next call or save tries again.`,
+        },
+      );
+    }
+    if (due.length > 0) this.reload(due);
+  }
+
+  reloadEnded(): void {
+    this.loops.reloadEnded();
   }
 
   close(): void {
-    this.source?.close();
+    clearTimeout(this.timer);
+    this.changes.close();
   }
 
-  private kindOfNew(file: string): string | undefined {
-    const path = this.pathOf(file);
-    const known = this.source?.pathsAtStart;
-    if (!known || known.has(path)) return undefined;
-    let folder = dirname(path);
-    while (!known.has(folder) && dirname(folder) !== folder) folder = dirname(folder);
-    return `${folder} ${extname(path)}`;
+  private get settings(): WatchSettings {
+    return this.changes.scope.settings;
   }
 
-  /** Our log is ignored also when stderr has been sent into the project. */
-  private isOurStderr(path: string): boolean {
-    const stats = this.stderr.isFile() && statOf(path);
-    return !!stats && stats.ino === this.stderr.ino && stats.dev === this.stderr.dev;
+  private announce(): void {
+    const { dir, wholeProject, paths, links, files, poll } = this.settings;
+    const others = [...links, ...files].map((path) => slashed(relative(dir, path)));
+    const watched = [...(wholeProject ? ["the project"] : []), ...paths, ...others].join(", ");
+    this.listener.report("info", `Watching ${watched} in ${dir}${poll ? " by polling" : ""}`);
+    if (!this.changes.foundFiles && !wholeProject)
+      this.listener.report("warning", `No file matches ${paths.join(", ")} yet, so edits will not reload the server.`);
   }
 
-  private pathOf(file: string): string {
-    return resolve((this.settings as WatchSettings).dir, file);
-  }
-
-  /** Watches stay with the old folder, and hear nothing, when one above it is moved or made anew. Says if that happened. */
-  private followFolder(): boolean {
-    const { settings } = this;
-    if (!settings || statOf(settings.dir)?.ino === this.folderId) return false;
-    this.open(settings.poll);
-    return true;
-  }
-
-  private open(poll: boolean): void {
-    const listener: ChangeListener = {
-      changed: (path) => this.changed(path),
-      outdated: (eventsLost) => {
-        this.open(poll);
-        if (eventsLost) this.target.reload("Reloading: more files changed than the system could report", QUIET_MS);
-      },
-      exhausted: ({ message }, eventsWereLost) => {
-        const remedy = "Raise fs.inotify.max_user_watches, or ignore large folders, for quicker reloads.";
-        this.target.report(
-          "warning",
-          `The system has no more file watches (${message}), so files are polled. ${remedy}`,
-        );
-        this.open(true);
-        if (eventsWereLost) this.target.reload("Reloading: a save may have been missed", QUIET_MS);
-      },
-    };
-    const scope = new Scope(this.settings as WatchSettings);
-    this.folderId = statOf(scope.settings.dir)?.ino;
-    const previous = this.source;
-    this.source = poll ? new Poller(scope, listener) : new EventWatcher(scope, listener);
-    // What it has seen and not yet reported would be lost with it.
-    if (previous) setImmediate(() => previous.flush(() => previous.close()));
-  }
-
-  private changed(path: string): void {
-    if (this.isOurStderr(path)) return;
-    const file = slashed(relative((this.settings as WatchSettings).dir, path)) || ".";
-    if (path.endsWith(".py")) this.changedPython.add(dirname(path));
-    const { step, server } = this.target.situation();
-    if (step) {
-      const verdict = this.reloadWrites.judge(file, step);
-      if (verdict === "blame") this.name([file]);
-      if (verdict === "reload") this.reload(file);
-      return;
-    }
-    const isWrittenAtStart = this.reloadWrites.isWrittenAtStart(file);
-    const verdict: Verdict = server ? this.serverWrites.judge(file, server, isWrittenAtStart) : { action: "saved" };
-    const { action, pauseMs, recurs } = verdict;
-    if (recurs) {
-      this.target.report(
-        "notice",
-        `${file} keeps reloading the server. If the server itself writes it, pass --ignore or add it to .gitignore.`,
-      );
-    }
-    if (action === "ignore") return;
-    if (action === "blame") this.name([file]);
-    if (isAuthored(file) ? action !== "blame" : action === "saved" && !isWrittenAtStart) this.reloadWrites.acquit(file);
-    this.reload(file, pauseMs);
-  }
-
-  /** A file that is in `burst` has not been read yet, so the reload that is due covers this change too. */
-  private reload(file: string, pauseMs = 0): void {
+  private settleSoon(): void {
     const now = performance.now();
-    const since = this.burst.get(file) ?? now;
-    if (now - since > LONGEST_WAIT_MS) return;
-    this.burst.set(file, since);
-    this.pausedUntil = Math.max(this.pausedUntil, now + pauseMs);
-    const others = this.burst.size - 1;
-    const cause = `Reloading: ${file}${others > 0 ? ` and ${plural(others, "other file")}` : ""} changed`;
-    this.target.reload(cause, QUIET_MS + this.pausedUntil - now);
+    if (!this.timer) this.firstTouchAt = now;
+    else if (now - this.firstTouchAt > LONGEST_WAIT_MS) return;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.settle(), QUIET_MS).unref();
   }
 
-  /** One line for each folder, since a build may write thousands of files. */
-  private name(files: string[]): void {
-    for (const file of files) {
-      const [folder = file] = file.split("/");
-      if (this.named.has(folder)) continue;
-      this.named.add(folder);
-      this.target.report(
-        "warning",
-        `${file} is written by the build or the server, so that no longer causes a reload. To say so yourself, pass --ignore or add it to .gitignore.`,
-      );
-    }
+  private settle(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    if (!this.changes.hasNews) return;
+    // The rest is compared when the step ends, by when a build has put back what it removed or emptied.
+    const isDue = this.step && ((change: Change) => this.cutsStepShort(change));
+    const due = this.record(this.changes.take(isDue)).filter(({ when }) => when !== "request");
+    if (this.step) this.loops.countAttempt(due);
+    else for (const edit of this.loops.countSaves(due) as Edit[]) edit.when = "request";
+    if (due.some(({ when }) => when !== "request")) this.reload(due);
+  }
+
+  private cutsStepShort(change: Change): boolean {
+    const { by, kind, reach, before, current } = change;
+    const isSave = by === "editor" && reach && exists(before) && current.size;
+    return !!isSave && (kind === "source" || kind === "manifest") && this.loops.allowsCuttingShort(change);
+  }
+
+  private serve(demand: Demand): void {
+    if (demand === "call") this.loops.called();
+    this.settle();
+    if (!demand) return;
+    this.isDemanded ||= this.step !== undefined && !this.changes.isSettled;
+    const waiting = [...this.pending.values()].filter(({ when }) => when === "request");
+    if (waiting.length > 0) this.reload(waiting, demand === "read");
+  }
+
+  /** Notes what each change calls for, and gives those that are edits. */
+  private record(changes: Change[], during?: Step): Edit[] {
+    const { scope } = this.changes;
+    return changes.flatMap((change) => {
+      const { path, by, reach, isRead } = change;
+      if (path.endsWith(".py")) this.changedPython.add(dirname(path));
+      const effect = effectOf(change, { hasBuild: this.settings.hasBuild, isHooked: this.isHooked });
+      // These set off nothing, but the next build must not leave the server up.
+      if (by === "build" || (!reach && (during === "build" || scope.userIgnores(path)))) {
+        this.needsRestart ||= isRead;
+        return [];
+      }
+      if (!effect) return [];
+      const edit = { ...change, ...effect, restart: effect.restart || this.pending.get(path)?.restart === true };
+      this.pending.set(path, edit);
+      return edit;
+    });
+  }
+
+  private reload(edits: Edit[], quiet = false): void {
+    const first = edits.find(({ when }) => when === "now") ?? (edits[0] as Edit);
+    const others = edits.length > 1 ? ` and ${plural(edits.length - 1, "other file")}` : "";
+    const advice = first.when === "request" && !this.isHooked ? `. ${this.howToIgnore(first)}` : "";
+    const patient = first.when !== "now";
+    // Asked for once: the next request finds this reload under way.
+    for (const edit of edits) if (edit.when === "request") edit.when = "idle";
+    this.listener.reload({ cause: `Reloading: ${this.nameOf(first)}${others} changed${advice}`, patient, quiet });
+  }
+
+  private nameOf({ path }: Change): string {
+    return slashed(relative(this.settings.dir, path));
+  }
+
+  private howToIgnore(change: Change): string {
+    const pattern = JSON.stringify(this.nameOf(change).replace(/^(?!\.\.\/)/, "./"));
+    return `If the server or its build writes it, pass --ignore ${pattern}, or set ignore = [${pattern}] under [watch].`;
   }
 }

@@ -13,8 +13,8 @@ import { notesOn } from "../../init/notes.ts";
 import { shellLine } from "../../init/shell-line.ts";
 import { command } from "../command.ts";
 
-const findings = ({ summary, build, run, watch }: Detected) =>
-  `Found ${summary}.\n  Build: ${build ? shellLine(build) : "(none)"}\n  Run:   ${shellLine(run)}\n  Watch: ${watch.join(" ")}\n`;
+const findings = ({ summary, build, run }: Detected) =>
+  `Found ${summary}.\n  Build: ${build ? shellLine(build) : "(none)"}\n  Run:   ${shellLine(run)}\n`;
 
 function save(path: string, text: string, overwrite: boolean): void {
   try {

@@ -19,7 +19,7 @@ async function prepare({ host, runInside }: Invocation<never>) {
   const named = await namedServer({ ...request, given, host: { cwd, env: host.env } });
   const { makePlan } = named as { makePlan(): Promise<Plan> };
   const plan = await makePlan();
-  if (!plan.build) locateProgram(plan.server);
+  if (plan.builds.length === 0) locateProgram(plan.server);
   const [nobody] = streamPair();
   const proxyRun = new ProxyRun(plan, makePlan, nobody, host);
   proxyRun.context.settings.restartHint = `run \`reloaderoo session restart ${name}\``;

@@ -6,6 +6,7 @@ export interface Detected {
   language: Language;
   build: string[] | undefined;
   run: string[];
+  /** Inputs of the build that are watched even if git ignores them. */
   watch: string[];
   ignore: string[];
   /** One line saying what was found. */

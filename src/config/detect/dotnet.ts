@@ -37,9 +37,7 @@ export const dotnet: Ecosystem = {
       ],
       // `dotnet run` prints the build's warnings and its launch settings on stdout.
       run: ["dotnet", `${OUTPUT_FOLDER}/${property(project, "AssemblyName") ?? posix.parse(file).name}.dll`],
-      watch: [".", ...outside].map((dir) =>
-        posix.join(dir, "**/*.{cs,fs,vb,csproj,fsproj,vbproj,props,targets,resx,json}"),
-      ),
+      watch: [],
       ignore: [OUTPUT_FOLDER, ...[".", ...outside].map((dir) => posix.join(dir, "**/{bin,obj}/**"))],
       summary: `a .NET project, ${file}`,
     };

@@ -25,12 +25,11 @@ export const go: Ecosystem = {
     if (!main) throw new NotRunnable(folder, "no Go package has a main function", "Add one");
     if (!folder.nearest(["go.mod"])) throw new NotRunnable(folder, "it has no go.mod", "Run `go mod init`");
     const target = main === "." ? main : `./${main}`;
-    const replaced = [...folder.text("go.mod").matchAll(/=>\s*(\.\.\/\S+)/g)].map(([, path]) => `${path}/**/*.go`);
     return {
       language: "golang",
       build: ["go", "build", "-o", ARTEFACT, target],
       run: [`./${ARTEFACT}`],
-      watch: ["**/*.go", "go.mod", "go.sum", ...replaced, ...sources.flatMap(({ file, text }) => embedded(file, text))],
+      watch: sources.flatMap(({ file, text }) => embedded(file, text)),
       ignore: [OUTPUT_FOLDER],
       summary: `a Go module with its main package in ${main === "." ? "the top folder" : main}`,
     };

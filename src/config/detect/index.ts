@@ -13,11 +13,6 @@ export type { Detected };
 
 const ECOSYSTEMS = [javascript, python, jvm, go, rust, dotnet];
 
-/** What a server may read as it starts. An edit of these that went unseen would leave its answers stale. */
-const DATA = ["**/*.{json,jsonc,yaml,yml,toml,xml,md,txt,csv,sql,html,graphql,proto}", ".env", ".env.local"];
-/** Editors and agents keep their settings in hidden files and folders. */
-const HIDDEN = ".*";
-
 /** A bare `build` would be ignored at any depth, and hide the source in `src/build`. */
 const anchored = (pattern: string) => (pattern.includes("/") ? pattern : `./${pattern}`);
 
@@ -35,7 +30,7 @@ export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: La
   for (const ecosystem of candidates) {
     try {
       const detected = ecosystem.detect(folder, language);
-      return { ...detected, watch: [...detected.watch, ...DATA], ignore: [...detected.ignore, HIDDEN].map(anchored) };
+      return { ...detected, ignore: detected.ignore.map(anchored) };
     } catch (error) {
       if (!(error instanceof NotRunnable)) throw Failure.from(error);
       firstFailure ??= error;

@@ -3,8 +3,6 @@ import { type Ecosystem, NotRunnable } from "./detected.ts";
 import { nodePlan, sourceOf } from "./node-plan.ts";
 import { declaredEntries, PackageJson, usualEntries } from "./package-json.ts";
 
-const WATCH = ["src", "**/*.{ts,tsx,mts,cts,js,jsx,mjs,cjs}"];
-
 export const javascript: Ecosystem = {
   languages: ["typescript", "javascript"],
   hasManifest: (folder) => Boolean(folder.first(["package.json", ...DENO_FILES])),
@@ -13,7 +11,7 @@ export const javascript: Ecosystem = {
     const manifest = folder.json("package.json", PackageJson);
     const declared = declaredEntries(folder, manifest);
     if (folder.first([...DENO_FILES, "deno.lock"]) || declared[0]?.runtime === "deno") {
-      return { ...detectDeno(folder, declared), ...(asked && { language: asked }), watch: WATCH, ignore: [] };
+      return { ...detectDeno(folder, declared), ...(asked && { language: asked }), watch: [], ignore: [] };
     }
     for (const entry of [...declared, ...usualEntries(folder)]) {
       const plan = nodePlan(folder, manifest, entry);
@@ -25,7 +23,7 @@ export const javascript: Ecosystem = {
         language: asked ?? (typed ? "typescript" : "javascript"),
         build,
         run,
-        watch: WATCH,
+        watch: [],
         ignore,
         summary: `a ${typed ? "TypeScript" : "JavaScript"} project that starts at ${file}, ${how}${advice}`,
       };

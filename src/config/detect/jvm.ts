@@ -113,7 +113,7 @@ export const jvm: Ecosystem = {
     return {
       language: asked ?? (kotlin ? "kotlin" : "java"),
       ...commands,
-      watch: ["**/src/**", "**/*.{gradle,kts}", "**/pom.xml", "gradle.properties", "gradle/libs.versions.toml"],
+      watch: [],
       summary: `a ${kotlin ? "Kotlin" : "Java"} project built by ${how}`,
     };
   },

@@ -78,7 +78,7 @@ export const python: Ecosystem = {
       language: "python",
       build,
       run,
-      watch: ["src", "**/*.py", "pyproject.toml"],
+      watch: [],
       ignore: ["build", "**/*.egg-info"],
       summary: `a Python project that starts at ${start}, run by ${runner}`,
     });

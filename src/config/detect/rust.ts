@@ -4,7 +4,6 @@ import * as v from "valibot";
 import { type Ecosystem, NotRunnable, pickProgram } from "./detected.ts";
 import { type Folder, lenient } from "./folder.ts";
 
-const dependencies = lenient(v.record(v.string(), lenient(v.object({ path: v.string() }))));
 const CargoToml = v.object({
   package: lenient(v.object({ name: v.string(), "default-run": lenient(v.string()) })),
   bin: lenient(
@@ -12,8 +11,7 @@ const CargoToml = v.object({
       v.object({ name: v.string(), path: lenient(v.string()), "required-features": lenient(v.array(v.string())) }),
     ),
   ),
-  dependencies,
-  workspace: lenient(v.object({ members: lenient(v.array(v.string())), dependencies })),
+  workspace: lenient(v.object({ members: lenient(v.array(v.string())) })),
 });
 
 /** Each program of the crate in `dir`, with the words that make Cargo select it. */
@@ -48,15 +46,12 @@ export const rust: Ecosystem = {
     const name = pickProgram(folder, [...programs.keys()], manifest.package?.name);
     const selection = programs.get(name ?? "");
     if (!selection) throw new NotRunnable(folder, "no Cargo.toml with a binary was found", "Add src/main.rs");
-    const outside = Object.values({ ...manifest.dependencies, ...manifest.workspace?.dependencies }).flatMap((crate) =>
-      crate?.path.startsWith("..") ? [`${crate.path}/src`, `${crate.path}/Cargo.toml`] : [],
-    );
     return {
       language: "rust",
       build: ["cargo", "build", "--quiet", ...selection],
       // Only Cargo knows where its settings put the binary, and it leaves stdout to the program.
       run: ["cargo", "run", "--quiet", ...selection],
-      watch: ["src", ...members.map((dir) => `${dir}/src`), "**/*.rs", "**/Cargo.toml", ...outside],
+      watch: [],
       ignore: ["target"],
       summary: `a Rust project with the binary ${name}`,
     };

@@ -1,0 +1,67 @@
+import { createHash } from "node:crypto";
+import { type BigIntStats, readFileSync, statSync } from "node:fs";
+import { MIB } from "../base/text.ts";
+
+/** Larger files are compared by their size and time. */
+const MAX_HASHED_BYTES = 4 * MIB;
+
+/** The state of a file at one moment. */
+export interface Fingerprint {
+  /** Its size and modification time, spelled as the hooks spell them. */
+  stamp: string;
+  hash?: string | undefined;
+  /** These three are known only where we looked ourselves. */
+  size?: number;
+  inode?: number;
+  ctimeMs?: number;
+}
+
+export const MISSING: Fingerprint = { stamp: "-" };
+/** Differs from every state. */
+export const UNKNOWN: Fingerprint = { stamp: "?" };
+
+export const exists = ({ stamp }: Fingerprint): boolean => stamp !== MISSING.stamp;
+
+/** A hook's `size:time` or `size:time:hash`. It says `d` for a folder, which is no file. */
+export function parseFingerprint(text: string): Fingerprint {
+  const [size, time, hash] = text.split(":");
+  return time === undefined ? MISSING : { stamp: `${size}:${time}`, hash };
+}
+
+/** Without reading the file. Pipes and devices count as missing, since reading one could block. */
+export function stampOf(path: string): Fingerprint {
+  let stats: BigIntStats | undefined;
+  try {
+    stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+  } catch {
+    // A parent that is no folder, or is closed to us.
+  }
+  if (!stats?.isFile()) return MISSING;
+  const { size, mtimeNs, ino, ctimeMs } = stats;
+  return { stamp: `${size}:${mtimeNs / 1_000_000n}`, size: Number(size), inode: Number(ino), ctimeMs: Number(ctimeMs) };
+}
+
+function hashOf(path: string): string | undefined {
+  try {
+    return createHash("sha1").update(readFileSync(path)).digest("hex");
+  } catch {
+    return undefined;
+  }
+}
+
+export function fingerprintOf(path: string): Fingerprint {
+  const before = stampOf(path);
+  if (before.size === undefined || before.size > MAX_HASHED_BYTES) return before;
+  const hash = hashOf(path);
+  // A write during the reading would pair the old stamp with new content.
+  return isUntouched(before, stampOf(path)) ? { ...before, hash } : before;
+}
+
+export const isUntouched = (a: Fingerprint, b: Fingerprint): boolean =>
+  a.stamp === b.stamp && a.inode === b.inode && a.ctimeMs === b.ctimeMs;
+
+export function sameContent(a: Fingerprint, b: Fingerprint): boolean {
+  if (a.hash && b.hash) return a.hash === b.hash;
+  if (a.size === 0 && b.size === 0) return true;
+  return a.stamp === b.stamp && (a.inode === undefined || b.inode === undefined || a.inode === b.inode);
+}
