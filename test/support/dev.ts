@@ -54,3 +54,15 @@ export async function initialised(files, { flags = [], scripts = {}, main = "ser
   const where = project(null, { "package.json": JSON.stringify({ type: "module", main, scripts }), ...files });
   return { where, client: await initAndDev(where, flags) };
 }
+
+/** The server's `answer` tool gives the word "first" that is in `file`, and must follow each save of it. */
+export async function expectSavesToAnswer(where, file) {
+  const client = await initAndDev(where);
+  expect(await client.text("answer"), client.stderr).toBe("first");
+  const original = where.read(file);
+  for (const word of ["later", "first"]) {
+    where.write(file, original.replace("first", word));
+    expect(await client.text("answer"), client.stderr).toBe(word);
+  }
+  return client;
+}
