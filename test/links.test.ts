@@ -73,3 +73,17 @@ test("a package that the server starts to use is built and watched from then on"
   where.write("../words/src/index.js", WORD.replace("first", "later"));
   expect(await client.text("answer"), client.stderr).toBe("later");
 });
+
+test.each([
+  ["inside the project", "packages/core"],
+  ["that holds the project", ".."],
+])("a save in a package %s, with a build of its own, is in the next answer", async (_, path) => {
+  const files = Object.entries(library("core", { built: true })).map(([name, text]) => [
+    name.replace("../core", path),
+    text,
+  ]);
+  const where = serverUsing({ core: `file:${path}` }, Object.fromEntries(files));
+  runIn(where, ".", [...NPM, "install"]);
+  const client = await expectSavesToAnswer(where, `${path}/src/index.js`);
+  expect(where.starts(), client.stderr).toHaveLength(3);
+});

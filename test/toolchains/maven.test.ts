@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
+import { start } from "../support/command.ts";
 import { initAndDev } from "../support/dev.ts";
 import { project } from "../support/project.ts";
+import { rawClient } from "../support/raw-client.ts";
 
 const DEBIAN_REPOSITORY = "/usr/share/maven-repo";
 /** Maven adds version 1.1 of this to a plugin that names none, and Debian lacks that one. */
@@ -43,6 +45,18 @@ public class Main {
     }
   }
 }
+`;
+const RELEASED_CONFIG = `
+language = "java"
+[build]
+command = "mvn"
+args = [ "--quiet", "--batch-mode", "compile", "dependency:copy-dependencies", "-DincludeScope=runtime" ]
+[run]
+command = "java"
+args = [ "-cp", "target/classes:target/dependency/*", "Main" ]
+[watch]
+default_paths = [ "**/src/**", "**/*.{gradle,kts}", "**/pom.xml", "gradle.properties", "gradle/libs.versions.toml", "**/*.{json,jsonc,yaml,yml,toml,xml,md,txt,csv,sql,html,graphql,proto}", ".env", ".env.local" ]
+ignore = [ "./target", "./.*" ]
 `;
 
 const constant = (name, word) => `public class ${name} { public static final String WORD = "${word}"; }`;
@@ -99,6 +113,11 @@ async function expectVersionsToAnswer(where, client, versions) {
 test("the version of a dependency that pom.xml names is the one that answers, and a removed one is gone", async () => {
   const where = mavenProject({ "pom.xml": pom("1.0") });
   await expectVersionsToAnswer(where, await initAndDev(where), ["2.0", "1.0", undefined]);
+});
+
+test("the config file that 2.0.0 wrote also follows a dependency to another version and back", async () => {
+  const where = mavenProject({ "pom.xml": pom("1.0"), "reloaderoo.toml": RELEASED_CONFIG });
+  await expectVersionsToAnswer(where, await rawClient(start(["dev"], where)).initialize(), ["2.0", "1.0"]);
 });
 
 test("a deleted class or resource is gone", async () => {
