@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { dev, initialised, stateful } from "./support/dev.ts";
+import { NODE } from "./support/project.ts";
+import { proxy } from "./support/raw-client.ts";
 
 /** Copies src/ to dist/, after `first`. While `../hold` exists, it then waits for `../go-<its number>`. */
 const builder = (first) => `import fs from "node:fs";
@@ -153,4 +155,27 @@ test("a file that git ignores and the server reads restarts it with no build", a
   await client.answer();
   where.write("config.json", "new");
   expect([await client.answer(), builds()]).toEqual(["new", 1]);
+});
+
+test("a server with no build of its own is reloaded by another reloaderoo's build", async () => {
+  const { where, client } = await building();
+  const other = await proxy(where, ["--watch", "dist"], { command: [NODE, "dist/server.js"] });
+  const answer = () => other.text("run", { code: "return answer" });
+  expect(await answer()).toBe("v0");
+  where.write("src/value.js", value("v1"));
+  expect([await client.answer(), await answer()]).toEqual(["v1", "v1"]);
+});
+
+test("a folder that a build adds to one that the server has listed restarts it", async () => {
+  const { where, client } = await initialised(
+    {
+      "src/server.js": stateful('fs.readdirSync("dist/tools")'),
+      "src/tools/a/index.js": "",
+      "build.mjs": 'import fs from "node:fs"; fs.cpSync("src", "dist", { recursive: true });',
+    },
+    { main: "dist/server.js", scripts: { build: "node build.mjs" } },
+  );
+  expect(await client.answer()).toBe("a");
+  where.write("src/tools/b/index.js", "");
+  expect(await client.answer()).toBe("a,b");
 });

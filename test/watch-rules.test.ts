@@ -1,4 +1,5 @@
 import { chmodSync, readFileSync, renameSync, rmSync, utimesSync } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { COMMAND, run, startProcess, textOf } from "./support/command.ts";
 import { dev, initialised, stateful, until } from "./support/dev.ts";
@@ -359,4 +360,65 @@ describe("a call that is paused to ask for input", () => {
     await round();
     expect(textOf(await round({ requestState }))).toContain("interrupted by a reload: server.mjs changed");
   });
+});
+
+test("a save of the same content restarts nothing, also in a file that git ignores or that was only just read", async () => {
+  const files = { "server.mjs": stateful('read("a.json")'), "a.json": "a", "b.txt": "b", ".gitignore": "a.json" };
+  const { where, client } = await initialised(files);
+  await client.count();
+  where.write("a.json", "a");
+  await client.evaluate('read("b.txt")');
+  where.write("b.txt", "b");
+  expect([await client.count(), where.starts().length]).toEqual(["2", 1]);
+});
+
+test("a server that first reads a file while it writes it is not restarted", async () => {
+  const { where, client } = await initialised({ "server.mjs": stateful() });
+  await client.evaluate(
+    'const out = fs.openSync("data.json", "w"); read("data.json"); fs.writeSync(out, "x"); fs.closeSync(out)',
+  );
+  expect([await client.count(), where.starts().length]).toEqual(["1", 1]);
+});
+
+test.skipIf(process.platform === "win32")(
+  "a server that read a file between an edit and its undoing is restarted",
+  async () => {
+    const { where, client } = await initialised({ "server.mjs": stateful(), "a.txt": "kept" });
+    const reading = client.evaluate(`${until("go")} globalThis.text = read("a.txt"); note({ event: "read" })`);
+    await where.reached("run");
+    client.child.kill("SIGSTOP");
+    try {
+      where.write("a.txt", "undone");
+      where.release("go");
+      await expect.poll(() => where.journal().at(-1).event).toBe("read");
+      where.write("a.txt", "kept");
+    } finally {
+      client.child.kill("SIGCONT");
+    }
+    await reading;
+    await client.logged(/Reloading: a\.txt changed/);
+    expect(await client.evaluate('return globalThis.text ?? read("a.txt")')).toBe("kept");
+  },
+);
+
+test("a file that a server makes in one call and removes in the next restarts neither it nor its twin", async () => {
+  const { where, client } = await initialised({ "server.mjs": stateful('fs.readdirSync(".")') });
+  const twin = await dev(where);
+  await twin.count();
+  for (const [index, code] of ['fs.writeFileSync("job.lock", "x")', 'fs.rmSync("job.lock")'].entries()) {
+    await client.evaluate(code);
+    expect([await client.count(), await twin.count()]).toEqual([String(index + 1), String(index + 2)]);
+  }
+});
+
+test("a slow save of the same content restarts nothing, and a file that stays empty does", async () => {
+  const { where, client } = await initialised({ "server.mjs": stateful('read("a.md")'), "a.md": "a" });
+  await client.count();
+  where.write("a.md", "");
+  await pause(50);
+  where.write("a.md", "a");
+  expect(await client.count()).toBe("2");
+  where.write("a.md", "");
+  await client.logged(/Reloading: a\.md changed/);
+  expect(await client.answer()).toBe("");
 });

@@ -29,8 +29,7 @@ export class Baseline {
 
   /** Takes a file's stamp now, and its content soon. */
   add(path: string, stamp: Fingerprint): void {
-    if (isUntouched(this.get(path), stamp)) return;
-    this.set(path, stamp);
+    if (!isUntouched(this.get(path), stamp)) this.set(path, stamp);
     this.unhashed.add(path);
     this.timer ??= setTimeout(this.hashSome, 0).unref();
   }

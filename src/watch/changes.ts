@@ -98,8 +98,9 @@ export class Changes {
     const paths = new Set([...this.touchedFiles, ...(isDue ? [] : this.postponed)]);
     return [...paths].flatMap((path) => {
       this.postponed.delete(path);
-      const before = this.baseline.get(path);
       const current = this.look(path);
+      // Looking may bring the report that the server has read another state than the one we knew.
+      const before = this.baseline.get(path);
       const by = this.touchedFiles.has(path) ? "unfinished" : this.access.authorOf(path, before, current);
       if (by === "unfinished") return [];
       const change = (by === "editor" || by === "build") && this.describe(path, by, before, current);
@@ -177,10 +178,12 @@ export class Changes {
     const isAsRead = state.startsWith("@")
       ? (current.ctimeMs ?? 0) <= Number(state.slice(1))
       : state === current.stamp || state === "d";
-    if (!wasWatched) this.baseline.add(path, current);
-    if (isAsRead) return;
-    if (state.startsWith("@") && this.access.hasWritten(path)) return;
-    this.baseline.set(path, state.startsWith("@") ? UNKNOWN : { stamp: state });
+    if (isAsRead || (state.startsWith("@") && this.access.hasWritten(path))) {
+      if (!wasWatched) this.baseline.add(path, current);
+      return;
+    }
+    if (this.baseline.get(path).stamp !== state)
+      this.baseline.set(path, state.startsWith("@") ? UNKNOWN : { stamp: state });
     this.touch(path);
   }
 

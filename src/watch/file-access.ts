@@ -1,4 +1,5 @@
 import { dirname, sep } from "node:path";
+import { entriesOf } from "../base/folders.ts";
 import type { Command } from "../child/command.ts";
 import { AccessLog, type AccessRecord } from "../runtime/access-log.ts";
 import { withFileHooks } from "../runtime/inject.ts";
@@ -78,6 +79,13 @@ export class FileAccess {
     return this.listings.has(dir);
   }
 
+  /** The folders within those that the server has listed, as text to compare. Changes are otherwise those of files. */
+  listedSubfolders(): string {
+    const subfolders = (dir: string) =>
+      entriesOf(dir).flatMap((entry) => (entry.isDirectory() && !TOOL_FOLDERS.has(entry.name) ? entry.name : []));
+    return JSON.stringify([...this.listings].map((dir) => subfolders(dir).sort()));
+  }
+
   /** Whether a listing of a folder above `path` could have led the server to it. */
   hasListedAbove(path: string): boolean {
     return dirname(path) !== path && (this.listings.has(dirname(path)) || this.hasListedAbove(dirname(path)));
@@ -89,21 +97,20 @@ export class FileAccess {
    */
   authorOf(path: string, before: Fingerprint, current: Fingerprint): Writer | "nobody" | "unfinished" | "editor" {
     const real = realPathOf(path);
-    const follow = (next: (state: Fingerprint) => Write | undefined) => {
-      const taken = new Set<Write>();
+    const follow = (others?: (state: Fingerprint) => Write | undefined) => {
+      const own = this.writes.follower(real);
+      const next = (state: Fingerprint) => own(state) ?? others?.(state);
+      let author: Writer = "server";
       let state = before;
-      for (let write = next(state); write && !taken.has(write); write = next(state)) {
+      for (let write = next(state); write; write = next(state)) {
         if (!write.after) return "unfinished";
-        taken.add(write);
+        if (write.by === "build") author = "build";
         state = write.after;
       }
       if (!sameContent(state, current)) return undefined;
-      if (sameContent(before, current)) return "nobody";
-      return [...taken].some(({ by }) => by === "build") ? "build" : "server";
+      return sameContent(before, current) ? "nobody" : author;
     };
-    const author =
-      follow((state) => this.writes.from(real, state)) ??
-      follow((state) => this.writes.from(real, state) ?? this.writtenByOthers(real, state));
+    const author = follow() ?? follow(this.followerOfOthers(real));
     if (!author) this.writes.forget(real);
     return author ?? "editor";
   }
@@ -121,7 +128,7 @@ export class FileAccess {
   }
 
   /** Two reloaderoos on one project would otherwise take each other's writes for edits, without end. */
-  private writtenByOthers(path: string, state: Fingerprint): Write | undefined {
+  private followerOfOthers(path: string): (state: Fingerprint) => Write | undefined {
     if (!this.othersWrites) {
       const writes = new Writes();
       for (const role of WRITERS) {
@@ -133,9 +140,12 @@ export class FileAccess {
         this.othersWrites = undefined;
       });
     }
-    const write = this.othersWrites.from(path, state);
-    // Nothing would tell us of an unfinished one's end. And an edit may bring back old content, but not its time.
-    return write?.after && { by: write.by, after: { stamp: write.after.stamp } };
+    const next = this.othersWrites.follower(path);
+    return (state) => {
+      const write = next(state);
+      // Nothing would tell us of an unfinished one's end. And an edit may bring back old content, but not its time.
+      return write?.after && { ...write, after: { stamp: write.after.stamp } };
+    };
   }
 
   private note(record: AccessRecord, role: Writer): void {
@@ -149,9 +159,11 @@ export class FileAccess {
     else {
       const known = kind === "R" ? this.reads : this.listings;
       if (known.has(path) || this.isInstalled(path)) return;
-      for (const alias of new Set([path, realPathOf(path)])) {
+      const real = realPathOf(path);
+      for (const alias of new Set([path, real])) {
         known.add(alias);
-        if (kind === "R") this.listener.read(alias, state);
+        // No reported write leads on from a half-written state.
+        if (kind === "R") this.listener.read(alias, this.writes.startOf(real) ?? state);
         else this.listener.listed(alias);
       }
     }

@@ -16,6 +16,8 @@ import type { Writer } from "./writes.ts";
 const QUIET_MS = 15;
 /** A file that never stops changing cannot put the others off for longer than this. */
 const LONGEST_WAIT_MS = 100;
+/** A save empties the file first, and a busy machine may be slow to go on. A request does not wait for it. */
+const REFILL_MS = 500;
 
 export type Step = "build" | "start";
 
@@ -36,11 +38,13 @@ export class Watch {
   /** Edits that the running server lacks and that no attempt has begun on, by path. */
   private readonly pending = new Map<string, Edit>();
   private needsRestart = false;
+  private subfoldersBeforeBuild = "";
   private step: Step | undefined;
   /** A request has come after a change that is judged only when the step ends. */
   private isDemanded = false;
   private readonly changedPython = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
+  private refillTimer: NodeJS.Timeout | undefined;
   private firstTouchAt = 0;
 
   constructor(
@@ -92,6 +96,7 @@ export class Watch {
 
   beginBuild(): void {
     this.step = "build";
+    this.subfoldersBeforeBuild = this.changes.access.listedSubfolders();
   }
 
   /** The new server will read the files as they are now. Gives the folders in which Python source has changed. */
@@ -117,7 +122,11 @@ export class Watch {
     await new Promise<void>((done) => this.changes.flush(done));
     const { step, isDemanded } = this;
     Object.assign(this, { step: undefined, isDemanded: false });
-    if (step === "build") this.changes.access.buildEnded();
+    if (step === "build") {
+      const { access } = this.changes;
+      access.buildEnded();
+      this.needsRestart ||= access.listedSubfolders() !== this.subfoldersBeforeBuild;
+    }
     const edits = this.record(this.changes.take(), step);
     // One more build takes in a file that the build itself may have written, before a request has to wait for that.
     const due = edits.filter(
@@ -143,6 +152,7 @@ export class Watch {
 
   close(): void {
     clearTimeout(this.timer);
+    clearTimeout(this.refillTimer);
     this.changes.close();
   }
 
@@ -164,15 +174,22 @@ export class Watch {
     if (!this.timer) this.firstTouchAt = now;
     else if (now - this.firstTouchAt > LONGEST_WAIT_MS) return;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.settle(), QUIET_MS).unref();
+    this.timer = setTimeout(() => this.settle(this.isFinishedSave), QUIET_MS).unref();
   }
 
-  private settle(): void {
+  private readonly isFinishedSave = ({ before, current }: Change): boolean => {
+    if (current.size !== 0 || !exists(before)) return true;
+    clearTimeout(this.refillTimer);
+    this.refillTimer = setTimeout(() => this.settle(), REFILL_MS).unref();
+    return false;
+  };
+
+  private settle(isDueBetweenSteps?: (change: Change) => boolean): void {
     clearTimeout(this.timer);
     this.timer = undefined;
-    if (!this.changes.hasNews) return;
+    if (this.step ? !this.changes.hasNews : this.changes.isSettled) return;
     // The rest is compared when the step ends, by when a build has put back what it removed or emptied.
-    const isDue = this.step && ((change: Change) => this.cutsStepShort(change));
+    const isDue = this.step ? (change: Change) => this.cutsStepShort(change) : isDueBetweenSteps;
     const due = this.record(this.changes.take(isDue)).filter(({ when }) => when !== "request");
     if (this.step) this.loops.countAttempt(due);
     else for (const edit of this.loops.countSaves(due) as Edit[]) edit.when = "request";
@@ -200,9 +217,10 @@ export class Watch {
     return changes.flatMap((change) => {
       const { path, by, reach, isRead } = change;
       if (path.endsWith(".py")) this.changedPython.add(dirname(path));
-      const effect = effectOf(change, { hasBuild: this.settings.hasBuild, isHooked: this.isHooked });
-      // These set off nothing, but the next build must not leave the server up.
-      if (by === "build" || (!reach && (during === "build" || scope.userIgnores(path)))) {
+      const { hasBuild } = this.settings;
+      const effect = effectOf(change, { hasBuild, isHooked: this.isHooked });
+      // These set off nothing, but the next build must not leave the server up. With no build of our own, none comes.
+      if ((by === "build" && hasBuild) || (!reach && (during === "build" || scope.userIgnores(path)))) {
         this.needsRestart ||= isRead;
         return [];
       }

@@ -5,6 +5,8 @@ export type Writer = "server" | "build";
 
 export interface Write {
   by: Writer;
+  /** Its place among the reports. */
+  order: number;
   /** Undefined while the write is under way. */
   after: Fingerprint | undefined;
 }
@@ -13,16 +15,18 @@ export interface Write {
 export class Writes {
   /** By real path, and then by the stamp that the write started from. */
   private steps = new Map<string, Map<string, Write>>();
-  private readonly underWay = new Map<string, { write: Write; run: string; writers: number }>();
+  private readonly underWay = new Map<string, { write: Write; start: string; run: string; writers: number }>();
+  private lastOrder = 0;
   count = 0;
 
   add({ kind, run, state }: AccessRecord, path: string, by: Writer): void {
     const open = this.underWay.get(path);
     if (kind === "B" && open) open.writers++;
     else if (kind === "B") {
-      const write = { by, after: undefined };
-      this.underWay.set(path, { write, run, writers: 1 });
-      this.steps.set(path, (this.steps.get(path) ?? new Map()).set(parseFingerprint(state).stamp, write));
+      const write = { by, order: ++this.lastOrder, after: undefined };
+      const start = parseFingerprint(state).stamp;
+      this.underWay.set(path, { write, start, run, writers: 1 });
+      this.steps.set(path, (this.steps.get(path) ?? new Map()).set(start, write));
       this.count++;
     } else if (open && --open.writers === 0) {
       open.write.after = parseFingerprint(state);
@@ -34,8 +38,20 @@ export class Writes {
     return this.steps.has(path);
   }
 
-  from(path: string, { stamp }: Fingerprint): Write | undefined {
-    return this.steps.get(path)?.get(stamp);
+  /** The stamp that the write under way started from, if there is one. */
+  startOf(path: string): string | undefined {
+    return this.underWay.get(path)?.start;
+  }
+
+  /** Gives the write that leads on from each state in turn, and never an earlier one: a state such as missing recurs. */
+  follower(path: string): (state: Fingerprint) => Write | undefined {
+    let order = 0;
+    return ({ stamp }) => {
+      const write = this.steps.get(path)?.get(stamp);
+      if (!write || write.order <= order) return undefined;
+      order = write.order;
+      return write;
+    };
   }
 
   /** Ends the writes of processes that died in the middle of one. Gives their paths. */
