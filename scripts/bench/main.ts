@@ -9,6 +9,7 @@ import { parseArgs } from "node:util";
 import { measure } from "./measure.ts";
 import { type Result, writeDocs } from "./report.ts";
 import { checkRows } from "./rows/check.ts";
+import { hookRows } from "./rows/hooks.ts";
 import { httpRows } from "./rows/http.ts";
 import { inspectRows } from "./rows/inspect.ts";
 import { lifecycleRows } from "./rows/lifecycle.ts";
@@ -22,6 +23,7 @@ import { heading, line } from "./table.ts";
 const ROWS = [
   trafficRows,
   lifecycleRows,
+  hookRows,
   memoryRows,
   inspectRows,
   sessionRows,

@@ -9,7 +9,7 @@ export interface Probe {
 
 export interface Row {
   name: string;
-  unit: "ms" | "MiB" | "MB/s";
+  unit: "ms" | "MiB" | "MB/s" | "x";
   /** The most that a contender may take: a multiple of the baseline, the baseline and so much more, or an amount. */
   target?: number | { plus: number } | { atMost: number };
   /** The floor, unless stated. */

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { parseArgsStringToArgv } from "string-argv";
@@ -21,6 +22,10 @@ export const nodeScript = (path: string): Words => [process.execPath, localPath(
 export const SERVER = nodeScript("programs/server.js");
 /** It has no SDK, which refuses large messages and would hide a relay's cost. */
 export const leanServer = (tools = 10): Words => [...nodeScript("programs/lean-server.js"), String(tools)];
+
+export const PYTHON = [localPath("../../.cache/toolchains/bin/python3"), "python3"].find(
+  (python) => spawnSync(python, ["-c", "import mcp.server.fastmcp"]).status === 0,
+);
 
 /** `name=command`, or just the command. No shell runs it, since that would be timed too. */
 function peerFrom(given: string, index: number): Subject {

@@ -12,6 +12,15 @@ def echo(text: str) -> str:
 
 
 @app.tool()
+def read(files: int) -> str:
+    length = 0
+    for index in range(files):
+        with open(f"data/{index}.txt", encoding="utf-8") as file:
+            length += len(file.read())
+    return str(length)
+
+
+@app.tool()
 def pid() -> str:
     return str(os.getpid())
 

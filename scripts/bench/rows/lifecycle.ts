@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RawClient } from "../raw-client.ts";
 import { elapsedMs, type Probe, type Row } from "../row.ts";
 import { scratchFolder, sourceTree } from "../scratch.ts";
-import { commandFor, leanServer, localPath, SERVER, type Subject } from "../subjects.ts";
+import { commandFor, leanServer, localPath, PYTHON, SERVER, type Subject } from "../subjects.ts";
 
 const starting = (subject: Subject, flags: string[] = [], server: string[] = SERVER): Probe => ({
   async sample() {
@@ -69,10 +68,6 @@ function editedTypeScript(): Reloading {
   edit();
   return { server: [process.execPath, "--import", "tsx", path], edit };
 }
-
-const PYTHON = [localPath("../../.cache/toolchains/bin/python3"), "python3"].find(
-  (python) => spawnSync(python, ["-c", "import mcp.server.fastmcp"]).status === 0,
-);
 
 const timing = { unit: "ms", samples: 11, warmUps: 0 } as const;
 const warm = (name: string, target: number, how: () => Reloading | undefined): Row => ({
