@@ -7,6 +7,7 @@ from _frozen_importlib_external import ExtensionFileLoader, FileLoader
 
 report, stdio, wrapping, writes = map(load, ("report", "stdio", "wrap", "writes"))
 read, begin, end, is_tracked = report.read, report.begin, report.end, report.is_tracked
+read_names = report.read_names
 argument, wrap, raw_of = wrapping.argument, wrapping.wrap, stdio.raw_of
 
 PACKAGE_SCANNERS = ("importlib.metadata", "importlib_metadata", "pkg_resources")
@@ -76,7 +77,8 @@ def wrap_open(original):
         if args and type(args[0]) is not int and len(args) < 8 and "opener" not in options:
             mode = args[1] if len(args) > 1 else options.get("mode", "r")
             if mode == "r" or mode == "rb":
-                read(args[0])
+                if type(args[0]) is not str or args[0] not in read_names:
+                    read(args[0])
                 return original(*args, **options)
         return open_other(args, options)
 
@@ -169,6 +171,16 @@ def wrap_open_code(original):
     return wrapper
 
 
+def wrap_chdir(original):
+    def wrapper(*args, **options):
+        try:
+            return original(*args, **options)
+        finally:
+            report.folder_changed()
+
+    return wrapper
+
+
 def watch_imports():
     load_data, init_extension = FileLoader.get_data, ExtensionFileLoader.__init__
 
@@ -204,6 +216,8 @@ if report.tracks_reads:
         wrap(os.path, name, wrap_probe)
     for name in ("listdir", "scandir"):
         wrap(os, name, wrap_listing)
+    for name in ("chdir", "fchdir"):
+        wrap(os, name, wrap_chdir)
     watch_imports()
 wrapping.update_early_holders()
 # Last, so that a process whose set-up failed never reports input.

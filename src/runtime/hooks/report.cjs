@@ -17,6 +17,7 @@ const { guarded } = require("./wrap.cjs");
 // Taken now, before a test library can fake them.
 const { setTimeout, clearTimeout } = globalThis;
 const { now } = Date;
+const { cwd } = process;
 
 const MAX_HASHED_BYTES = 64 * 1024;
 const READS_BEFORE_BATCHING = 100;
@@ -25,15 +26,15 @@ const BATCH_MS = 20;
 const EXCLUDED_NAMES = "node_modules|site-packages|dist-packages|\\.git|__pycache__";
 const EXCLUDED = new RegExp(`[\\\\/](?:${EXCLUDED_NAMES})(?:[\\\\/]|$)`);
 
+const PLAIN_NAME = new RegExp(`^(?!${EXCLUDED_NAMES})[^.\\0][^\\0]*$`);
+
 const [log, role, mark, ...roots] = process.env.RELOADEROO_HOOK.split("\x1f");
 const run = Object.keys(process.env).find((name) => name.startsWith(mark)) ?? "";
 const prefixes = roots.map((root) => join(root, sep));
-/** A normalised POSIX path that is tracked. Most paths match, and so skip the slower general test. */
-const PLAINLY_TRACKED = new RegExp(
-  `^(?=/)(?:${prefixes.map((prefix) => prefix.slice(0, -1).replace(/\W/g, "\\$&")).join("|") || "$"})(?:/(?!${EXCLUDED_NAMES})[^/.\\0][^/\\0]*)+$`,
-);
 
 const readPaths = new Set();
+/** The same as the program spelled them, and the absolute path of each folder so spelled. They hold for one `cwd`. */
+let spelled = { cwd: "", files: new Set(), folders: new Map() };
 const listedPaths = new Set();
 /** How many operations are under way on each path. */
 const changing = new Map();
@@ -129,13 +130,29 @@ function isNew(paths, path) {
   return isTracked(path) && paths.add(path).size > size;
 }
 
+/** The same as `absolute` and `isTracked`, but quick for one more file in a known folder. */
+function trackedPath(target) {
+  const nameAt = sep === "/" && typeof target === "string" ? target.lastIndexOf("/") + 1 : -1;
+  if (nameAt >= 0 && PLAIN_NAME.test(target.slice(nameAt))) {
+    const folder = target.slice(0, nameAt);
+    if (!spelled.folders.has(folder))
+      spelled.folders.set(folder, isTracked(absolute(folder)) && join(absolute(folder), sep));
+    const prefix = spelled.folders.get(folder);
+    if (prefix) return prefix + target.slice(nameAt);
+  }
+  const path = absolute(target);
+  return isTracked(path) ? path : undefined;
+}
+
 function read(target) {
-  const plain = typeof target === "string" && PLAINLY_TRACKED.test(target);
   // Installed packages are most of what a server reads as it starts.
-  if (!plain && isPlainlyExcluded(target)) return;
-  const path = plain ? target : absolute(target);
+  if (isPlainlyExcluded(target)) return;
+  if (spelled.cwd !== cwd()) spelled = { cwd: cwd(), files: new Set(), folders: new Map() };
+  if (spelled.files.has(target)) return;
+  const path = trackedPath(target);
+  if (path && typeof target === "string") spelled.files.add(target);
   const { size } = readPaths;
-  if (!(plain || isTracked(path)) || readPaths.add(path).size === size) return;
+  if (!path || readPaths.add(path).size === size) return;
   if (serving && ++readsSinceOutput > READS_BEFORE_BATCHING) {
     batch ??= { paths: [], since: now(), timer: setTimeout(guarded, BATCH_MS, send).unref() };
     if (batch.paths.push(path) >= MAX_BATCH_PATHS) send();

@@ -2,7 +2,7 @@
 # of `os` are imported by name here, before they are wrapped. No public function raises.
 import os
 from _thread import RLock
-from os import close, fsdecode, fspath, getcwd, scandir, sep, stat, write
+from os import close, fsdecode, fspath, scandir, sep, stat, write
 from os import open as open_descriptor
 from os.path import abspath, islink, join
 from stat import S_ISDIR, S_ISREG
@@ -22,10 +22,12 @@ tracks_reads = role == "server"
 
 lock = RLock()
 read_paths = set()
+# The same as the program spelled them, which holds until it changes its folder.
+read_names = set()
 listed_paths = set()
 # How many operations are under way on each path.
 changing = {}
-# Whether the files in a folder are tracked, for folders given as absolute, normalised paths.
+# For each folder as it was spelled: its absolute path, or "" if it is not tracked.
 known_folders = {}
 batch = []
 batch_since = 0
@@ -114,28 +116,37 @@ def _send(records=""):
 def _tracked_path(target):
     """The same as `absolute` and `is_tracked`, but quick for one more file in a known folder."""
     try:
-        text = fspath(target)
-        if text[0] != "/":
-            text = f"{getcwd()}/{text}"
-        folder, _, name = text.rpartition("/")
-        if name[0] != "." and name not in EXCLUDED and "\0" not in name:
-            if folder in known_folders:
-                return text if known_folders[folder] else None
-            if sep == "/" and folder and absolute(folder) == folder:
-                known_folders[folder] = is_tracked(folder)
+        folder, slash, name = fspath(target).rpartition("/")
+        if sep == "/" and name[0] != "." and name not in EXCLUDED and "\0" not in name:
+            prefix = known_folders.get(folder + slash)
+            if prefix is None:
+                path = absolute(folder + slash)
+                prefix = known_folders[folder + slash] = join(path, "") if is_tracked(path) else ""
+            if prefix:
+                return prefix + name
     except Exception:
         pass
     path = absolute(target)
     return path if is_tracked(path) else None
 
 
+def folder_changed():
+    read_names.clear()
+    known_folders.clear()
+
+
 def read(target):
+    path = tracks_reads and _tracked_path(target)
+    if not path:
+        return
+    if path not in read_paths:
+        _report_read(path)
+    if type(target) is str:
+        read_names.add(target)
+
+
+def _report_read(path):
     global batch_since, reads_since_output
-    if not tracks_reads or (type(target) is str and target in read_paths):
-        return
-    path = _tracked_path(target)
-    if not path or path in read_paths:
-        return
     reads_since_output += 1
     # The lock is not needed to add to a batch that has begun, and would be much of the cost.
     if 0 < len(batch) < MAX_BATCH_PATHS:
