@@ -56,7 +56,7 @@ test.runIf(LINUX).each([
         }),
       );
     const save = () => {
-      where.write("../draft", server(era));
+      where.write("../draft", `${server(era)} // ${sent.length}`);
       renameSync(where.path("../draft"), where.path("server.mjs"));
     };
     /** Waits until only the proxy, its watchdog, the server and any spare are there. */

@@ -39,8 +39,8 @@ for await (const line of createInterface({ input: process.stdin })) {
   console.log(await eval("(async () => {" + line + "})()").then((value) => value ?? "ok", (error) => error.code ?? error.message));
 }`,
     reads: [
-      ['try { readFileSync("x") } catch {} process.chdir("dir"); readFileSync("x")', ["x", "dir/x"]],
       ['readFileSync("a", "utf8"); readFileSync("./dir/../a")', ["a"]],
+      ['try { readFileSync("x") } catch {} process.chdir("dir"); readFileSync("x")', ["x", "dir/x"]],
       ['await call("readFile", Buffer.from("a"))', ["a"]],
       ['await fsp.readFile(new URL("a", require("url").pathToFileURL("x")))', ["a"]],
       ['await fs.createReadStream("a").toArray()', ["a"]],
@@ -120,8 +120,8 @@ for line in sys.stdin:
         result = repr(error)
     print(result, flush=True)`,
     reads: [
-      ['open("a").close(); os.chdir("dir"); os.path.exists("a"); open("x").close()', ["a", "dir/a", "dir/x"]],
       ['open("a").read(); open(b"./dir/../a", mode="rb").read()', ["a"]],
+      ['open("a").close(); os.chdir("dir"); os.path.exists("a"); open("x").close()', ["a", "dir/a", "dir/x"]],
       ['Path("a").read_text(); open(file=os.path.abspath("dir/x"), mode="rt")', ["a", "dir/x"]],
       ['os.open("a", os.O_RDONLY)', ["a"]],
       ['open("a", "r+"); open("dir/x", "a+"); open("dir/sub/y", "a")', ["a", "dir/x"]],
