@@ -143,6 +143,13 @@ test.each(["prompts", "ignored"])(
   },
 );
 
+test("a file that joins an ignored folder just after a call first listed it reloads the server", async () => {
+  const { where, client } = await initialised({ "server.mjs": stateful(), "local/a": "", ".gitignore": "local" });
+  const pid = await client.evaluate('fs.readdirSync("local"); return process.pid');
+  where.write("local/b", "");
+  expect(await client.pid()).not.toBe(pid);
+});
+
 test("a file that the server looked for in vain reloads it when it appears", async () => {
   const answer = 'fs.existsSync("local/x.json") ? read("local/x.json") : "default"';
   const { where, client } = await initialised({ "server.mjs": stateful(answer), ".gitignore": "local" });

@@ -1,7 +1,7 @@
 /** The file through which hooks tell what their process reads and writes. docs/architecture.md gives its format. */
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, mkdirSync, openSync, readFileSync, readSync, renameSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { errnoOf } from "../base/failure.ts";
 import { entriesOf } from "../base/folders.ts";
 import { privateFolder } from "../base/private-folder.ts";
@@ -24,7 +24,8 @@ function parse(text: string): AccessRecord[] {
     .slice(0, -1)
     .map((record) => {
       const [kind, run, state, ...path] = record.split("\t");
-      return { kind, run, state, path: path.join("\t") } as AccessRecord;
+      // A batch gives each name as it was spelled, after the folder that it is relative to.
+      return { kind, run, state, path: resolve(...path.join("\t").split("\x1f")) } as AccessRecord;
     });
 }
 

@@ -12,7 +12,7 @@ import type { ChangedFile } from "./rules.ts";
 import { Scope } from "./scope.ts";
 import type { WatchSettings } from "./settings.ts";
 import type { ChangeListener, ChangeSource } from "./source.ts";
-import { walk } from "./walk.ts";
+import { statOf, walk } from "./walk.ts";
 
 /** How often the hooks' reports are read when nothing else makes us look. */
 const REPORTS_EVERY_MS = 200;
@@ -58,7 +58,7 @@ export class Changes {
     this.scope = new Scope(settings, this.followed);
     this.access = new FileAccess(this.scope, {
       read: (path, state) => this.followFile(path, state),
-      listed: (dir) => this.followFolder(dir),
+      listed: (dir, modifiedMs) => this.followFolder(dir, modifiedMs),
       written: (path) => this.touch(path),
     });
     this.source = this.openSource(undefined);
@@ -173,8 +173,9 @@ export class Changes {
   /** The report of a read comes late, so the file may have been changed before anything watched it. */
   private followFile(path: string, state: string): void {
     const wasWatched = this.scope.watches(path);
-    if (this.scope.follow(path)) this.source.follow(path);
-    const current = stampOf(path);
+    if (this.scope.follow(path) && !wasWatched) this.source.follow(path);
+    // For a watched file, any later change than the one that we know is on its way as an event.
+    const current = wasWatched && state.startsWith("@") ? this.baseline.get(path) : stampOf(path);
     const isAsRead = state.startsWith("@")
       ? (current.ctimeMs ?? 0) <= Number(state.slice(1))
       : state === current.stamp || state === "d";
@@ -187,13 +188,18 @@ export class Changes {
     this.touch(path);
   }
 
-  private followFolder(dir: string): void {
-    const wasCovered = this.scope.covers(dir);
-    const paths = entriesOf(dir).map(({ name }) => join(dir, name));
-    const unwatched = paths.filter((path) => !wasCovered || !this.scope.watches(path));
+  /** An entry that is newer than the folder was when it was listed has come since. */
+  private followFolder(dir: string, modifiedMs: number): void {
+    const entries = () => entriesOf(dir).map(({ name }) => join(dir, name));
+    const watched = new Set(entries().filter((path) => this.scope.watches(path)));
     if (!this.scope.follow(dir)) return;
     this.source.follow(dir);
-    for (const path of unwatched) if (!this.followed.has(path)) this.baseline.add(path, stampOf(path));
+    const hasChanged = Math.floor(statOf(dir)?.mtimeMs ?? 0) > modifiedMs;
+    for (const path of entries().filter((each) => !watched.has(each))) {
+      const current = stampOf(path);
+      if (hasChanged && (current.ctimeMs ?? 0) > modifiedMs) this.touch(path);
+      else this.baseline.add(path, current);
+    }
   }
 
   private openSource(previous: Scope | undefined): ChangeSource {

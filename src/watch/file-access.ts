@@ -15,7 +15,7 @@ const MAX_KEPT_WRITES = 10_000;
 export interface AccessListener {
   /** `state` is what the server found: a stamp, or `@` and a time before the reading. */
   read(path: string, state: string): void;
-  listed(dir: string): void;
+  listed(dir: string, modifiedMs: number): void;
   written(path: string): void;
 }
 
@@ -32,6 +32,7 @@ export class FileAccess {
   /** Reports from another process tree, which may be a spare that becomes the next server. */
   private early: AccessRecord[] = [];
   private roots: string[] = [];
+  private lastFolder: { dir: string; real: string } | undefined;
 
   constructor(
     { repository, settings }: Scope,
@@ -158,22 +159,28 @@ export class FileAccess {
     else if (kind === "S") this.isHooked = true;
     else {
       const known = kind === "R" ? this.reads : this.listings;
-      if (known.has(path) || this.isInstalled(path)) return;
-      const real = realPathOf(path);
-      for (const alias of new Set([path, real])) {
+      if (known.has(path) || !this.isOfProject(path)) return;
+      // A link to a file is followed by its own watch, so a burst of reads needs only its folders resolved.
+      const real = state.startsWith("@") ? this.inRealFolder(path) : realPathOf(path);
+      for (const alias of path === real ? [path] : [path, real]) {
         known.add(alias);
         // No reported write leads on from a half-written state.
         if (kind === "R") this.listener.read(alias, this.writes.startOf(real) ?? state);
-        else this.listener.listed(alias);
+        else this.listener.listed(alias, Number(state));
       }
     }
   }
 
-  private isInstalled(path: string): boolean {
-    const root = this.roots.find((each) => contains(each, path)) ?? path;
-    return path
-      .slice(root.length)
-      .split(sep)
-      .some((name) => TOOL_FOLDERS.has(name));
+  private inRealFolder(path: string): string {
+    const dir = dirname(path);
+    if (this.lastFolder?.dir !== dir) this.lastFolder = { dir, real: realPathOf(dir) };
+    return this.lastFolder.real + path.slice(dir.length);
+  }
+
+  /** Whether it lies under a root and is no installed package's. */
+  private isOfProject(path: string): boolean {
+    const root = this.roots.find((each) => each === path || contains(each, path));
+    const names = path.slice(root?.length).split(sep);
+    return root !== undefined && !names.some((name) => TOOL_FOLDERS.has(name) || /^(site|dist)-packages$/.test(name));
   }
 }

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join, relative } from "node:path";
+import { delimiter, dirname, join, relative, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
 import { OWNER_MARK } from "../../src/child/watchdog.ts";
@@ -29,7 +29,9 @@ export function hookedProject(files) {
     readFileSync(log, "utf8")
       .split("\0")
       .slice(0, -1)
-      .map((record) => record.split("\t"))
+      .map((record) =>
+        record.split("\t").map((field) => (field.includes("\x1f") ? resolve(...field.split("\x1f")) : field)),
+      )
       .map(([kind, run, state, file]) => ({ kind, run, state, path: file && (relative(root, file) || ".") }));
 
   function command([program, ...args], env = {}) {

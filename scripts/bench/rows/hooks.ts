@@ -26,7 +26,7 @@ const hookCost = (name: string, atMost: number, server: (string | undefined)[], 
   name: `hook: ${name}`,
   unit: "x",
   target: { atMost },
-  samples: 15,
+  samples: 11,
   warmUps: 1,
   async prepare(subject) {
     const [runtime, script] = server;

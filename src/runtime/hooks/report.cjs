@@ -21,20 +21,17 @@ const { cwd } = process;
 
 const MAX_HASHED_BYTES = 64 * 1024;
 const READS_BEFORE_BATCHING = 100;
-const MAX_BATCH_PATHS = 2000;
 const BATCH_MS = 20;
 const EXCLUDED_NAMES = "node_modules|site-packages|dist-packages|\\.git|__pycache__";
 const EXCLUDED = new RegExp(`[\\\\/](?:${EXCLUDED_NAMES})(?:[\\\\/]|$)`);
-
-const PLAIN_NAME = new RegExp(`^(?!${EXCLUDED_NAMES})[^.\\0][^\\0]*$`);
 
 const [log, role, mark, ...roots] = process.env.RELOADEROO_HOOK.split("\x1f");
 const run = Object.keys(process.env).find((name) => name.startsWith(mark)) ?? "";
 const prefixes = roots.map((root) => join(root, sep));
 
 const readPaths = new Set();
-/** The same as the program spelled them, and the absolute path of each folder so spelled. They hold for one `cwd`. */
-let spelled = { cwd: "", files: new Set(), folders: new Map() };
+/** All that was read, as the program spelled it. That holds for one `cwd`. */
+let spelled = { cwd: "", names: new Set() };
 const listedPaths = new Set();
 /** How many operations are under way on each path. */
 const changing = new Map();
@@ -93,11 +90,11 @@ const record = (kind, state, path) => `${kind}\t${run}\t${state}\t${path}\0`;
 
 function takeBatch() {
   if (!batch) return "";
-  const { paths, since, timer } = batch;
+  const { names, since, timer } = batch;
   batch = undefined;
   clearTimeout(timer);
-  const head = `R\t${run}\t@${since}\t`;
-  return `${head}${paths.join(`\0${head}`)}\0`;
+  const head = `R\t${run}\t@${since}\t${spelled.cwd}\x1f`;
+  return `${head}${names.join(`\0${head}`)}\0`;
 }
 
 /** Batched reads go first, so that the log keeps the order of events. */
@@ -130,32 +127,24 @@ function isNew(paths, path) {
   return isTracked(path) && paths.add(path).size > size;
 }
 
-/** The same as `absolute` and `isTracked`, but quick for one more file in a known folder. */
-function trackedPath(target) {
-  const nameAt = sep === "/" && typeof target === "string" ? target.lastIndexOf("/") + 1 : -1;
-  if (nameAt >= 0 && PLAIN_NAME.test(target.slice(nameAt))) {
-    const folder = target.slice(0, nameAt);
-    if (!spelled.folders.has(folder))
-      spelled.folders.set(folder, isTracked(absolute(folder)) && join(absolute(folder), sep));
-    const prefix = spelled.folders.get(folder);
-    if (prefix) return prefix + target.slice(nameAt);
-  }
-  const path = absolute(target);
-  return isTracked(path) ? path : undefined;
-}
-
+/** In a burst, names are reported as they were spelled and left for reloaderoo to resolve. */
 function read(target) {
+  if (spelled.cwd !== cwd()) {
+    send();
+    spelled = { cwd: cwd(), names: new Set() };
+  }
+  if (typeof target === "string") {
+    const { size } = spelled.names;
+    if (spelled.names.add(target).size === size) return;
+    if (batch) return void batch.names.push(target);
+  }
   // Installed packages are most of what a server reads as it starts.
   if (isPlainlyExcluded(target)) return;
-  if (spelled.cwd !== cwd()) spelled = { cwd: cwd(), files: new Set(), folders: new Map() };
-  if (spelled.files.has(target)) return;
-  const path = trackedPath(target);
-  if (path && typeof target === "string") spelled.files.add(target);
-  const { size } = readPaths;
-  if (!path || readPaths.add(path).size === size) return;
+  const path = absolute(target);
+  if (!isNew(readPaths, path)) return;
   if (serving && ++readsSinceOutput > READS_BEFORE_BATCHING) {
-    batch ??= { paths: [], since: now(), timer: setTimeout(guarded, BATCH_MS, send).unref() };
-    if (batch.paths.push(path) >= MAX_BATCH_PATHS) send();
+    batch ??= { names: [], since: now(), timer: setTimeout(guarded, BATCH_MS, send).unref() };
+    batch.names.push(path);
     return;
   }
   if (entry?.paths.includes(path)) entry.seen[0] = 1;
@@ -169,7 +158,7 @@ function missing(path) {
 }
 
 function list(path) {
-  if (isNew(listedPaths, path)) send(record("L", "", path));
+  if (isNew(listedPaths, path)) send(record("L", Math.ceil(statsOf(path)?.mtimeMs ?? 0), path));
 }
 
 /** A folder, as "", and what lies beneath it, as relative paths. Links are not followed. */

@@ -1,17 +1,17 @@
 # Decides which paths matter, and appends `kind \t run \t state \t path \0` records about them to the log. The functions
 # of `os` are imported by name here, before they are wrapped. No public function raises.
 import os
-from _thread import RLock
-from os import close, fsdecode, fspath, scandir, sep, stat, write
+from _thread import RLock, start_new_thread
+from os import close, fsdecode, fspath, getcwd, scandir, sep, stat, write
 from os import open as open_descriptor
 from os.path import abspath, islink, join
 from stat import S_ISDIR, S_ISREG
-from time import time_ns
+from time import sleep, time_ns
 from _io import FileIO
 
 MAX_HASHED_BYTES = 64 * 1024
 READS_BEFORE_BATCHING = 100
-MAX_BATCH_PATHS = 2000
+BATCH_SECONDS = 0.05
 EXCLUDED = frozenset(("node_modules", "site-packages", "dist-packages", ".git", "__pycache__"))
 APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
@@ -22,18 +22,16 @@ tracks_reads = role == "server"
 
 lock = RLock()
 read_paths = set()
-# The same as the program spelled them, which holds until it changes its folder.
+# All that was read, as the program spelled it, which holds until it changes its folder.
 read_names = set()
 listed_paths = set()
 # How many operations are under way on each path.
 changing = {}
-# For each folder as it was spelled: its absolute path, or "" if it is not tracked.
-known_folders = {}
 batch = []
-batch_since = 0
+batch_head = ""
 reads_since_output = 0
 serving = False
-# With no timer to flush a batch, batching is safe only once answers are known to pass through before_output.
+# Batching is safe only once answers are known to pass through before_output.
 output_seen = False
 lost_report = False
 
@@ -99,10 +97,9 @@ def _send(records=""):
     try:
         with lock:
             if batch:
-                head = f"R\t{run}\t@{batch_since}\t"
                 paths = batch[:]
                 del batch[: len(paths)]
-                records = head + ("\0" + head).join(paths) + "\0" + records
+                records = batch_head + ("\0" + batch_head).join(paths) + "\0" + records
             if records:
                 descriptor = open_descriptor(log, APPEND)
                 try:
@@ -114,55 +111,45 @@ def _send(records=""):
 
 
 def _tracked_path(target):
-    """The same as `absolute` and `is_tracked`, but quick for one more file in a known folder."""
-    try:
-        folder, slash, name = fspath(target).rpartition("/")
-        if sep == "/" and name[0] != "." and name not in EXCLUDED and "\0" not in name:
-            prefix = known_folders.get(folder + slash)
-            if prefix is None:
-                path = absolute(folder + slash)
-                prefix = known_folders[folder + slash] = join(path, "") if is_tracked(path) else ""
-            if prefix:
-                return prefix + name
-    except Exception:
-        pass
     path = absolute(target)
     return path if is_tracked(path) else None
 
 
+def _send_soon():
+    """For reads in the background, which no answer follows."""
+    sleep(BATCH_SECONDS)
+    _send()
+
+
 def folder_changed():
+    _send()
     read_names.clear()
-    known_folders.clear()
 
 
 def read(target):
-    path = tracks_reads and _tracked_path(target)
-    if not path:
-        return
-    if path not in read_paths:
-        _report_read(path)
-    if type(target) is str:
-        read_names.add(target)
-
-
-def _report_read(path):
-    global batch_since, reads_since_output
-    reads_since_output += 1
-    # The lock is not needed to add to a batch that has begun, and would be much of the cost.
-    if 0 < len(batch) < MAX_BATCH_PATHS:
-        batch.append(path)
-        read_paths.add(path)
-        return
-    with lock:
-        if not output_seen or reads_since_output <= READS_BEFORE_BATCHING:
-            _send(_record("R", _state(path), path))
-        else:
-            if not batch:
-                batch_since = time_ns() // 1_000_000
-            batch.append(path)
-            if len(batch) > MAX_BATCH_PATHS:
-                _send()
-        read_paths.add(path)
+    """In a burst, names are reported as they were spelled and left for reloaderoo to resolve."""
+    global batch_head, reads_since_output
+    try:
+        name = fspath(target)
+        if not tracks_reads or name in read_names:
+            return
+        # The lock is not needed to add to a batch that has begun, and would be much of the cost.
+        if batch and type(name) is str:
+            batch.append(name)
+        elif (path := _tracked_path(name)) and path not in read_paths:
+            with lock:
+                reads_since_output += 1
+                if not output_seen or reads_since_output <= READS_BEFORE_BATCHING:
+                    _send(_record("R", _state(path), path))
+                else:
+                    if not batch:
+                        batch_head = f"R\t{run}\t@{time_ns() // 1_000_000}\t{getcwd()}\x1f"
+                        start_new_thread(_send_soon, ())
+                    batch.append(path)
+                read_paths.add(path)
+        read_names.add(name)
+    except Exception:
+        pass
 
 
 def missing(target):
@@ -172,9 +159,16 @@ def missing(target):
         read_paths.add(path)
 
 
+def _modified(folder):
+    try:
+        return stat(folder).st_mtime_ns // 1_000_000 + 1
+    except Exception:
+        return 0
+
+
 def listed(path):
     if path not in listed_paths and is_tracked(path):
-        _send(_record("L", "", path))
+        _send(_record("L", _modified(path), path))
         listed_paths.add(path)
 
 
