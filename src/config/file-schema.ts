@@ -6,7 +6,7 @@ import { proxyOptions } from "./proxy-options.ts";
 /** The options that the `[proxy]` table can set. */
 export const PROXY_KEYS = [
   ...(["devTools", "era", "autoRestart", "maxRestarts", "restartDelay", "restartTimeout", "drainTimeout"] as const),
-  ...(["maxMessageSize", "logLevel", "logFile", "debug", "quiet"] as const),
+  ...(["handshakeTimeout", "maxMessageSize", "logLevel", "logFile", "debug", "quiet"] as const),
 ];
 
 export const tomlKey = (key: string): string => flagName(key).replaceAll("-", "_");

@@ -40,6 +40,9 @@ export interface Plan {
 /** Flags and variables go over the file's settings, except that lists add to them. */
 function combine(fromFile: Partial<ProxyValues>, given: Partial<ProxyValues>): ProxyValues {
   const options = { ...defaultsOf(proxyOptions), ...fromFile, ...given };
+  // Whoever shortens the wait for a server, and sets no other for the handshake, means this one too.
+  if (fromFile.handshakeTimeout === undefined && given.handshakeTimeout === undefined)
+    options.handshakeTimeout = Math.min(options.handshakeTimeout, options.restartTimeout);
   for (const key of ["watch", "ignore", "envFile", "warmSkip"] as const)
     options[key] = [...(fromFile[key] ?? []), ...(given[key] ?? [])];
   return options;

@@ -91,6 +91,13 @@ export const proxyOptions = {
     variable: "MCPDEV_PROXY_TIMEOUT",
     description: "How long a restarted server may take to answer",
   }),
+  handshakeTimeout: integer({
+    hint: "ms",
+    min: 100,
+    max: 3_600_000,
+    default: 8000,
+    description: "How long the client's handshake waits for the first start, before reloaderoo answers it",
+  }),
   drainTimeout: integer({
     hint: "ms",
     min: 0,

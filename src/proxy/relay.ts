@@ -20,9 +20,6 @@ import type { Subscriptions } from "./subscriptions.ts";
 import type { Survey } from "./survey.ts";
 import type { Passage, Toolbox } from "./toolbox.ts";
 
-/** Below the shortest handshake limit of the common clients. */
-const HANDSHAKE_BUDGET_MS = 8000;
-
 /** What a client may send before its handshake has ended. */
 const OPENING = new Set(["initialize", "server/discover", "ping", "logging/setLevel"]);
 /** What a client sends as it connects, and will not wait long for. */
@@ -143,7 +140,7 @@ export class Relay {
   }
 
   private startBudget(): NodeJS.Timeout {
-    const budgetMs = Math.min(HANDSHAKE_BUDGET_MS, this.parts.settings.restartTimeout);
+    const budgetMs = this.parts.settings.handshakeTimeout;
     return setTimeout(() => {
       const failure = this.notReady(`The server has not answered within ${formatDuration(budgetMs)}.`);
       this.firstLaunch = { ...this.firstLaunch, overdue: true };

@@ -9,6 +9,7 @@ export interface ProxySettings extends SupervisorSettings {
   era: EraChoice;
   devTools: "all" | "restart" | "none";
   restartTimeout: number;
+  handshakeTimeout: number;
   /** The longest that a build may take, or 0 when there is none. */
   buildMs: number;
   /** What goes before the name of every tool, with its underscore. */

@@ -140,7 +140,13 @@ export class World {
     const output = new PassThrough();
     this.unfinishedOutput = onLines(output, (text) => this.hear(JSON.parse(text)));
     const wire = { maxMessageBytes: 1e6 };
-    const timing = { restartDelay: 1000, drainTimeout: 5000, restartTimeout: 30_000, buildMs: 2000 };
+    const timing = {
+      restartDelay: 1000,
+      drainTimeout: 5000,
+      restartTimeout: 30_000,
+      handshakeTimeout: 8000,
+      buildMs: 2000,
+    };
     const usual = { era: "auto", devTools: "all", prefix: "", autoRestart: true, maxRestarts: 3, resubscribe: true };
     const context = {
       settings: { ...usual, ...timing, ...settings },
