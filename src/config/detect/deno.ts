@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { type Detected, NotRunnable } from "./detected.ts";
+import { type Detected, NotRunnable, unscoped } from "./detected.ts";
 import { type Folder, lenient } from "./folder.ts";
 import { type Entry, entryAt, entryOfScript, exportedFile, TYPESCRIPT_FILE, usualEntries } from "./package-json.ts";
 
@@ -14,10 +14,14 @@ const task = lenient(
     ),
   ]),
 );
-const DenoJson = v.object({ exports: v.optional(v.unknown()), tasks: lenient(v.object({ start: task, dev: task })) });
+const DenoJson = v.object({
+  name: lenient(v.string()),
+  exports: v.optional(v.unknown()),
+  tasks: lenient(v.object({ start: task, dev: task })),
+});
 
 export function detectDeno(folder: Folder, declared: Entry[]): Omit<Detected, "watch" | "ignore"> {
-  const { exports, tasks } = folder.json(folder.first(DENO_FILES) ?? "deno.json", DenoJson);
+  const { name, exports, tasks } = folder.json(folder.first(DENO_FILES) ?? "deno.json", DenoJson);
   const exported = exportedFile(exports);
   const entry = [
     entryOfScript(tasks?.start),
@@ -30,6 +34,7 @@ export function detectDeno(folder: Folder, declared: Entry[]): Omit<Detected, "w
   // Deno cannot ask for a permission when stdin is not a terminal.
   const flags = entry.runtime === "deno" ? entry.flags : ["--allow-all"];
   return {
+    name: unscoped(name),
     language: TYPESCRIPT_FILE.test(entry.file) ? "typescript" : "javascript",
     build: undefined,
     run: ["deno", "run", ...flags, entry.file, ...entry.args],

@@ -3,6 +3,8 @@ import type { Language } from "../languages.ts";
 import type { Folder } from "./folder.ts";
 
 export interface Detected {
+  /** The package's own name, without its scope. */
+  name: string | undefined;
   language: Language;
   build: string[] | undefined;
   run: string[];
@@ -26,6 +28,8 @@ export interface Ecosystem {
 export const OUTPUT_FOLDER = ".reloaderoo";
 
 export const WINDOWS = process.platform === "win32";
+
+export const unscoped = (name: string | undefined): string | undefined => name?.split("/").at(-1) || undefined;
 
 export class NotRunnable extends Failure {
   constructor(folder: Folder, problem: string, fix: string) {

@@ -24,7 +24,9 @@ export const dotnet: Ecosystem = {
     const outside = [...project.matchAll(/<ProjectReference\s+Include="([^"]+)"/g)]
       .map(([, path = ""]) => posix.join(posix.dirname(file), path.replaceAll("\\", "/"), ".."))
       .filter((dir) => dir.startsWith(".."));
+    const name = property(project, "AssemblyName") ?? posix.parse(file).name;
     return {
+      name,
       language: "dotnet",
       build: [
         "dotnet",
@@ -36,7 +38,7 @@ export const dotnet: Ecosystem = {
         ...(framework ? ["--framework", framework] : []),
       ],
       // `dotnet run` prints the build's warnings and its launch settings on stdout.
-      run: ["dotnet", `${OUTPUT_FOLDER}/${property(project, "AssemblyName") ?? posix.parse(file).name}.dll`],
+      run: ["dotnet", `${OUTPUT_FOLDER}/${name}.dll`],
       watch: [],
       ignore: [OUTPUT_FOLDER, ...[".", ...outside].map((dir) => posix.join(dir, "**/{bin,obj}/**"))],
       summary: `a .NET project, ${file}`,

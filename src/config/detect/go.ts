@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
-import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram, WINDOWS } from "./detected.ts";
+import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram, unscoped, WINDOWS } from "./detected.ts";
 
 const ARTEFACT = `${OUTPUT_FOLDER}/server${WINDOWS ? ".exe" : ""}`;
 
@@ -25,7 +25,9 @@ export const go: Ecosystem = {
     if (!main) throw new NotRunnable(folder, "no Go package has a main function", "Add one");
     if (!folder.nearest(["go.mod"])) throw new NotRunnable(folder, "it has no go.mod", "Run `go mod init`");
     const target = main === "." ? main : `./${main}`;
+    const module = /^module\s+"?([^\s"]+)/m.exec(folder.text("go.mod"))?.[1];
     return {
+      name: unscoped(module?.replace(/\/v\d+$/, "")),
       language: "golang",
       build: ["go", "build", "-o", ARTEFACT, target],
       run: [`./${ARTEFACT}`],

@@ -1,5 +1,5 @@
 import { DENO_FILES, detectDeno } from "./deno.ts";
-import { type Ecosystem, NotRunnable } from "./detected.ts";
+import { type Ecosystem, NotRunnable, unscoped } from "./detected.ts";
 import { nodePlan, sourceOf } from "./node-plan.ts";
 import { declaredEntries, PackageJson, usualEntries } from "./package-json.ts";
 
@@ -9,9 +9,11 @@ export const javascript: Ecosystem = {
   hasScript: (folder) => usualEntries(folder).length > 0,
   detect(folder, asked) {
     const manifest = folder.json("package.json", PackageJson);
+    const name = unscoped(manifest.name);
     const declared = declaredEntries(folder, manifest);
     if (folder.first([...DENO_FILES, "deno.lock"]) || declared[0]?.runtime === "deno") {
-      return { ...detectDeno(folder, declared), ...(asked && { language: asked }), watch: [], ignore: [] };
+      const deno = detectDeno(folder, declared);
+      return { ...deno, name: deno.name ?? name, ...(asked && { language: asked }), watch: [], ignore: [] };
     }
     for (const entry of [...declared, ...usualEntries(folder)]) {
       const plan = nodePlan(folder, manifest, entry);
@@ -20,6 +22,7 @@ export const javascript: Ecosystem = {
       const typed = folder.has("tsconfig.json") || sourceOf(folder, file) !== undefined;
       const advice = entry.variables.length > 0 ? ` (its script sets ${entry.variables.join(", ")}: see [env])` : "";
       return {
+        name,
         language: asked ?? (typed ? "typescript" : "javascript"),
         build,
         run,

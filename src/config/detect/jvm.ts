@@ -7,7 +7,7 @@ const GRADLE_FILE = /^build\.gradle(\.kts)?$/;
 const APPLICATION =
   /^\s*application\s*(\{|$)|[{;]\s*application\s*[;}]|(id|plugin:)\s*\(?\s*["'](application|io\.ktor\.plugin)["']/m;
 
-type Plan = Pick<Detected, "build" | "run" | "ignore"> & { how: string };
+type Plan = Pick<Detected, "name" | "build" | "run" | "ignore"> & { how: string };
 
 const wrapperOr = (folder: Folder, tool: string, wrapper: string, windowsExtension: string) =>
   folder.has(wrapper) ? `./${wrapper}${WINDOWS ? windowsExtension : ""}` : tool;
@@ -29,8 +29,11 @@ function gradle(folder: Folder): Plan {
   if (!dir) throw new NotRunnable(folder, "no Gradle project has the application plugin", "Apply it and set mainClass");
   const script = scripts.get(dir) ?? "";
   const settings = folder.text("settings.gradle.kts") || folder.text("settings.gradle");
-  const name = dir === "." ? (setting(settings, "rootProject\\.name") ?? basename(folder.dir)) : posix.basename(dir);
+  const rootName = setting(settings, "rootProject\\.name");
+  const name = dir === "." ? (rootName ?? basename(folder.dir)) : posix.basename(dir);
   const plan = (task: string, run: string[]): Plan => ({
+    // A subproject is mostly called `app` or `server`.
+    name: rootName ?? name,
     build: [
       wrapperOr(folder, "gradle", "gradlew", ".bat"),
       "--quiet",
@@ -93,7 +96,9 @@ function maven(folder: Folder): Plan {
       "Name the folder of the server's module",
     );
   }
+  const ownPart = pom.replace(/<(parent|dependencies|build|profiles)>.*?<\/\1>/gs, "");
   return {
+    name: /<artifactId>\s*([\w.-]+)\s*</.exec(ownPart)?.[1],
     build: mavenBuild(wrapperOr(folder, "mvn", "mvnw", ".cmd")),
     run: ["java", "-cp", ["target/classes", "target/dependency/*"].join(delimiter), mainClass],
     ignore: ["target"],

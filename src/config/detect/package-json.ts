@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
 import * as v from "valibot";
-import { pickProgram } from "./detected.ts";
+import { pickProgram, unscoped } from "./detected.ts";
 import { type Folder, lenient } from "./folder.ts";
 
 const strings = lenient(v.record(v.string(), v.string()));
@@ -82,7 +82,7 @@ export function declaredEntries(folder: Folder, { name, bin = {}, main, module, 
   const program =
     typeof bin === "string" || programs.length <= 1
       ? programs[0]
-      : bin[pickProgram(folder, Object.keys(bin), name?.split("/").at(-1)) as string];
+      : bin[pickProgram(folder, Object.keys(bin), unscoped(name)) as string];
   const [binary, ...libraries] = [program, main, exportedFile(exports), module].map((file) =>
     file ? entryAt(file) : undefined,
   );

@@ -10,7 +10,7 @@ const PyProject = v.object({
   tool: lenient(
     v.object({
       uv: lenient(v.object({ package: lenient(v.boolean()) })),
-      poetry: lenient(v.object({ scripts })),
+      poetry: lenient(v.object({ name: lenient(v.string()), scripts })),
     }),
   ),
 });
@@ -75,6 +75,7 @@ export const python: Ecosystem = {
     // Installing belongs to the build, whose time limit allows for it.
     const sync = name === "uv" ? ["uv", "sync", "--inexact"] : undefined;
     const found = (start: string, run: string[], build: string[] | undefined, runner = name): Detected => ({
+      name: manifest.project?.name ?? manifest.tool?.poetry?.name,
       language: "python",
       build,
       run,

@@ -47,6 +47,7 @@ export const rust: Ecosystem = {
     const selection = programs.get(name ?? "");
     if (!selection) throw new NotRunnable(folder, "no Cargo.toml with a binary was found", "Add src/main.rs");
     return {
+      name: selection[0] === "--package" ? selection[1] : manifest.package?.name,
       language: "rust",
       build: ["cargo", "build", "--quiet", ...selection],
       // Only Cargo knows where its settings put the binary, and it leaves stdout to the program.
