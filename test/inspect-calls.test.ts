@@ -150,3 +150,14 @@ test("a header that lacks its quotes is refused without being shown", async () =
   const { error } = await run(["inspect", "ping", "--header", "Authorization:", "hunter2"]);
   expect(error).toBe('--header needs quotes: --header "Name: value"');
 });
+
+test("a tool and a prompt whose arguments are all optional can be called with none", async () => {
+  const graph = await run(["inspect", "call-tool", "read_graph", "--", ...referenceServer("memory")], project());
+  expect([graph.code, graph.json.structuredContent]).toEqual([0, { entities: [], relations: [] }]);
+  // SDK 1.30 and older refuse a request that leaves `arguments` out.
+  const where = project(source({ prompts: ["welcome"] }));
+  await inspect(["call-tool", "version"], where);
+  await inspect(["get-prompt", "welcome"], where);
+  const sent = [...where.received("tools/call"), ...where.received("prompts/get")];
+  expect(sent.map(({ params }) => params.arguments)).toEqual([{}, {}]);
+});

@@ -55,7 +55,7 @@ export const callTool =
         (tools) => unknownTool(name, tools),
         () => undefined,
       );
-    const result = await request("tools/call", { name, arguments: args }).catch(async (error) => {
+    const result = await request("tools/call", { name, arguments: args ?? {} }).catch(async (error) => {
       const refused = error instanceof RpcError && (error.code === INVALID_PARAMS || error.code === METHOD_NOT_FOUND);
       const remedy = refused && (await hint());
       throw remedy ? error.withRemedy(remedy) : error;
@@ -69,7 +69,7 @@ export const callTool =
 export const readResource = (uri: string): Operation => request("resources/read", { uri });
 
 export const getPrompt = (name: string, args: JsonObject | undefined): Operation =>
-  request("prompts/get", { name, arguments: args });
+  request("prompts/get", { name, arguments: args ?? {} });
 
 /** `ref` is a prompt's name or a resource template. `known` holds the arguments that are already chosen. */
 export function complete(ref: string, { key, value }: Pair, known: Record<string, string>): Operation {
