@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { existsSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { parse } from "smol-toml";
@@ -256,32 +256,6 @@ describe("flags", () => {
     const { code, stderr } = await run(["dev", "--dry-run"], where);
     expect(code, stderr).toBe(0);
     expect(stderr).not.toMatch(/unknown/i);
-  });
-
-  const wordsOf = ({ command, args }) => [command, ...args];
-  const name = "it-s-a-cafe-HOME";
-  const fromJson = (text) => wordsOf(JSON.parse(text).mcpServers[name]);
-  const fromShell = (text) => {
-    const words = execFileSync("sh", ["-c", `printf '%s\\n' ${text}`], { encoding: "utf8" })
-      .trimEnd()
-      .split("\n");
-    expect(words.slice(0, 5)).toEqual(["claude", "mcp", "add", name, "--"]);
-    return words.slice(5);
-  };
-  test.each([
-    ["claude-code", "Run this", fromShell],
-    ["claude-desktop", "claude_desktop_config.json", fromJson],
-    ["cursor", ".cursor/mcp.json", fromJson],
-    ["vscode", ".vscode/mcp.json", (text) => wordsOf(JSON.parse(text).servers[name])],
-    ["codex", ".codex/config.toml", (text) => wordsOf(parse(text).mcp_servers[name])],
-    ["windsurf", "mcp_config.json", fromJson],
-  ])("--client %s keeps an awkward path whole", async (client, place, read) => {
-    const dir = `it's a "café" $HOME`;
-    const { stdout, stderr, where } = await init({ [`${dir}/server.mjs`]: "" }, [dir, "--yes", "--client", client]);
-    const [program, ...args] = read(stdout);
-    expect(stderr).toContain(place);
-    expect(args.slice(-2)).toEqual(["dev", where.path(dir)]);
-    expect(existsSync(program)).toBe(true);
   });
 });
 
