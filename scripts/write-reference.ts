@@ -1,10 +1,12 @@
-// Writes the reference page for commands and flags from their definitions.
-import { writeFileSync } from "node:fs";
+// Writes the reference page for commands and flags from their definitions, and the table of clients from its own.
+import { readFileSync, writeFileSync } from "node:fs";
 import { allCommands, type CommandAt } from "../src/cli/command-tree.ts";
 import { root } from "../src/cli/root.ts";
+import { CLIENTS, handshakeTimeoutMs } from "../src/config/clients.ts";
 import { flagName, type Option } from "../src/config/option.ts";
 
 export const referencePath = new URL("../docs/commands.md", import.meta.url);
+export const clientsPath = new URL("../docs/clients.md", import.meta.url);
 
 const cell = (text: string) => text.replaceAll("|", "\\|").replace(/<(\w+)>/g, "&lt;$1&gt;");
 const code = (text: string) => `\`${text.replaceAll("|", "\\|")}\``;
@@ -65,4 +67,20 @@ ${commands.map((each) => section(each, commands)).join("\n\n")}
 `;
 }
 
-if (process.argv.includes("--write")) writeFileSync(referencePath, await generateReference());
+/** The page on clients, with the table that follows its marker written afresh. */
+export function generateClientsPage(): string {
+  const rows = Object.entries(CLIENTS).map(([name, client]) => {
+    const settings = Object.entries(client.settings ?? {}).map(([key, value]) => code(`${key}: ${value}`));
+    if (client.needsPath) settings.push(code("env.PATH"));
+    const cells = [client.title, code(name), code(client.file), code(client.key), handshakeTimeoutMs(client)];
+    return `| ${[...cells, settings.join(", ")].join(" | ")} |\n`;
+  });
+  const head = "| Client | `--client` | File | Key | `--handshake-timeout` | The entry also sets |\n";
+  const table = [head, "| --- | --- | --- | --- | --- | --- |\n", ...rows].join("");
+  return readFileSync(clientsPath, "utf8").replace(/(?<=src\/config\/clients\.ts\. -->\s+)(\|.*\r?\n)+/, () => table);
+}
+
+if (process.argv.includes("--write")) {
+  writeFileSync(referencePath, await generateReference());
+  writeFileSync(clientsPath, generateClientsPage());
+}

@@ -9,7 +9,7 @@ import { stdioTarget } from "../inspect/stdio-target.ts";
 import type { Host, Invocation } from "./command.ts";
 
 type Naming = Pick<Invocation<typeof serverOptions>, "options" | "given" | "serverCommand"> & {
-  host: Pick<Host, "cwd" | "env">;
+  host: Pick<Host, "cwd" | "env"> | Host;
 };
 
 /** A server to start, whose plan may be made again for a reload, or one to reach. */
@@ -39,9 +39,14 @@ export async function namedServer(naming: Naming): Promise<Named> {
   if (options.url) return { url: options.url, headers: [] };
   if (options.config) {
     const { loadClientServer } = await import("../config/client-config.ts");
+    const { withInputs } = await import("./client-inputs.ts");
     const { readEnvFiles } = await import("../config/env-files.ts");
     const variables = { ...readEnvFiles(options.envFile.map((path) => resolve(dir, path))), ...host.env };
-    const entry = loadClientServer(resolve(host.cwd, options.config), options.server, variables);
+    const file = resolve(host.cwd, options.config);
+    const entry = await withInputs(
+      () => loadClientServer(file, options.server, host.cwd, { ...variables, ...host.env }),
+      host,
+    );
     if (!("command" in entry)) return entry;
     const { program, args, cwd, env } = entry.command;
     // Left to the plan, which reads the files again at each reload.

@@ -1,20 +1,17 @@
-import { homedir } from "node:os";
-import { basename, dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import * as v from "valibot";
-import { Failure } from "../base/failure.ts";
-import { didYouMean } from "../base/nearest.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import { type Command, commandOf, requireDirectory } from "../child/command.ts";
-import { expandVariables } from "./client-variables.ts";
+import { findClientEntry } from "./client-file.ts";
+import { expandVariables, requireVariable } from "./client-variables.ts";
+import { expandHome } from "./clients.ts";
 import { readEnvFiles } from "./env-files.ts";
-import { readJsonc } from "./jsonc.ts";
 import { validate } from "./validate.ts";
 
 export type ClientServer = { command: Command } | { url: string; headers: [string, string][]; sse?: boolean };
 
-const EDITOR_FOLDERS = [".vscode", ".cursor"];
 const STDIO_TYPES = ["stdio", "local"];
-const REMOTE_TYPES = ["http", "streamable-http", "streamableHttp", "sse"];
+const REMOTE_TYPES = ["http", "streamable-http", "streamableHttp", "remote", "sse"];
 
 const text = v.string("must be a string");
 const scalar = v.pipe(v.union([v.string(), v.number(), v.boolean()], "must be a string"), v.transform(String));
@@ -33,49 +30,55 @@ const stdioSchema = v.object({
   envFile: v.nullish(text),
   cwd: v.nullish(text),
 });
-const remoteSchema = v.object({ url: text, headers: mapOf(scalar) });
+const remoteSchema = v.object({
+  url: text,
+  headers: mapOf(scalar),
+  // These two of Codex's hold the names of variables.
+  env_http_headers: mapOf(text),
+  bearer_token_env_var: v.nullish(text),
+});
 
-function chooseServer(path: string, name: string | undefined): [name: string, entry: unknown] {
-  const { mcpServers, servers, mcp } = asObject(readJsonc(path));
-  const all = new Map([asObject(mcp).servers, servers, mcpServers].flatMap((each) => Object.entries(asObject(each))));
-  const names = [...all.keys()];
-  if (names.length === 0) throw new Failure(`${path} has no servers under "mcpServers" or "servers".`);
-  const remedy = `Choose one with --server: ${names.join(", ")}`;
-  if (name === undefined && names.length > 1) throw new Failure(`${path} has ${names.length} servers.`, { remedy });
-  const chosen = name ?? (names[0] as string);
-  if (!all.has(chosen)) throw new Failure(`${path} has no server "${chosen}".${didYouMean(chosen, names)}`, { remedy });
-  return [chosen, all.get(chosen)];
-}
-
-/** The project that a file belongs to. A user-wide file serves whichever project one is in. */
-function workspaceOf(path: string): string {
-  const folder = dirname(resolve(path));
-  if (basename(path) === ".mcp.json") return folder;
-  const inProject = EDITOR_FOLDERS.includes(basename(folder)) && dirname(folder) !== homedir();
-  return inProject ? dirname(folder) : process.cwd();
+/** An entry of any client, under the keys that most of them use. */
+function inCommonForm(entry: unknown): unknown {
+  if (!isObject(entry)) return entry;
+  // Cline nests the settings under `transport`, and Zed's older form under `command`.
+  const all = { ...entry, ...asObject(entry.transport), ...asObject(entry.command) };
+  const [command, ...args] = Array.isArray(all.command) ? all.command : [all.path ?? all.command];
+  return {
+    ...all,
+    command,
+    args: args.length > 0 ? args : all.args,
+    env: all.env ?? all.environment,
+    url: all.httpUrl ?? all.serverUrl ?? all.url,
+    headers: all.headers ?? all.http_headers,
+  };
 }
 
 /** One server of a client's own configuration file. The other entries are not looked at. */
-export function loadClientServer(path: string, name: string | undefined, env: NodeJS.ProcessEnv): ClientServer {
-  const [chosen, entry] = chooseServer(path, name);
-  const where = `${path}, server "${chosen}"`;
-  const workspace = workspaceOf(path);
-  const expand = (value: string, key: string) => expandVariables(value, `${where}: ${key}`, { workspace, env });
-  const expandPath = (value: string, key: string) =>
-    resolve(
-      workspace,
-      expand(value, key).replace(/^~(?=$|[\\/])/, () => homedir()),
-    );
+export function loadClientServer(
+  path: string,
+  name: string | undefined,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+): ClientServer {
+  const found = findClientEntry(path, name, cwd);
+  const entry = inCommonForm(found.entry);
+  const where = `${path}, server "${found.name}"`;
+  const expand = (value: string, key: string) => expandVariables(value, { ...found.scope, env, where, key });
+  const expandPath = (value: string, key: string) => resolve(found.scope.workspace, expandHome(expand(value, key)));
 
   const { type } = validate(typeSchema, entry, where);
   const given = asObject(entry);
   if (type ? REMOTE_TYPES.includes(type) : given.url && !given.command) {
-    const { url, headers } = validate(remoteSchema, entry, where);
-    return {
-      url: expand(url, "url"),
-      headers: Object.entries(headers).map(([key, value]) => [key, expand(value, `headers.${key}`)]),
-      sse: type === "sse",
-    };
+    const { url, headers, env_http_headers, bearer_token_env_var: token } = validate(remoteSchema, entry, where);
+    const sent = new Map(Object.entries(headers).map(([key, value]) => [key, expand(value, `headers.${key}`)]));
+    for (const [key, variable] of Object.entries(env_http_headers)) if (env[variable]) sent.set(key, env[variable]);
+    if (token)
+      sent.set(
+        "Authorization",
+        `Bearer ${requireVariable(token, env, `${where}: bearer_token_env_var uses ${token}`)}`,
+      );
+    return { url: expand(url, "url"), headers: [...sent], sse: type === "sse" };
   }
 
   const server = validate(stdioSchema, entry, where);

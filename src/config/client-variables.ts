@@ -1,31 +1,88 @@
 import { homedir } from "node:os";
-import { basename, sep } from "node:path";
+import { basename, dirname, resolve, sep } from "node:path";
 import { Failure } from "../base/failure.ts";
+import type { JsonObject } from "../base/record.ts";
+import { expandHome, type VariableSyntax } from "./clients.ts";
+import { readTextFile } from "./read-text.ts";
 
-const REFERENCE = /\$\{([^{}]*)\}/g;
+const REFERENCES: Record<VariableSyntax, RegExp | undefined> = {
+  braces: /\$\{[^{}]*\}/g,
+  shell: /\$\{[^{}]*\}|\$[A-Za-z_]\w*/g,
+  opencode: /\{(?:env|file):[^{}]+\}/g,
+  none: undefined,
+};
 const ENVIRONMENT_VARIABLE = /^(?:env:([^:]+)|([A-Za-z_]\w*))(?::-(.*))?$/s;
-const EDITOR_ONLY = /^(input|command|config|workspaceFolder):(?!-)/;
+const PREFIXED = /^(input|file|command|config|workspaceFolder):(?!-)(.*)$/s;
 
-export interface VariableScope {
+/** What a client's file tells of its variables. */
+export interface FileScope {
+  path: string;
   workspace: string;
-  env: NodeJS.ProcessEnv;
+  syntax: VariableSyntax;
+  /** VS Code's definitions of what it asks the user for. */
+  inputs: JsonObject[];
 }
 
-/** Fills in the variables of Claude Code, VS Code and Cursor. `where` names the setting in an error. */
-export function expandVariables(text: string, where: string, { workspace, env }: VariableScope): string {
+interface Setting extends FileScope {
+  env: NodeJS.ProcessEnv;
+  /** The entry and its key, for an error. */
+  where: string;
+  key: string;
+}
+
+export class MissingInput extends Failure {
+  constructor(
+    use: string,
+    readonly input: { variable: string; question: string; secret: boolean },
+  ) {
+    super(`${use}, which has no value.`, {
+      remedy: `Set ${input.variable} in the environment, or run this on a terminal.`,
+    });
+  }
+}
+
+export function requireVariable(name: string, env: NodeJS.ProcessEnv, use: string): string {
+  const value = env[name];
+  if (value !== undefined) return value;
+  throw new Failure(`${use}, and ${name} is not set.`, { remedy: `Set ${name} in the environment.` });
+}
+
+/** An input that is the whole of a variable goes by that variable's name, and any other by INPUT_ and its id. */
+function inputValue(id: string, isWhole: boolean, { inputs, env, key }: Setting, use: string): string {
+  const byId = `INPUT_${id.toUpperCase().replace(/\W/g, "_")}`;
+  const variable = isWhole && key.startsWith("env.") ? key.slice("env.".length) : byId;
+  const input = inputs.find((each) => each.id === id) ?? {};
+  const value = env[variable] ?? env[byId] ?? input.default;
+  if (value !== undefined) return String(value);
+  throw new MissingInput(use, { variable, question: String(input.description ?? id), secret: input.password === true });
+}
+
+/** Fills in the variables of one setting, as the client whose file it is would. */
+export function expandVariables(text: string, setting: Setting): string {
+  const { path, workspace, syntax, where, key } = setting;
+  const pattern = REFERENCES[syntax];
+  if (!pattern) return text;
   const predefined = new Map([
     ["workspaceFolder", workspace],
     ["workspaceRoot", workspace],
+    ["workspacePath", workspace],
     ["workspaceFolderBasename", basename(workspace)],
+    ["extensionPath", dirname(path)],
     ["userHome", homedir()],
     ["pathSeparator", sep],
     ["/", sep],
   ]);
-  return text.replace(REFERENCE, (reference, inner: string) => {
+  const env: NodeJS.ProcessEnv = { CLAUDE_PROJECT_DIR: workspace, CLAUDE_PLUGIN_ROOT: workspace, ...setting.env };
+  return text.replace(pattern, (reference) => {
+    const inner = reference.replace(/^\$?\{?|\}$/g, "");
+    const use = `${where}: ${key} uses ${reference}`;
     const known = predefined.get(inner);
     if (known !== undefined) return known;
-    if (EDITOR_ONLY.test(inner)) {
-      throw new Failure(`${where} uses ${reference}, which only the editor can fill in.`, {
+    const [, kind, subject = ""] = PREFIXED.exec(inner) ?? [];
+    if (kind === "input") return inputValue(subject, reference === text, setting, use);
+    if (kind === "file") return readTextFile(resolve(dirname(path), expandHome(subject))).trim();
+    if (kind) {
+      throw new Failure(`${use}, which only the editor can fill in.`, {
         remedy: `Write \${env:NAME} there and set NAME, or give the server's command or --url directly.`,
       });
     }
@@ -33,11 +90,9 @@ export function expandVariables(text: string, where: string, { workspace, env }:
     const name = prefixed ?? bare;
     // Other forms, such as ${1} or ${file%.*}, are meant for a shell.
     if (name === undefined) return reference;
-    const value = env[name] ?? (name === "CLAUDE_PROJECT_DIR" ? workspace : undefined);
-    if (fallback !== undefined) return value || fallback;
-    if (value !== undefined) return value;
-    throw new Failure(`${where} uses ${reference}, and ${name} is not set.`, {
-      remedy: `Set ${name} in the environment.`,
-    });
+    if (fallback !== undefined) return env[name] || fallback;
+    if (reference.endsWith("}")) return requireVariable(name, env, use);
+    // A bare $word may be meant for a shell too, or be part of a password, which an error must not show.
+    return reference === text ? requireVariable(name, env, use) : (env[name] ?? reference);
   });
 }

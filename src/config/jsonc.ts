@@ -3,10 +3,9 @@ import { Failure } from "../base/failure.ts";
 import { readTextFile } from "./read-text.ts";
 
 /** JSON as editors let people write it, with comments and trailing commas. */
-export function readJsonc(path: string): unknown {
-  const text = readTextFile(path);
+export function parseJsonc(text: string, path: string, allowEmptyContent = false): unknown {
   const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true });
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent });
   const [first] = errors;
   if (!first) return value;
   const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
@@ -15,3 +14,5 @@ export function readJsonc(path: string): unknown {
     .toLowerCase();
   throw new Failure(`${path}, line ${lines.length}, column ${(lines.at(-1) as string).length + 1}: ${problem}`);
 }
+
+export const readJsonc = (path: string): unknown => parseJsonc(readTextFile(path), path);

@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline";
+import { Writable } from "node:stream";
 import type { Host } from "../cli/command.ts";
 
 export const onTerminal = ({ stdin }: Host): boolean => "isTTY" in stdin && stdin.isTTY === true;
@@ -18,4 +19,20 @@ export async function confirm(question: string, { stdin, stderr, signal }: Host)
   } finally {
     answers.close();
   }
+}
+
+/** A line from the terminal, or nothing after Ctrl-C or Ctrl-D. */
+export async function ask(
+  { question, secret }: { question: string; secret: boolean },
+  host: Host,
+): Promise<string | undefined> {
+  const prompt = `${question}: `;
+  const output = secret ? new Writable({ write: (_chunk, _encoding, done) => done() }) : host.stderr;
+  const answers = createInterface({ input: host.stdin, output, prompt, signal: host.signal, terminal: true });
+  if (secret) host.stderr.write(prompt);
+  answers.prompt();
+  const { value } = await answers[Symbol.asyncIterator]().next();
+  answers.close();
+  if (secret || value === undefined) host.stderr.write("\n");
+  return value;
 }

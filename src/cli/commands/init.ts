@@ -1,26 +1,42 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { Failure, messageOf } from "../../base/failure.ts";
+import { existsSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import * as v from "valibot";
+import { Failure } from "../../base/failure.ts";
 import { selfCommand } from "../../base/self.ts";
+import { writeFileAtomically } from "../../base/write-file.ts";
 import { requireDirectory } from "../../child/command.ts";
+import { CLIENT_NAMES, CLIENTS, clientFile } from "../../config/clients.ts";
 import { type Detected, detectProject } from "../../config/detect/index.ts";
 import { LANGUAGES } from "../../config/languages.ts";
-import { choice, toggle } from "../../config/option.ts";
-import { CLIENTS, clientEntry, serverName } from "../../init/clients.ts";
+import { choice, text, toggle } from "../../config/option.ts";
+import { commonEntry, printedEntry, serverName } from "../../init/clients.ts";
 import { configText } from "../../init/config-text.ts";
 import { confirm, onTerminal } from "../../init/confirm.ts";
+import { mergeEntry } from "../../init/merge-entry.ts";
 import { notesOn } from "../../init/notes.ts";
 import { shellLine } from "../../init/shell-line.ts";
-import { command } from "../command.ts";
+import { command, type Host } from "../command.ts";
 
 const findings = ({ summary, build, run }: Detected) =>
   `Found ${summary}.\n  Build: ${build ? shellLine(build) : "(none)"}\n  Run:   ${shellLine(run)}\n`;
 
-function save(path: string, text: string, overwrite: boolean): void {
+/** Shows what is detected, and tells whether the user accepts it. */
+async function accepted(detected: Detected, path: string, options: { yes: boolean; language?: string }, host: Host) {
+  host.stderr.write(findings(detected));
+  for (const note of notesOn(detected, dirname(path), host.env)) host.stderr.write(`Note: ${note}\n`);
+  if (options.yes) return true;
+  if (onTerminal(host)) return confirm(`${existsSync(path) ? "Overwrite" : "Write"} ${path}?`, host);
+  if (options.language) return true;
+  throw new Failure("There is no terminal to confirm this on. Add --yes to accept it, or name a --language.");
+}
+
+/** A project that has its config file already need not be one that can be detected. */
+function packageName(detect: () => Detected): string | undefined {
   try {
-    writeFileSync(path, text, { flag: overwrite ? "w" : "wx" });
+    return detect().name;
   } catch (error) {
-    throw new Failure(`Cannot write ${path}: ${messageOf(error)}`);
+    if (error instanceof Failure) return undefined;
+    throw error;
   }
 }
 
@@ -33,36 +49,50 @@ export const init = command({
       fromText: (text: string) => text.toLowerCase().replace(/^go$/, "golang"),
     },
     force: toggle({ description: "Overwrite an existing reloaderoo.toml" }),
-    client: choice({ choices: CLIENTS, default: undefined, description: "Print the entry in this client's form" }),
+    client: choice({ choices: CLIENT_NAMES, default: undefined, description: "Print the entry in this client's form" }),
+    write: toggle({ description: "Add the entry to the client's own file instead of printing it" }),
+    name: text({
+      hint: "name",
+      schema: v.pipe(v.string(), v.regex(/^\w[\w-]*$/, "must be letters, digits, _ and -, and not start with -")),
+      description: "The entry's name; the package's or else the folder's by default",
+    }),
   },
   positionals: [{ name: "dir", description: "The project's folder; the current one by default", optional: true }],
-  examples: ["reloaderoo init", "reloaderoo init ~/code/weather --yes --client claude-code"],
+  examples: ["reloaderoo init", "reloaderoo init ~/code/weather --yes --client codex --write"],
   async run({ options, positionals, host }) {
     const { env, stdout, stderr } = host;
+    const client = options.client && CLIENTS[options.client];
+    if (options.write && !client) throw new Failure(`--write needs --client, one of ${CLIENT_NAMES.join(", ")}`);
     const dir = requireDirectory(resolve(positionals[0] ?? "."));
     const path = join(dir, "reloaderoo.toml");
-    if (existsSync(path) && !options.force) throw new Failure(`${path} already exists. Add --force to overwrite it.`);
-
-    const detected = detectProject(dir, env, options.language);
-    stderr.write(findings(detected));
-    for (const note of notesOn(detected, dir, env)) stderr.write(`Note: ${note}\n`);
-
-    if (!options.yes) {
-      if (onTerminal(host)) {
-        if (!(await confirm(`${existsSync(path) ? "Overwrite" : "Write"} ${path}?`, host))) {
-          stderr.write("Nothing was written. For another language, add --language.\n");
-          return 1;
-        }
-      } else if (!options.language) {
-        throw new Failure("There is no terminal to confirm this on. Add --yes to accept it, or name a --language.");
-      }
+    const keep = existsSync(path) && !options.force;
+    if (keep && !client) {
+      throw new Failure(`${path} already exists. Add --force to overwrite it, or --client for a client's entry alone.`);
     }
-    save(path, configText(detected), options.force);
 
-    const [program = "", ...args] = [...selfCommand(), "dev", dir];
-    const entry = clientEntry(options.client, { name: serverName(dir), command: program, args, path: env.PATH });
+    const detect = () => detectProject(dir, env, options.language);
+    const detected = keep ? undefined : detect();
+    if (detected && !(await accepted(detected, path, options, host))) {
+      stderr.write("Nothing was written. For another language, add --language.\n");
+      return 1;
+    }
+
+    const name = options.name ?? serverName((detected ? detected.name : packageName(detect)) ?? basename(dir));
+    const server = { name, self: selfCommand(), dir, path: env.PATH };
+    // Before the first write, so that a refusal leaves everything as it was.
+    const merged = client && options.write && mergeEntry(client, server, clientFile(client, dir, env));
+    if (detected) writeFileAtomically(path, configText(detected));
+    stderr.write(`${detected ? "Wrote" : "Kept"} ${path}\n`);
+
+    if (client && options.write) {
+      const file = clientFile(client, dir, env);
+      if (merged) writeFileAtomically(file, merged);
+      stderr.write(merged ? `Wrote the server "${name}" to ${file}\n` : `${file} has the server "${name}" already\n`);
+      return 0;
+    }
+    const entry = client ? printedEntry(client, server, clientFile(client, dir, env)) : commonEntry(server);
     // The entry is alone on stdout, so that it can be piped.
-    stderr.write(`Wrote ${path}\n\n${entry.instruction}\n\n`);
+    stderr.write(`\n${entry.instruction}\n\n`);
     stdout.write(`${entry.text}\n`);
     return 0;
   },
