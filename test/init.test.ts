@@ -70,7 +70,7 @@ describe("detection", () => {
     {
       name: "tsc when there is no build script and no tsx",
       files: { ...TSC, "package.json": json({ main: "lib/index.js", devDependencies: { typescript: "5" } }) },
-      build: "npx tsc",
+      build: "./node_modules/.bin/tsc",
       run: "node lib/index.js",
     },
     {
@@ -182,7 +182,7 @@ describe("detection", () => {
       files: { "src/Core/Core.csproj": "<Project/>", "src/App/App.csproj": "<OutputType>Exe</OutputType>" },
       language: "dotnet",
       build: "dotnet build src/App/App.csproj --nologo --output .reloaderoo",
-      run: "dotnet .reloaderoo/App.dll",
+      run: "dotnet ../../.reloaderoo/App.dll",
     },
   ])("$name", async ({ name: _, files, programs, ...expected }) => {
     const { code, stderr, where } = await init(files, ["--yes"], programs);

@@ -2,16 +2,16 @@
 import { win32 } from "node:path";
 
 /** They keep the files that they run open, so a build cannot replace them. */
-const LOCKING_LAUNCHERS = /^(cargo|dotnet|java)(\.exe)?$/i;
-/** Programs in these folders run the project, and are not built from it. */
-const TOOL_FOLDERS = /(^|\\)(node_modules|\.?venv)\\/i;
+const LOCKING_LAUNCHERS = /^(cargo|dotnet|java|uv)(\.exe)?$/i;
+/** These run the project and are not built from it, unlike the other scripts of a venv. */
+const TOOLS = /(^|\\)(node_modules\\|\.?v?env\\Scripts\\pythonw?(\.exe)?$)/i;
 
 /** Whether the old server must stop before the build, because the system will not let its files be replaced. */
 export function locksItsBuild(platform: NodeJS.Platform, { program, cwd }: { program: string; cwd: string }): boolean {
   if (platform !== "win32") return false;
   if (LOCKING_LAUNCHERS.test(win32.basename(program))) return true;
   const path = win32.relative(cwd, win32.resolve(cwd, program));
-  return /[\\/]/.test(program) && !path.startsWith("..") && !win32.isAbsolute(path) && !TOOL_FOLDERS.test(path);
+  return /[\\/]/.test(program) && !path.startsWith("..") && !win32.isAbsolute(path) && !TOOLS.test(path);
 }
 
 /** The clock that stamps a process ticks coarsely. */

@@ -83,7 +83,11 @@ export const projectFileSchema = table({
     }),
   ),
   run: v.optional(
-    table({ command: key(string, "The server's program, run with no shell"), args: key(strings, "Its arguments") }),
+    table({
+      command: key(string, "The server's program, run with no shell"),
+      args: key(strings, "Its arguments"),
+      cwd: key(string, "Its working directory, relative to this file"),
+    }),
   ),
   watch: v.optional(
     table({

@@ -9,6 +9,8 @@ import { type ProxyValues, proxyOptions } from "./proxy-options.ts";
 export interface Project {
   dir: string;
   run: string[];
+  /** Where the server runs, relative to `dir`. */
+  cwd?: string | undefined;
   build?: string[] | undefined;
   /** Whether the builds of linked packages run before its own. */
   buildsLinks?: boolean;
@@ -64,9 +66,9 @@ export async function planFor(
   const build = options.build
     ? { ...commandOf([options.build], dir, env), shell: true }
     : project.build && commandOf(project.build, dir, env);
-  const server = commandOf(project.run, dir, env);
+  const server = commandOf(project.run, requireDirectory(resolve(dir, project.cwd ?? ".")), env);
   const isWatching = options.watch.length > 0 || project.configFiles !== undefined;
-  const found = isWatching ? (await import("./links/index.ts")).linkedPackages(server) : [];
+  const found = isWatching ? (await import("./links/index.ts")).linkedPackages({ ...server, cwd: dir }) : [];
   const links = project.buildsLinks ? found : found.map((link) => ({ ...link, build: undefined, outputs: [] }));
   const timeoutMs = options.buildTimeout;
   return {
@@ -83,7 +85,8 @@ export async function planFor(
     isWatching,
     envFiles,
     secrets: [
-      ...[fromFiles, project.env ?? {}].flatMap(Object.values),
+      // Masking the word `production` would only garble messages.
+      ...[fromFiles, project.env ?? {}].flatMap(({ NODE_ENV: _, ...values }) => Object.values(values)),
       ...Object.entries(inherited).flatMap(([name, value = ""]) =>
         namesASecret(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? []),
       ),

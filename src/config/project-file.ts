@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { requireDirectory } from "../child/command.ts";
-import { detectProject } from "./detect/index.ts";
+import { type Detected, detectProject, detectServer } from "./detect/index.ts";
 import { asStrings, PROXY_KEYS, type ProjectFile, projectFileSchema, tomlKey } from "./file-schema.ts";
 import { type Preset, SYNF_PRESETS } from "./languages.ts";
 import { migrate } from "./migrations.ts";
@@ -25,7 +25,7 @@ function presetFor(
   { language, run }: ProjectFile,
   dir: string,
   env: NodeJS.ProcessEnv,
-): Preset & { ignore?: string[] } {
+): Preset & Partial<Pick<Detected, "ignore" | "cwd" | "env">> {
   const bare = { build: undefined, run: [], watch: [] };
   try {
     if (!language && run) return bare;
@@ -47,6 +47,8 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
   const synfPreset = file.language && SYNF_PRESETS[file.language];
   const onlyPaths = file.watch?.default_paths ?? (isSynf ? synfPreset?.watch : undefined);
   const namedPaths = onlyPaths ?? (synfPreset ? [] : preset.watch);
+  // These belong to the detected command, and not to one that the file names.
+  const detectedRun = file.run?.command || file.run?.args ? undefined : preset;
   const settings = Object.entries({
     ...Object.fromEntries(PROXY_KEYS.map((name) => [name, file.proxy?.[tomlKey(name)]])),
     logFile: file.proxy?.log_file && resolve(dir, file.proxy.log_file as string),
@@ -63,10 +65,11 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
   return {
     dir,
     run,
+    cwd: file.run?.cwd ?? detectedRun?.cwd,
     build: words(file.build, preset.build),
     buildsLinks: file.build?.linked ?? false,
     watchesAll: !onlyPaths,
-    env: asStrings(file.env),
+    env: { ...detectedRun?.env, ...asStrings(file.env) },
     settings: Object.fromEntries(settings.filter(([, value]) => value !== undefined)),
     hasProcesses: Object.keys(file.processes ?? {}).length > 0,
     resubscribe: file.resend_resource_subscriptions ?? !isSynf,
@@ -75,11 +78,13 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
 }
 
 function detected(dir: string, env: NodeJS.ProcessEnv): Project {
-  const { run, build, watch, ignore, summary } = detectProject(dir, env);
+  const { run, cwd, env: variables, build, watch, ignore, summary } = detectServer(dir, env);
   const text = `No reloaderoo.toml here, so using what \`reloaderoo init\` would write: ${summary}`;
   return {
     dir,
     run,
+    cwd,
+    env: variables,
     build,
     buildsLinks: true,
     watchesAll: true,

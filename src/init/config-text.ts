@@ -18,7 +18,7 @@ const proxySuggestions = () =>
   });
 
 /** The text of `reloaderoo.toml`. It holds no absolute path, so that it can be committed. */
-export function configText({ language, build, run, watch, ignore }: Detected): string {
+export function configText({ language, build, run, cwd, env = {}, watch, ignore }: Detected): string {
   const { name, envFile, buildTimeout, poll } = proxyOptions;
   return [
     "# Read by `reloaderoo dev`. Paths are relative to this folder, and commands run without a shell.",
@@ -31,7 +31,8 @@ export function configText({ language, build, run, watch, ignore }: Detected): s
     suggestion("resend_resource_subscriptions", true, "Subscribe each new server to the client's resources"),
     "",
     "[env]",
-    `# ${line("LOG_LEVEL", "debug")}`,
+    ...Object.entries(env).map(([variable, value]) => line(variable, value)),
+    ...("LOG_LEVEL" in env ? [] : [`# ${line("LOG_LEVEL", "debug")}`]),
     "",
     "[build]",
     '# Runs before the first start and on every reload. command = "" means no build.',
@@ -42,6 +43,7 @@ export function configText({ language, build, run, watch, ignore }: Detected): s
     "[run]",
     "# Nothing but MCP messages may reach its stdout.",
     ...commandLines(run),
+    ...(cwd ? [line("cwd", cwd)] : []),
     "",
     "[watch]",
     "# The project and its linked packages are watched. `reloaderoo dev --dry-run` shows what each file does.",

@@ -1,7 +1,9 @@
 import * as v from "valibot";
 import { type Detected, NotRunnable, unscoped } from "./detected.ts";
+import { scriptEntries, usualEntries } from "./entries.ts";
 import { type Folder, lenient } from "./folder.ts";
-import { type Entry, entryAt, entryOfScript, exportedFile, TYPESCRIPT_FILE, usualEntries } from "./package-json.ts";
+import { exportedFile, TYPESCRIPT_FILE } from "./package-json.ts";
+import { type Entry, entryAt } from "./script.ts";
 
 export const DENO_FILES = ["deno.json", "deno.jsonc"];
 
@@ -17,19 +19,16 @@ const task = lenient(
 const DenoJson = v.object({
   name: lenient(v.string()),
   exports: v.optional(v.unknown()),
-  tasks: lenient(v.object({ start: task, dev: task })),
+  tasks: lenient(v.record(v.string(), task)),
 });
 
 export function detectDeno(folder: Folder, declared: Entry[]): Omit<Detected, "watch" | "ignore"> {
   const { name, exports, tasks } = folder.json(folder.first(DENO_FILES) ?? "deno.json", DenoJson);
   const exported = exportedFile(exports);
-  const entry = [
-    entryOfScript(tasks?.start),
-    entryOfScript(tasks?.dev),
-    ...declared,
-    ...usualEntries(folder),
-    entryAt(exported ?? "mod.ts"),
-  ].find((candidate) => candidate && folder.has(candidate.file));
+  const { stdio, start, dev } = scriptEntries(folder, tasks);
+  const entry = [stdio, start, dev, ...declared, ...usualEntries(folder), entryAt(exported ?? "mod.ts")].find(
+    (candidate) => candidate && folder.has(candidate.file),
+  );
   if (!entry) throw new NotRunnable(folder, "deno.json names no entry point", 'Add a "start" task');
   // Deno cannot ask for a permission when stdin is not a terminal.
   const flags = entry.runtime === "deno" ? entry.flags : ["--allow-all"];
@@ -38,6 +37,7 @@ export function detectDeno(folder: Folder, declared: Entry[]): Omit<Detected, "w
     language: TYPESCRIPT_FILE.test(entry.file) ? "typescript" : "javascript",
     build: undefined,
     run: ["deno", "run", ...flags, entry.file, ...entry.args],
+    env: entry.env,
     summary: `a Deno project that starts at ${entry.file}`,
   };
 }

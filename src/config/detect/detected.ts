@@ -8,6 +8,12 @@ export interface Detected {
   language: Language;
   build: string[] | undefined;
   run: string[];
+  /** Where the server runs, if not in the project's folder. */
+  cwd?: string | undefined;
+  /** The variables that the project's own script sets. */
+  env?: Record<string, string>;
+  /** The files that decide the transport, if not all of the project's source. */
+  startsIn?: string[] | undefined;
   /** Inputs of the build that are watched even if git ignores them. */
   watch: string[];
   ignore: string[];
@@ -42,7 +48,11 @@ export class NotRunnable extends Failure {
 /** The server among a project's programs: the only one, or else the only one that its name gives away. */
 export function pickProgram(folder: Folder, names: string[], projectName?: string): string | undefined {
   if (names.length <= 1) return names[0];
-  const clues = [/mcp.*server|server.*mcp/i, /mcp/i, /server/i].map((clue) => (name: string) => clue.test(name));
+  const others = names.filter((name) => !/(^|[^a-z])(http|sse)([^a-z]|$)/i.test(name));
+  if (others.length > 0 && others.length < names.length) return pickProgram(folder, others, projectName);
+  const clues = [/stdio/i, /mcp.*server|server.*mcp/i, /mcp/i, /server/i].map(
+    (clue) => (name: string) => clue.test(name),
+  );
   for (const fits of [(name: string) => name === projectName && /mcp/i.test(name), ...clues]) {
     const fitting = names.filter(fits);
     if (fitting.length === 1) return fitting[0];

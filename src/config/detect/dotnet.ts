@@ -23,8 +23,9 @@ export const dotnet: Ecosystem = {
     const framework = property(project, "TargetFrameworks")?.split(";")[0];
     const outside = [...project.matchAll(/<ProjectReference\s+Include="([^"]+)"/g)]
       .map(([, path = ""]) => posix.join(posix.dirname(file), path.replaceAll("\\", "/"), ".."))
-      .filter((dir) => dir.startsWith(".."));
+      .filter((path) => path.startsWith(".."));
     const name = property(project, "AssemblyName") ?? posix.parse(file).name;
+    const dir = posix.dirname(file);
     return {
       name,
       language: "dotnet",
@@ -38,9 +39,11 @@ export const dotnet: Ecosystem = {
         ...(framework ? ["--framework", framework] : []),
       ],
       // `dotnet run` prints the build's warnings and its launch settings on stdout.
-      run: ["dotnet", `${OUTPUT_FOLDER}/${name}.dll`],
+      run: ["dotnet", posix.relative(`/${dir}`, `/${OUTPUT_FOLDER}/${name}.dll`)],
+      // The host looks for appsettings.json in the working directory.
+      cwd: dir === "." ? undefined : dir,
       watch: [],
-      ignore: [OUTPUT_FOLDER, ...[".", ...outside].map((dir) => posix.join(dir, "**/{bin,obj}/**"))],
+      ignore: [OUTPUT_FOLDER, ...[".", ...outside].map((path) => posix.join(path, "**/{bin,obj}/**"))],
       summary: `a .NET project, ${file}`,
     };
   },

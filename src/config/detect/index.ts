@@ -8,6 +8,7 @@ import { javascript } from "./javascript.ts";
 import { jvm } from "./jvm.ts";
 import { python } from "./python.ts";
 import { rust } from "./rust.ts";
+import { servesOnlyHttp, sourceFiles } from "./transports.ts";
 
 export type { Detected };
 
@@ -44,4 +45,16 @@ export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: La
       "Name the project's folder",
     )
   );
+}
+
+/** As `detectProject`, for a server that is to be run as detected. It must speak stdio. */
+export function detectServer(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
+  const detected = detectProject(dir, env, language);
+  const folder = new Folder(dir, env);
+  if (!servesOnlyHttp(folder, detected.startsIn ?? sourceFiles(folder, detected.language))) return detected;
+  throw new Failure(`The server in ${folder.dir} speaks only HTTP, and \`reloaderoo dev\` needs stdio.`, {
+    remedy:
+      "Give it a stdio transport, or start it yourself and use `reloaderoo inspect --url`. " +
+      "If it has one already, name the command under [run] in reloaderoo.toml.",
+  });
 }

@@ -1,7 +1,8 @@
 import { DENO_FILES, detectDeno } from "./deno.ts";
 import { type Ecosystem, NotRunnable, unscoped } from "./detected.ts";
-import { nodePlan, sourceOf } from "./node-plan.ts";
-import { declaredEntries, PackageJson, usualEntries } from "./package-json.ts";
+import { declaredEntries, usualEntries } from "./entries.ts";
+import { nodePlan } from "./node-plan.ts";
+import { PackageJson, sourceOf } from "./package-json.ts";
 
 export const javascript: Ecosystem = {
   languages: ["typescript", "javascript"],
@@ -20,15 +21,15 @@ export const javascript: Ecosystem = {
       if (!plan) continue;
       const { build, run, ignore, file, how } = plan;
       const typed = folder.has("tsconfig.json") || sourceOf(folder, file) !== undefined;
-      const advice = entry.variables.length > 0 ? ` (its script sets ${entry.variables.join(", ")}: see [env])` : "";
       return {
         name,
         language: asked ?? (typed ? "typescript" : "javascript"),
         build,
         run,
+        env: entry.env,
         watch: [],
         ignore,
-        summary: `a ${typed ? "TypeScript" : "JavaScript"} project that starts at ${file}, ${how}${advice}`,
+        summary: `a ${typed ? "TypeScript" : "JavaScript"} project that starts at ${file}, ${how}`,
       };
     }
     throw new NotRunnable(folder, "no entry point was found", 'Add "bin" or a "start" script to package.json');

@@ -1,25 +1,48 @@
 import { basename, delimiter, posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import * as v from "valibot";
 import { type Detected, type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
-import type { Folder } from "./folder.ts";
+import { type Folder, lenient } from "./folder.ts";
 
 const GRADLE_FILE = /^build\.gradle(\.kts)?$/;
+const CATALOG = "gradle/libs.versions.toml";
 const APPLICATION =
   /^\s*application\s*(\{|$)|[{;]\s*application\s*[;}]|(id|plugin:)\s*\(?\s*["'](application|io\.ktor\.plugin)["']/m;
 
 type Plan = Pick<Detected, "name" | "build" | "run" | "ignore"> & { how: string };
 
-const wrapperOr = (folder: Folder, tool: string, wrapper: string, windowsExtension: string) =>
-  folder.has(wrapper) ? `./${wrapper}${WINDOWS ? windowsExtension : ""}` : tool;
+function wrapperOr(folder: Folder, tool: string, wrapper: string, windowsExtension: string): string {
+  const path = folder.nearest([wrapper]);
+  return path ? `${path === wrapper ? "./" : ""}${path}${WINDOWS ? windowsExtension : ""}` : tool;
+}
 
 const setting = (text: string, key: string) =>
   new RegExp(`(?:^|[{;])\\s*(?:\\w+\\.)?${key}\\s*(?:=|\\.set\\()?\\s*["']([^"'$]*)["']`, "m").exec(text)?.[1];
 
+const Catalog = v.object({
+  plugins: lenient(v.record(v.string(), v.union([v.string(), v.object({ id: v.string() })]))),
+});
+
+/** A build script with each plugin of the version catalog under its id, and without the plugins that it does not apply. */
+function buildScript(folder: Folder, file: string): string {
+  const { plugins = {} } = folder.toml(folder.nearest([CATALOG]) ?? CATALOG, Catalog);
+  const idOf = (alias: string) => {
+    const plugin = Object.entries(plugins).find(([key]) => key.replace(/[-_]/g, ".") === alias)?.[1];
+    if (!plugin) return /spring.*boot/i.test(alias) ? "org.springframework.boot" : alias;
+    return typeof plugin === "string" ? plugin.split(":")[0] : plugin.id;
+  };
+  return folder
+    .text(file)
+    .replace(/^\s*\/\/.*|^.*\bapply\W+false.*/gm, "")
+    .replace(/`application`/, "application")
+    .replace(/\balias[\s(]+\w+\.plugins\.([\w.]+)\s*\)?/g, (_, alias) => `id("${idOf(alias)}")`);
+}
+
 /** `gradlew run` would print its progress on stdout, so the server is packaged and then started on its own. */
 function gradle(folder: Folder): Plan {
-  const scripts = new Map(folder.files(GRADLE_FILE, 2).map((file) => [posix.dirname(file), folder.text(file)]));
+  const scripts = new Map(folder.files(GRADLE_FILE, 2).map((file) => [posix.dirname(file), buildScript(folder, file)]));
   const runnable = [...scripts].filter(
-    ([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["'](?!.*apply\W+false)/.test(text),
+    ([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["']/.test(text),
   );
   const dir = pickProgram(
     folder,
@@ -29,6 +52,7 @@ function gradle(folder: Folder): Plan {
   if (!dir) throw new NotRunnable(folder, "no Gradle project has the application plugin", "Apply it and set mainClass");
   const script = scripts.get(dir) ?? "";
   const settings = folder.text("settings.gradle.kts") || folder.text("settings.gradle");
+  const isSubproject = !settings && folder.nearest(["settings.gradle.kts", "settings.gradle"]);
   const rootName = setting(settings, "rootProject\\.name");
   const name = dir === "." ? (rootName ?? basename(folder.dir)) : posix.basename(dir);
   const plan = (task: string, run: string[]): Plan => ({
@@ -37,7 +61,8 @@ function gradle(folder: Folder): Plan {
     build: [
       wrapperOr(folder, "gradle", "gradlew", ".bat"),
       "--quiet",
-      `:${posix.join(dir, task).replaceAll("/", ":")}`,
+      // In a subproject's folder, a leading colon would name a task of the root.
+      `${isSubproject ? "" : ":"}${posix.join(dir, task).replaceAll("/", ":")}`,
     ],
     run,
     ignore: [".gradle", ".kotlin", ...[...scripts.keys()].map((project) => posix.join(project, "build"))],

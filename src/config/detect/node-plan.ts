@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { type Detected, NotRunnable } from "./detected.ts";
 import type { Folder } from "./folder.ts";
-import { type Entry, type PackageJson, TYPESCRIPT_FILE } from "./package-json.ts";
+import { PackageJson, sourceOf, TYPESCRIPT_FILE } from "./package-json.ts";
+import type { Entry } from "./script.ts";
 import { emitOf } from "./tsconfig.ts";
 
 export const USUAL_OUTPUTS = ["dist", "build", "out"];
@@ -31,11 +32,24 @@ export function buildCommand(folder: Folder, manifest: PackageJson): string[] | 
   return script && !/\s(--watch|-w$)/.test(script) ? [packageManager(folder, manifest), "run", "build"] : undefined;
 }
 
-/** The TypeScript file that `file` is, or is compiled from. */
-export function sourceOf(folder: Folder, file: string): string | undefined {
-  const path = file.replace(/\.([cm]?)js$/, ".$1ts");
-  const inside = path.slice(path.indexOf("/") + 1);
-  return TYPESCRIPT_FILE.test(path) ? folder.first([path, `src/${inside}`, inside]) : undefined;
+const declares = ({ dependencies, devDependencies }: PackageJson, name: string) =>
+  name in { ...dependencies, ...devDependencies };
+
+/** The words that run `program` of the project's own package `name`. Not npx, which downloads what it cannot find. */
+function ownProgram(folder: Folder, manifest: PackageJson, name: string, program = name): string[] | undefined {
+  const plugAndPlay = folder.nearest([".pnp.cjs"]);
+  if (plugAndPlay) {
+    if (declares(manifest, name)) return ["yarn", program];
+    const root = folder.json(posix.join(plugAndPlay, "../package.json"), PackageJson);
+    return declares(root, name) ? ["yarn", "run", "--top-level", program] : undefined;
+  }
+  const installed = folder.nearest([`node_modules/${name}`]);
+  if (!installed && !declares(manifest, name)) return undefined;
+  if (!installed && packageManager(folder, manifest) === "yarn") return ["yarn", program];
+  // npm will install a workspace's packages beside its lock file.
+  const expected = posix.join(folder.nearest(["package-lock.json"]) ?? "package.json", "../node_modules", name);
+  const path = posix.join(installed ?? expected, "../.bin", program);
+  return [path.startsWith(".") ? path : `./${path}`];
 }
 
 /** What a build writes, judging by the `file` that runs after it. */
@@ -72,8 +86,6 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
     ignore: outDir && !file.startsWith(`${outDir}/`) ? [outDir] : [],
     how: `run by ${name}`,
   });
-  const dependsOn = (name: string) =>
-    name in { ...manifest.dependencies, ...manifest.devDependencies } || folder.nearest([`node_modules/${name}`]);
 
   const build = buildCommand(folder, manifest);
   if (build) {
@@ -91,14 +103,17 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
   const runtimeName = onBun ? "Bun" : "Node";
   if (!source) return folder.has(entry.file) ? direct(runtimeName, runtime, entry.file) : undefined;
   if (onBun || (entry.runtime === "node" && source === entry.file)) return direct(runtimeName, runtime, source);
-  if (dependsOn("tsx")) {
+  const tsx = ownProgram(folder, manifest, "tsx");
+  if (tsx) {
     // The loader saves a process, but only the command takes tsx's own flags.
     const hasTsxFlags = entry.runtime === "tsx" && entry.flags.length > 0;
-    return direct("tsx", hasTsxFlags ? ["npx", "tsx"] : [...runtime, "--import", "tsx"], source);
+    return direct("tsx", hasTsxFlags || tsx.includes("--top-level") ? tsx : [...runtime, "--import", "tsx"], source);
   }
   const tscWritesEntry = source !== entry.file && !noEmit && (!outDir || entry.file.startsWith(`${outDir}/`));
-  if (tscWritesEntry && dependsOn("typescript") && folder.has("tsconfig.json")) return built(["npx", "tsc"]);
-  if (dependsOn("ts-node")) return direct("ts-node", ["npx", "ts-node"], source);
+  const tsc = ownProgram(folder, manifest, "typescript", "tsc");
+  if (tscWritesEntry && tsc && folder.has("tsconfig.json")) return built(tsc);
+  const tsNode = ownProgram(folder, manifest, "ts-node");
+  if (tsNode) return direct("ts-node", tsNode, source);
   if (folder.onPath("tsx")) return direct("tsx", ["tsx"], source);
   throw new NotRunnable(
     folder,

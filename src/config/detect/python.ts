@@ -110,6 +110,9 @@ export const python: Ecosystem = {
     if (/^# \/\/\/ script\s*$/m.test(folder.text(file)) && folder.onPath("uv")) {
       return found(file, ["uv", "run", "--script", file], undefined, "uv");
     }
-    return found(file, [...python, ...argumentsFor(folder, file)], sync);
+    const args = argumentsFor(folder, file);
+    // Scripts that lie side by side are separate programs, and one that we start ourselves speaks stdio.
+    const startsIn = args[0] === file ? [file] : args[1]?.includes(".run()") ? [] : undefined;
+    return { ...found(file, [...python, ...args], sync), startsIn };
   },
 };

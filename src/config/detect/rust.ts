@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { type Ecosystem, NotRunnable, pickProgram } from "./detected.ts";
 import { type Folder, lenient } from "./folder.ts";
 
+const paths = lenient(v.array(v.string()));
 const CargoToml = v.object({
   package: lenient(v.object({ name: v.string(), "default-run": lenient(v.string()) })),
   bin: lenient(
@@ -11,7 +12,7 @@ const CargoToml = v.object({
       v.object({ name: v.string(), path: lenient(v.string()), "required-features": lenient(v.array(v.string())) }),
     ),
   ),
-  workspace: lenient(v.object({ members: lenient(v.array(v.string())) })),
+  workspace: lenient(v.object({ members: paths, exclude: paths })),
 });
 
 /** Each program of the crate in `dir`, with the words that make Cargo select it. */
@@ -37,11 +38,12 @@ export const rust: Ecosystem = {
   hasManifest: (folder) => folder.has("Cargo.toml"),
   detect(folder) {
     const manifest = folder.toml("Cargo.toml", CargoToml);
-    const isMember = picomatch(manifest.workspace?.members ?? []);
+    const matcher = (globs: string[] = []) => picomatch(globs.map((glob) => posix.join(glob, ".").replace(/\/$/, "")));
+    const [isMember, isExcluded] = [matcher(manifest.workspace?.members), matcher(manifest.workspace?.exclude)];
     const members = folder
-      .files(/^Cargo\.toml$/, 3)
+      .files(/^Cargo\.toml$/, 5)
       .map(posix.dirname)
-      .filter((dir) => dir !== "." && isMember(dir));
+      .filter((dir) => dir !== "." && isMember(dir) && !isExcluded(dir));
     const programs = new Map([".", ...members].flatMap((dir) => programsOf(folder, dir)));
     const name = pickProgram(folder, [...programs.keys()], manifest.package?.name);
     const selection = programs.get(name ?? "");

@@ -2,17 +2,10 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { parse, TomlError } from "smol-toml";
+import { attempt } from "../../base/attempt.ts";
 import { entriesOf } from "../../base/folders.ts";
 import { asArray, asObject, type JsonObject } from "../../base/record.ts";
 import { readTextFile } from "../read-text.ts";
-
-export function attempt<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
 
 /** Empty when the file is missing or unreadable. */
 export const textAt = (path: string): string => (existsSync(path) && attempt(() => readTextFile(path))) || "";

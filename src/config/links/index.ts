@@ -1,7 +1,8 @@
+import { attempt } from "../../base/attempt.ts";
 import type { Command } from "../../child/command.ts";
 import { cargoLinks } from "./cargo.ts";
 import { dotnetLinks } from "./dotnet.ts";
-import { attempt, realFolder } from "./files.ts";
+import { realFolder } from "./files.ts";
 import { goLinks } from "./go.ts";
 import { javascriptLinks } from "./javascript.ts";
 import type { LinkedPackage } from "./package.ts";

@@ -1,11 +1,12 @@
 import { posix, resolve } from "node:path";
 import * as v from "valibot";
+import { attempt } from "../../base/attempt.ts";
 import type { JsonObject } from "../../base/record.ts";
 import { Folder } from "../detect/folder.ts";
 import { buildCommand, USUAL_OUTPUTS } from "../detect/node-plan.ts";
 import { PackageJson } from "../detect/package-json.ts";
 import { emitOf } from "../detect/tsconfig.ts";
-import { attempt, isWithin } from "./files.ts";
+import { isWithin } from "./files.ts";
 import type { LinkedPackage } from "./package.ts";
 
 const TYPESCRIPT_SOURCE = /(?<!\.d)\.[cm]?tsx?$/;

@@ -1,10 +1,11 @@
 import { existsSync, readlinkSync } from "node:fs";
 import { join, sep } from "node:path";
 import { parse } from "jsonc-parser";
+import { attempt } from "../../base/attempt.ts";
 import { entriesOf } from "../../base/folders.ts";
 import { asObject } from "../../base/record.ts";
 import type { Command } from "../../child/command.ts";
-import { ancestors, attempt, cached, foldersAt, isWithin, nearestWith, realFolder, table, textAt } from "./files.ts";
+import { ancestors, cached, foldersAt, isWithin, nearestWith, realFolder, table, textAt } from "./files.ts";
 import { buildOf } from "./javascript-build.ts";
 import { dependenciesFirst, type LinkedPackage } from "./package.ts";
 

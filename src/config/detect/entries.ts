@@ -1,0 +1,139 @@
+/** The ways to start a JavaScript server over stdio, best first. */
+import { isDeepStrictEqual } from "node:util";
+import * as v from "valibot";
+import { attempt } from "../../base/attempt.ts";
+import { pickProgram, unscoped } from "./detected.ts";
+import { type Folder, lenient } from "./folder.ts";
+import { exportedFile, type PackageJson, sourceOf } from "./package-json.ts";
+import { type Entry, entryAt, entryOfScript, INSPECTOR } from "./script.ts";
+import { servesHttp, sourceFiles } from "./transports.ts";
+
+type Scripts = Record<string, string | undefined>;
+
+const USUAL_FILES = ["server", "index", "main"].flatMap((name) =>
+  ["src/", ""].flatMap((dir) => ["ts", "mts", "js", "mjs", "cjs"].map((extension) => `${dir}${name}.${extension}`)),
+);
+
+/** `index` starts the server where a `server` beside it only defines one, so the file with the transport wins. */
+export const usualEntries = (folder: Folder): Entry[] => {
+  const files = USUAL_FILES.filter((file) => folder.has(file));
+  return [...files.filter((file) => /stdio/i.test(folder.text(file))), ...files].map(entryAt);
+};
+
+const HTTP = "(sse|http|http-?stream(able)?|streamable(-?http)?)";
+const HTTP_VALUE = new RegExp(`(?<=^|=)${HTTP}$`, "i");
+const HTTP_SWITCH = new RegExp(`^--${HTTP}(=|$)`, "i");
+const ADDRESS_FLAG = /^--((http|sse)-)?(port|host)(=|$)/;
+const HTTP_VARIABLE = /(^|_)(HTTP|SSE)(_\w+)?=(true|1)$/i;
+
+/** A transport that `entry` names becomes stdio, and what only HTTP needs is left out. */
+function overStdio(folder: Folder, entry: Entry): Entry {
+  const { args } = entry;
+  // Without an HTTP transport, a port is that of something else, such as a database.
+  const hasAddress =
+    args.some((word) => HTTP_VALUE.test(word) || HTTP_SWITCH.test(word)) ||
+    (args.some((word) => ADDRESS_FLAG.test(word)) && servesHttp(folder, sourceFiles(folder, "javascript")));
+  const isForHttp = (word: string, at: number) => {
+    const before = args[at - 1] ?? "";
+    if (word.startsWith("-")) return HTTP_SWITCH.test(word) || ADDRESS_FLAG.test(word);
+    return !before.includes("=") && (ADDRESS_FLAG.test(before) || (HTTP_SWITCH.test(before) && /\d$/.test(word)));
+  };
+  const variables = Object.entries(entry.env).filter(([name, value]) => !HTTP_VARIABLE.test(`${name}=${value}`));
+  return {
+    ...entry,
+    args: args
+      .filter((word, at) => !(hasAddress && isForHttp(word, at)))
+      .map((word) => word.replace(HTTP_VALUE, "stdio")),
+    env: Object.fromEntries(variables.map(([name, value]) => [name, value.replace(HTTP_VALUE, "stdio")])),
+  };
+}
+
+/** Names such as `start`, `dev:stdio` and `mcp-inspect`, but not `test:stdio`. */
+const STARTS_SERVER = /^((start|dev|serve|server|run|mcp|stdio|inspect|inspector)([:_-]|$))+$/;
+
+/** What the scripts start: those that are sure to speak stdio, and the usual two. */
+export function scriptEntries(folder: Folder, scripts: Scripts = {}) {
+  const entryOf = (name: string) => {
+    const entry = entryOfScript(scripts, name);
+    return entry && overStdio(folder, entry);
+  };
+  const names = Object.keys(scripts)
+    .filter((name) => STARTS_SERVER.test(name))
+    .sort((a, b) => Number(b.startsWith("start")) - Number(a.startsWith("start")));
+  const saysStdio = (name: string) => {
+    const { args = [], env = {} } = entryOfScript(scripts, name) ?? {};
+    return [name, ...args, ...Object.entries(env).flat()].some((word) => /stdio/i.test(word));
+  };
+  // With --cli, the words after the server's are the inspector's own.
+  const isInspected = (name: string) => INSPECTOR.test(scripts[name] ?? "") && !scripts[name]?.includes("--cli");
+  // Where `start:http` adds nothing to `start`, HTTP is the default.
+  const isHttpByDefault = isDeepStrictEqual(entryOfScript(scripts, "start"), entryOfScript(scripts, "start:http"));
+  const first = (candidates: string[]) => candidates.map(entryOf).find(Boolean);
+  return {
+    stdio: first([...names.filter(saysStdio), ...(isHttpByDefault && scripts["start:http"] ? ["start:cli"] : [])]),
+    inspected: first(names.filter(isInspected)),
+    start: entryOf("start"),
+    dev: first(["dev", "mcp", "start:mcp", "dev:mcp"]),
+  };
+}
+
+const text = lenient(v.string());
+const ServerJson = v.object({
+  packages: lenient(
+    v.array(
+      v.object({
+        identifier: text,
+        transport: lenient(v.object({ type: text })),
+        packageArguments: lenient(v.array(v.object({ name: text, value: text }))),
+      }),
+    ),
+  ),
+});
+
+/** The fixed arguments with which the package's entry in the MCP registry has clients start it. */
+function publishedArguments(folder: Folder, name: string | undefined): string[] {
+  // A package may have a server.json of its own making, or a broken one.
+  const { packages = [] } =
+    attempt(() => folder.json(folder.nearest(["server.json"]) ?? "server.json", ServerJson)) ?? {};
+  const published = packages.find(({ identifier, transport }) => identifier === name && transport?.type === "stdio");
+  return (published?.packageArguments ?? []).flatMap(({ name, value }) =>
+    value && !value.includes("{") ? [...(name ? [name] : []), value] : [],
+  );
+}
+
+/** What the package names as its program. */
+export function declaredEntries(folder: Folder, { name, bin = {}, main, module, exports, scripts }: PackageJson) {
+  const { stdio, inspected, start, dev } = scriptEntries(folder, scripts);
+  const programs = typeof bin === "string" ? [bin] : [...new Set(Object.values(bin))];
+  const program =
+    typeof bin === "string" || programs.length <= 1
+      ? programs[0]
+      : bin[pickProgram(folder, Object.keys(bin), unscoped(name)) as string];
+  const published = publishedArguments(folder, name);
+
+  const sourceAt = (file: string) => sourceOf(folder, file) ?? file;
+  /** `file` as the scripts start it, whether they run it or its source. */
+  const asStarted = (path: string | undefined): Entry | undefined => {
+    if (!path) return undefined;
+    const bare = entryAt(path);
+    const runsIt = (entry: Entry | undefined) => entry && sourceAt(entry.file) === sourceAt(bare.file);
+    const withArguments = [inspected, start, dev].filter((entry) => entry?.args.length);
+    const isPublished = path === program && published.length > 0;
+    const script = (isPublished ? [start] : [stdio, ...withArguments, start]).find(runsIt);
+    const own = [script, start].find((entry) => entry?.file === bare.file && entry.runtime) ?? bare;
+    const env = { ...(runsIt(start) && start?.env), ...script?.env };
+    return { ...own, args: isPublished ? published : (script?.args ?? []), env };
+  };
+  const binary = asStarted(program);
+  const stdioOfItsOwn = stdio && (!binary || sourceAt(stdio.file) !== sourceAt(binary.file)) ? stdio : undefined;
+  // `bin` is what clients run, while `start` often serves HTTP.
+  const entries = [
+    stdioOfItsOwn,
+    binary,
+    start && { ...start, args: asStarted(start.file)?.args ?? [] },
+    ...[main, exportedFile(exports), module].map(asStarted),
+    dev,
+    inspected,
+  ];
+  return entries.filter((entry) => entry !== undefined);
+}

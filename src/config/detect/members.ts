@@ -1,0 +1,38 @@
+/** The servers in the folders below a monorepo's root. */
+import { join, posix } from "node:path";
+import { attempt } from "../../base/attempt.ts";
+import type { Language } from "../languages.ts";
+import { Folder } from "./folder.ts";
+import { type Detected, detectProject } from "./index.ts";
+import { servesMcp, sourceFiles } from "./transports.ts";
+
+const MANIFEST =
+  /^(package\.json|deno\.jsonc?|pyproject\.toml|requirements\.txt|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|.*\.(cs|fs|vb)proj)$/;
+/** Besides a manifest, these show that a folder is itself the project: a solution, or a script. */
+const OWN_FILE = /^(settings\.gradle(\.kts)?|.*\.slnx?|(server|index|main|app)\.(py|go|[cm]?[jt]s))$/;
+
+export interface Member {
+  /** Relative to the root. */
+  path: string;
+  detected: Detected;
+}
+
+export const isProject = (dir: string, env: NodeJS.ProcessEnv): boolean =>
+  [MANIFEST, OWN_FILE].some((pattern) => new Folder(dir, env).files(pattern).length > 0);
+
+export function serversBelow(root: string, env: NodeJS.ProcessEnv, language?: Language): Member[] {
+  const paths = new Set(new Folder(root, env).files(MANIFEST, 3).map(posix.dirname));
+  paths.delete(".");
+  const runnable = [...paths].flatMap((path) => {
+    const detected = attempt(() => detectProject(join(root, path), env, language));
+    return detected ? [{ path, detected }] : [];
+  });
+  const servers = runnable.filter(({ path, detected }) => {
+    const folder = new Folder(join(root, path), env);
+    return servesMcp(folder, sourceFiles(folder, detected.language));
+  });
+  // A framework that is not known here leaves only the name to go by.
+  return servers.length > 0
+    ? servers
+    : runnable.filter(({ path, detected }) => /mcp|server/i.test(`${path} ${detected.name}`));
+}
