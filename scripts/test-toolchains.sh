@@ -1,8 +1,21 @@
 #!/usr/bin/env bash
-# Tests `init` and `dev` on real Python, Go, Rust, pnpm, Yarn and Maven projects.
+# Tests `init` and `dev` on real Python, Go, Rust, pnpm, Yarn, Maven, Gradle and .NET projects.
 # The toolchains come from conda-forge, npm and Debian.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+install_into() {
+  local folder=$1 action=create
+  shift
+  (($#)) || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Missing: $*. Install them, or install micromamba and run this again." >&2
+    exit 1
+  fi
+  [[ -d "$folder/conda-meta" ]] && action=install
+  micromamba "$action" --yes --quiet --prefix "$folder" -c conda-forge "$@"
+  hash -r
+}
 
 prefix="$PWD/.cache/toolchains"
 export PATH="$prefix/bin:$PATH"
@@ -14,15 +27,7 @@ command -v uv >/dev/null || missing+=(uv)
 command -v go >/dev/null || missing+=(go-nocgo)
 cargo --version >/dev/null 2>&1 || missing+=(rust)
 
-if ((${#missing[@]})); then
-  if ! command -v micromamba >/dev/null; then
-    echo "Missing: ${missing[*]}. Install them, or install micromamba and run this again." >&2
-    exit 1
-  fi
-  [[ -d "$prefix/conda-meta" ]] && action=install || action=create
-  micromamba "$action" --yes --quiet --prefix "$prefix" -c conda-forge "${missing[@]}"
-  hash -r
-fi
+install_into "$prefix" "${missing[@]}"
 
 if [[ ! -x "$prefix/npm/node_modules/.bin/yarn" ]]; then
   npm install --silent --ignore-scripts --prefix "$prefix/npm" pnpm@10 @yarnpkg/cli-dist@4
@@ -51,5 +56,13 @@ if ((${#debs[@]})); then
     set -- --exclude test/toolchains/maven.test.ts "$@"
   fi
 fi
+
+# These have a folder of their own, late on PATH, so that the JDK that comes with Gradle does not replace Maven's.
+large="$PWD/.cache/gradle-dotnet"
+export PATH="$PATH:$large/bin:$large/lib/dotnet"
+missing=()
+command -v gradle >/dev/null || missing+=(gradle)
+command -v dotnet >/dev/null || missing+=(dotnet-sdk)
+install_into "$large" "${missing[@]}"
 
 npx vitest run --config test/toolchains/vitest.config.ts "$@"

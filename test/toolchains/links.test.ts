@@ -1,6 +1,7 @@
 import { describe, test } from "vitest";
 import { expectSavesToAnswer } from "../support/dev.ts";
 import { library, runIn, serverUsing } from "../support/linked.ts";
+import { ANSWER } from "../support/one-result.ts";
 import { project } from "../support/project.ts";
 
 describe.each([
@@ -63,16 +64,6 @@ app.run()
     await expectSavesToAnswer(withVenv({ "pyproject.toml": manifest }), file);
   });
 });
-
-/** One result that suits the handshake, the list and a call, so that a server only has to find each request's id. */
-const RESULT = JSON.stringify({
-  protocolVersion: "2025-11-25",
-  capabilities: { tools: {} },
-  serverInfo: { name: "words", version: "1" },
-  tools: [{ name: "answer", inputSchema: { type: "object" } }],
-  content: [{ type: "text", text: "%s" }],
-});
-const ANSWER = `{"jsonrpc":"2.0","id":%s,"result":${RESULT}}`;
 
 test("a save in a crate that a path dependency depends on is in the next answer", async () => {
   const crate = (name, dependency = "") =>

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { expectEditLoop } from "../support/init.ts";
 import { project } from "../support/project.ts";
+import { expectInspectWithoutArguments } from "../support/sdks.ts";
 
 const SERVER = `
 from mcp.server.fastmcp import FastMCP
@@ -54,4 +55,10 @@ test("a package's script with uv", async () => {
 test("a lone server.py that leaves starting to `mcp run`", async () => {
   const where = project(null, { "server.py": `from word import word\n${SERVER}`, "word.py": WORD });
   await expectEditLoop(where, edits("word.py"));
+});
+
+test("a server on Python's SDK is inspected without arguments", async () => {
+  const prompt = "@app.prompt()\ndef greet() -> str:\n    return word\n";
+  const where = project(null, { "server.py": `${WORD}${SERVER}\n${prompt}\napp.run()\n` });
+  await expectInspectWithoutArguments(where, ["python3", "server.py"]);
 });
