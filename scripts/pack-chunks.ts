@@ -1,0 +1,94 @@
+// Joins pkgroll's chunks into one file, which main.js reads whole as it starts and compiles a chunk at a time.
+// A process that imported them from disk would lose the ones it had not needed yet when the package is upgraded.
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { Script } from "node:vm";
+
+const IMPORT = /^import (?:(?:([\w$]+)(?:, )?)?(?:\{ (.*) \})? from )?'([^']+)';$/gm;
+const LAZY_IMPORT = /\bimport\('([^']+)'\)/g;
+const EXPORT = /^export \{ (.*) \};$/m;
+
+const names = readdirSync("dist").filter((name) => name.endsWith(".js"));
+const sources = new Map(names.map((name) => [`./${name}`, readFileSync(`dist/${name}`, "utf8")]));
+
+function load(specifier: string): string {
+  // Some bundled packages import "path" for "node:path", which Deno 2.8 refuses.
+  if (isBuiltin(specifier)) return `$load('${specifier.replace(/^(node:)?/, "node:")}')`;
+  if (sources.has(specifier)) return `$load('${specifier}')`;
+  throw new Error(`${specifier} is imported, but is neither bundled nor built in.`);
+}
+
+/** Functions that await each other cannot form a cycle as modules can. */
+const acyclic = new Set<string>();
+function refuseCycles(name: string, path: string[]): void {
+  if (path.includes(name)) throw new Error(`Chunks import each other: ${[...path, name].join(" -> ")}`);
+  if (acyclic.has(name)) return;
+  for (const match of sources.get(name)?.matchAll(IMPORT) ?? []) refuseCycles(match[3] as string, [...path, name]);
+  acyclic.add(name);
+}
+
+function exported(list: string, source: string): string {
+  const variables = new Set([...source.matchAll(/^let ([\w$]+)/gm)].map(([, name]) => name));
+  const entries = list.split(", ").map((entry) => {
+    const [local, name = local] = entry.split(" as ");
+    if (variables.has(local)) throw new Error(`${local} is an exported variable, whose importers would get a copy.`);
+    return `${name}: ${local}`;
+  });
+  return `return { ${entries.join(", ")} };`;
+}
+
+function asFunction(name: string, source: string): string {
+  const body = source
+    .replace(/^#!.*/, "")
+    .replace(IMPORT, (_, whole: string | undefined, list: string | undefined, specifier: string) => {
+      const bindings = [whole && `default: ${whole}`, list?.replaceAll(" as ", ": ")].filter(Boolean);
+      return `${bindings.length > 0 ? `const { ${bindings.join(", ")} } = ` : ""}await ${load(specifier)};`;
+    })
+    .replace(LAZY_IMPORT, (_, specifier: string) => load(specifier))
+    .replace(EXPORT, (_, list: string) => exported(list, source));
+  const text = `// ${name}\n(async ($load) => { "use strict";\n${body}\n});\n`;
+  // Module syntax of any other form fails here.
+  new Script(text, { filename: name });
+  return text;
+}
+
+const index: Record<string, [start: number, end: number, line: number]> = {};
+let [packed, start, line] = ["", 0, 0];
+for (const [name, source] of sources) {
+  refuseCycles(name, []);
+  const text = asFunction(name, source);
+  const end = start + Buffer.byteLength(text);
+  index[name] = [start, end, line];
+  [packed, start, line] = [packed + text, end, line + text.split("\n").length - 1];
+}
+
+const file = `chunks-${createHash("sha256").update(packed).digest("hex").slice(0, 8)}.js`;
+for (const name of names) rmSync(`dist/${name}`);
+writeFileSync(`dist/${file}`, packed);
+writeFileSync(
+  "dist/main.js",
+  `#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { runInThisContext } from "node:vm";
+
+const INDEX = ${JSON.stringify(index)};
+const url = new URL("${file}", import.meta.url);
+const chunks = readFileSync(url);
+const loaded = new Map();
+
+async function evaluate(name) {
+  if (!INDEX[name]) return import(name);
+  const [start, end, lineOffset] = INDEX[name];
+  return runInThisContext(chunks.toString("utf8", start, end), { filename: url.href, lineOffset })(load);
+}
+
+function load(name) {
+  if (!loaded.has(name)) loaded.set(name, evaluate(name));
+  return loaded.get(name);
+}
+
+await load("./main.js");
+`,
+  { mode: 0o755 },
+);
