@@ -270,3 +270,19 @@ test("dev offers the tools beside the server's, and its reloads leave the proces
   client.child.stdin.end();
   await expectGone([pid]);
 });
+
+test("a job that exits with 0 is a success, unless it was to give a sign of readiness first", async () => {
+  const { restart, client } = await serving({
+    lint: script('for (let n = 1; n <= 50; n++) console.log("checked " + n)'),
+    silent: script(""),
+    build: script('process.stdout.write("built")', { readyPattern: "built" }),
+    server: script('console.log("usage: serve")', { readyPattern: "listening" }),
+  });
+  const lint = await restart("lint");
+  expect(textOf(lint)).toMatch(/^Process 'lint' finished successfully\n\nLogs:\n/);
+  expect(linesOf(lint)).toEqual(expect.arrayContaining(["checked 1", "checked 50", "Process exited with code 0"]));
+  for (const result of [lint, await restart("silent"), await restart("build")])
+    expect(result.isError, textOf(result)).toBeUndefined();
+  expect(textOf(await restart("server"))).toMatch(/^Process 'server' failed to start or exited early/);
+  expect(await client.text("list_processes")).toContain("lint: stopped");
+});

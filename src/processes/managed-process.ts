@@ -10,7 +10,7 @@ const FIXED_DELAY_MS = 3000;
 const READY_LIMIT_MS = 30_000;
 export const STOP_GRACE: Grace = { stdinMs: 0, termMs: 5000 };
 
-export type Started = { outcome: "ready" | "failed" } | { outcome: "not ready"; waitedMs: number };
+export type Started = { outcome: "ready" | "finished" | "failed" } | { outcome: "not ready"; waitedMs: number };
 
 const describeExit = ({ code, signal }: Exit) =>
   signal ? `Process terminated by signal ${signal}` : `Process exited with code ${code}`;
@@ -23,6 +23,7 @@ export class ManagedProcess {
   /** The last cursor that a client was given. */
   seenCursor = 0;
   private run: { child: Child; ended: Promise<void> } | undefined;
+  private exitCode: Exit["code"] | undefined;
   private turn: Promise<unknown> = Promise.resolve();
   private newest: { superseded: AbortController; started?: Promise<Started> } | undefined;
 
@@ -96,9 +97,15 @@ export class ManagedProcess {
     ];
     const waitedMs = config.startupDelayMs ?? (signs.length > 0 ? READY_LIMIT_MS : FIXED_DELAY_MS);
     try {
-      const timedOut = (await within(Promise.race([this.ended, ...signs]), waitedMs, superseded)) === TIMED_OUT;
-      if (!this.pid) return { outcome: "failed" };
-      return timedOut && signs.length > 0 ? { outcome: "not ready", waitedMs } : { outcome: "ready" };
+      const first = await within(
+        Promise.race([this.ended, ...signs.map((sign) => sign.then(() => "sign"))]),
+        waitedMs,
+        superseded,
+      );
+      // One that was to give a sign of readiness and did not is no job that has done its work.
+      if (!this.pid)
+        return { outcome: this.exitCode === 0 && (signs.length === 0 || first === "sign") ? "finished" : "failed" };
+      return first === TIMED_OUT && signs.length > 0 ? { outcome: "not ready", waitedMs } : { outcome: "ready" };
     } finally {
       waiting.abort();
       if (this.status === "starting") this.status = "running";
@@ -112,6 +119,7 @@ export class ManagedProcess {
     this.status = "starting";
     const ended = child.ended.then((exit) => {
       this.status = "stopped";
+      this.exitCode = exit.code;
       ring.add("exit", describeExit(exit));
       void child.stop(STOP_GRACE);
     });

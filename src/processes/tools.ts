@@ -10,7 +10,7 @@ import type { ProcessTable } from "./process-table.ts";
 import { isOutput, lineAppears } from "./readiness.ts";
 
 const INITIAL_LINES = 20;
-const FAILURE_LINES = 100;
+const FINAL_LINES = 100;
 const DEFAULT_WAIT_MS = 30_000;
 const PROGRESS_EVERY_MS = 1000;
 
@@ -32,17 +32,19 @@ function read(managed: ManagedProcess, query: LogQuery) {
 const restartProcess = (table: ProcessTable) =>
   defineTool({
     name: "restart_process",
-    description: "Start or restart a configured background process, and wait until it is ready.",
+    description: "Start or restart a configured background process, and wait until it is ready or done.",
     input: v.object({ name }, BAD_NAME),
     annotations: CHANGES_THINGS,
     async run({ name }, context) {
       const { managed, config, warnings } = table.startable(name);
       const started = await withProgress(managed.restart(config), context, `Waiting for '${name}' to be ready`);
-      const { text, footer } = read(managed, { lines: started.outcome === "failed" ? FAILURE_LINES : INITIAL_LINES });
+      const hasEnded = started.outcome === "failed" || started.outcome === "finished";
+      const { text, footer } = read(managed, { lines: hasEnded ? FINAL_LINES : INITIAL_LINES });
       const notes = [footer, ...warnings].join("\n");
       if (started.outcome === "ready") {
         return [`Process '${name}' started successfully\n\nInitial logs:\n${text || "No output yet"}`, notes];
       }
+      if (started.outcome === "finished") return [`Process '${name}' finished successfully\n\nLogs:\n${text}`, notes];
       const what =
         started.outcome === "not ready"
           ? `is running but not ready after ${formatDuration(started.waitedMs)}`
