@@ -26,7 +26,11 @@ function row([key, option]: [string, Option]): string {
 
 const table = (rows: string[]) =>
   rows.length > 0 ? ["| Flag | Default | Meaning |", "| --- | --- | --- |", ...rows].join("\n") : "";
-const rowsOf = ({ command }: CommandAt) => Object.entries(command.options ?? {}).map(row);
+const rowsOf = ({ command }: CommandAt) =>
+  Object.entries(command.options ?? {}).flatMap(([key, option]) => [
+    row([key, option]),
+    ...(option.without ? [`| ${code(`--no-${flagName(key)}`)} |  | ${cell(option.without)} |`] : []),
+  ]);
 
 /** Flags that are spelled out under an earlier heading are not repeated. */
 const SHARED: Record<string, string> = { dev: "proxy", inspect: "inspect server-info" };
@@ -35,7 +39,7 @@ function section(each: CommandAt, all: CommandAt[]): string {
   const { path, command } = each;
   const name = path.join(" ");
   const model = all.find((other) => other !== each && other.path.join(" ") === SHARED[path[0] as string]);
-  const inherits = model && rowsOf(model).every((line) => rowsOf(each).includes(line));
+  const inherits = model && Object.keys(model.command.options ?? {}).every((key) => command.options?.[key]);
   const words = (command.positionals ?? []).map(({ name, optional, variadic }) =>
     optional ? `[${name}${variadic ? "…" : ""}]` : `<${name}>`,
   );

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { sessionAddress } from "../src/sessions/address.ts";
 import { run, start, textOf } from "./support/command.ts";
 import { BROKEN, expectGone, isAlive, modern, NODE, project, SERVER, source } from "./support/project.ts";
-import { proxy, rawClient, rawProxy } from "./support/raw-client.ts";
+import { proxy, rawProxy } from "./support/raw-client.ts";
 import { modernClient, viaProxy } from "./support/sdk-client.ts";
 import { bare } from "./support/servers.ts";
 import { sessionsIn } from "./support/sessions.ts";
@@ -193,13 +193,11 @@ test("a probing client's short-lived twin does no harm", async () => {
   expect(editor.errors).toEqual([]);
 });
 
-test("dev --session takes a name over when its holder ends", async () => {
-  const where = project(source(), {
-    "reloaderoo.toml": `[run]\ncommand = ${JSON.stringify(NODE)}\nargs = ["server.mjs"]`,
-  });
-  const { text, manage } = sessionsIn(where);
-  expect(await text("version")).toBe("one");
-  const editor = await rawClient(start(["dev", "--session", "s"], where)).initialize();
+test("proxy --session takes a name over when its holder ends", async () => {
+  const where = project();
+  const { open, text, manage } = sessionsIn(where);
+  await open();
+  const editor = await proxy(where, ["--session", "s"]);
   await editor.logged(/held by another process/);
   await manage("stop", "s");
   await editor.logged(/Session 's' is open/);

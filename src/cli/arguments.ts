@@ -24,15 +24,19 @@ function tokenize(words: string[], table: Options) {
 
 async function unknownFlag(typed: string, table: Options, commandName: string): Promise<Failure> {
   const { didYouMean } = await import("../base/nearest.ts");
-  const known = Object.keys(table).map((key) => `--${flagName(key)}`);
+  const known = Object.entries(table).flatMap(([key, { without }]) => [
+    `--${flagName(key)}`,
+    ...(without ? [`--no-${flagName(key)}`] : []),
+  ]);
   const hint = typed.startsWith("--") ? didYouMean(typed, known) : "";
   return new Failure(`Unknown flag ${typed}.${hint || ` ${commandName} accepts: ${[...known, "--help"].join(", ")}`}`);
 }
 
 function readFlag(option: Option, name: string, value: string | undefined, isInline: boolean | undefined): unknown {
-  if (!option.hint) {
+  const isNegated = name.startsWith("--no-");
+  if (!option.hint || isNegated) {
     if (value !== undefined) throw new Failure(`${name} takes no value`);
-    return !name.startsWith("--no-");
+    return option.hint ? undefined : !isNegated;
   }
   // A flag that lacks its value would otherwise swallow the next flag.
   if (value === undefined || (!isInline && /^--?[a-z]|^--$/i.test(value))) {
@@ -65,7 +69,8 @@ export async function readArguments(words: string[], command: Command, commandNa
     }
     if (token.name === "help" || token.name === "h") return { ...read, wantsHelp: true };
     const negated = keys.get(token.name.replace(/^no-/, ""));
-    const key = keys.get(token.name) ?? (negated && !table[negated]?.hint ? negated : undefined);
+    const key =
+      keys.get(token.name) ?? (negated && (!table[negated]?.hint || table[negated].without) ? negated : undefined);
     if (!key) throw await unknownFlag(token.rawName, table, commandName);
     const option = table[key] as Option;
     if (option.shortAlone && words[token.index] === `-${option.short}` && !/^-?\d+$/.test(token.value ?? "")) {

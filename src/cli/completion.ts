@@ -26,7 +26,14 @@ function flagsOf({ command }: CommandAt): Flag[] {
     takesValue: option.hint !== undefined,
     choices: option.choices ?? [],
   }));
-  return [...own, { long: "help", short: "h", description: "Show the help", takesValue: false, choices: [] }];
+  const negated = Object.entries(command.options ?? {}).flatMap(([key, { without }]) =>
+    without ? { long: `no-${flagName(key)}`, description: without, takesValue: false, choices: [] } : [],
+  );
+  return [
+    ...own,
+    ...negated,
+    { long: "help", short: "h", description: "Show the help", takesValue: false, choices: [] },
+  ];
 }
 
 function placesOf(commands: CommandAt[]): Place[] {

@@ -28,6 +28,7 @@ function cittyArgs({ options = {}, positionals = [] }: Command): ArgsDef {
     } else if (option.default)
       args[flagName(key)] = { ...shared, type: "boolean", negativeDescription: "Turn that off", default: true };
     else args[flagName(key)] = { ...shared, type: "boolean" };
+    if (option.without) args[`no-${flagName(key)}`] = { type: "boolean", description: option.without };
   }
   return args;
 }

@@ -9,6 +9,7 @@ import { ProxyRun } from "./proxy-run.ts";
 export async function serveOnStdio(
   makePlan: () => Promise<Plan>,
   { host, runInside }: Pick<Invocation<never>, "host" | "runInside">,
+  { replacesBackground = false } = {},
 ): Promise<number> {
   const plan = await makePlan();
   const { options, server, builds, project } = plan;
@@ -23,7 +24,11 @@ export async function serveOnStdio(
   const proxyRun = new ProxyRun(plan, makePlan, { input: host.stdin, output: host.stdout }, host);
   const name = options.session;
   const session = name
-    ? new (await import("./session-host.ts")).SessionHost({ name, dir: project.dir }, proxyRun, runInside)
+    ? new (await import("./session-host.ts")).SessionHost(
+        { name, dir: project.dir, replacesBackground },
+        proxyRun,
+        runInside,
+      )
     : undefined;
   await session?.openWhenFree();
   await proxyRun.serve(whenAborted(host.signal), session);

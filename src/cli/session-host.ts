@@ -1,14 +1,20 @@
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
-import { deferred, within } from "../base/time.ts";
+import { deferred, sleep, within } from "../base/time.ts";
+import { commandLine } from "../child/command.ts";
 import type { Plan } from "../config/plan.ts";
-import { sessionAddress } from "../sessions/address.ts";
-import { type Door, openDoor } from "../sessions/door.ts";
+import { sessionAddress, sessionAddresses } from "../sessions/address.ts";
+import { type Door, openDoor, whenFree } from "../sessions/door.ts";
 import type { Session } from "../sessions/session.ts";
+import { askSession, statusAt } from "../sessions/status.ts";
+import { limitOf } from "../sessions/visit.ts";
 import type { Invocation } from "./command.ts";
 import type { ProxyRun } from "./proxy-run.ts";
 
-const RETRY_MS = 250;
+const RETRY_MS = 50;
+/** How long the first start waits to hear who holds the name, and then for a background session to end. */
+const HOLDER_ANSWER_MS = 250;
+const HOLDER_STOP_MS = 3000;
 const LAST_VISITS_MS = 500;
 
 export interface Hosting {
@@ -17,6 +23,8 @@ export interface Hosting {
   dir: string;
   /** Set for a session in the background. One that an editor owns lasts as long as the editor's connection. */
   idleMs?: number;
+  /** Whether a background session of the same name and command is ended, so that one server is left. */
+  replacesBackground?: boolean;
 }
 
 /** Opens a running proxy to terminals. */
@@ -26,7 +34,7 @@ export class SessionHost {
   private door: Door | undefined;
   private visits = 0;
   private timer: NodeJS.Timeout | undefined;
-  private closing = false;
+  private readonly closing = new AbortController();
   private readonly session: Session;
 
   constructor(
@@ -35,6 +43,7 @@ export class SessionHost {
     private readonly runner: Invocation<never>["runInside"],
   ) {
     const { name, dir, idleMs } = hosting;
+    const openCommands = () => this.visits;
     this.session = {
       name,
       dir,
@@ -44,6 +53,9 @@ export class SessionHost {
       ring: proxyRun.context.ring,
       get plan(): Plan {
         return proxyRun.plan;
+      },
+      get openCommands(): number {
+        return openCommands();
       },
       stop: () => {
         if (idleMs === undefined) {
@@ -64,28 +76,76 @@ export class SessionHost {
   async open(): Promise<boolean> {
     const { dir, name } = this.hosting;
     this.door = await openDoor(sessionAddress(dir, name), (argv, host) => this.receive(argv, host));
-    if (this.closing) void this.door?.close();
+    if (this.closing.signal.aborted) void this.door?.close();
     else if (this.door) this.awaitVisits();
     return this.door !== undefined;
   }
 
-  /** The holder may be a twin that a client started only to probe, so the name is taken as soon as it is free. */
+  /**
+   * Opens the session now or later, and never fails: the client comes first. Resolves when the server may start, which
+   * is at once unless a background session must first let go of its ports and files.
+   */
   async openWhenFree(): Promise<void> {
-    const { report } = this.proxyRun.context;
-    const attempt = async (isFirst: boolean) => {
-      if (await this.open()) report("info", `Session '${this.hosting.name}' is open`);
-      else if (!this.closing) {
-        if (isFirst)
-          report("notice", `Session '${this.hosting.name}' is held by another process. Waiting for it to end.`);
-        this.timer = setTimeout(() => attempt(false).catch(() => {}), RETRY_MS).unref();
+    const { name, dir, replacesBackground } = this.hosting;
+    const holderKnown = deferred<{ stopped?: Promise<unknown> }>();
+    try {
+      const address = sessionAddress(dir, name);
+      const mayBeHeld = replacesBackground && sessionAddresses(dir).includes(address);
+      this.takeName(address, holderKnown.resolve)
+        .catch((error) => this.warn(error))
+        .finally(() => holderKnown.resolve({}));
+      if (!mayBeHeld) return;
+      const holder = await within(holderKnown.promise, HOLDER_ANSWER_MS);
+      if (typeof holder === "object" && holder.stopped) await within(holder.stopped, HOLDER_STOP_MS);
+    } catch (error) {
+      this.warn(error);
+    }
+  }
+
+  private warn(error: unknown): void {
+    if (this.closing.signal.aborted) return;
+    const reason = Failure.from(error).message;
+    this.proxyRun.context.report("warning", `Terminals cannot reach session '${this.hosting.name}': ${reason}`);
+  }
+
+  /** The holder may be another editor, or a twin that a client started only to probe. Those are waited for. */
+  private async takeName(address: string, onHolder: (holder: { stopped?: Promise<unknown> }) => void): Promise<void> {
+    const { name, replacesBackground } = this.hosting;
+    const { context, proxy } = this.proxyRun;
+    const { signal } = this.closing;
+    const patience = limitOf(Number.POSITIVE_INFINITY);
+    let [hasWaited, hasReplaced] = [false, false];
+    while (!(await this.open())) {
+      const holder = await statusAt(address, signal, patience).catch(() => undefined);
+      const isOurs =
+        replacesBackground &&
+        holder?.owner === "background" &&
+        holder.command === commandLine(this.proxyRun.plan.server);
+      // A terminal's call is never cut off for this.
+      if (isOurs && !holder.openCommands) {
+        context.report("info", `Taking session '${name}' over from the background`);
+        const stopped = askSession(address, ["stop", name], signal, patience).catch(() => {});
+        onHolder({ stopped });
+        hasReplaced = Boolean(await stopped);
+        if (hasReplaced) continue;
+      } else if (holder) {
+        onHolder({});
+        if (!hasWaited)
+          context.report("notice", `Session '${name}' is held by another process. Waiting for it to end.`);
+        hasWaited = true;
+        if (!isOurs) await whenFree(address);
       }
-    };
-    await attempt(true);
+      await sleep(RETRY_MS, signal);
+    }
+    context.report("info", `Session '${name}' is open`);
+    // The other server may have held a port or a lock that ours needed.
+    if (hasReplaced && ["down", "broken"].includes(proxy.supervisor.phase))
+      void proxy.supervisor.reload({ kind: "request", cause: "Reloading: the background session has ended" });
   }
 
   /** The name is kept until `serverStopped`, so that a new session's server cannot meet the old one. */
   async close(serverStopped: Promise<unknown>): Promise<void> {
-    this.closing = true;
+    this.closing.abort();
     clearTimeout(this.timer);
     await serverStopped;
     const visitsOver = this.door?.close();
@@ -107,6 +167,6 @@ export class SessionHost {
 
   private awaitVisits(): void {
     const { idleMs } = this.hosting;
-    if (idleMs !== undefined && !this.closing) this.timer = setTimeout(this.ending.resolve, idleMs);
+    if (idleMs !== undefined && !this.closing.signal.aborted) this.timer = setTimeout(this.ending.resolve, idleMs);
   }
 }

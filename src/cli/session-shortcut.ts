@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Host } from "../base/host.ts";
 import { SESSION_NAME } from "../base/names.ts";
 import { sessionAddress } from "../sessions/address.ts";
-import { visit } from "../sessions/visit.ts";
+import { limitOf, visit } from "../sessions/visit.ts";
 
 /** A flag's last value, without loading the parser. The session reads the whole line properly. */
 function peek(words: string[], ...names: string[]): string | undefined {
@@ -15,12 +15,14 @@ function peek(words: string[], ...names: string[]): string | undefined {
 export async function visitIfRunning(argv: string[], host: Host): Promise<number | undefined> {
   const words = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
   const name = peek(words, "--session");
-  if (!name || !SESSION_NAME.test(name) || words.some((word) => /^-(\w+w|w.)/.test(word))) return undefined;
+  if (!name || !SESSION_NAME.test(name) || words.some((word) => /^-(\w+[wt]|[wt].)/.test(word))) return undefined;
+  const timeout = peek(words, "-t", "--timeout") ?? (host.env.MCPDEV_PROXY_TIMEOUT || undefined);
+  if (timeout !== undefined && !/^[1-9]\d*$/.test(timeout)) return undefined;
   let address: string;
   try {
     address = sessionAddress(resolve(host.cwd, peek(words, "-w", "--working-dir") ?? "."), name);
   } catch {
     return undefined;
   }
-  return visit(address, argv, host);
+  return visit(address, argv, host, limitOf(timeout ? Number(timeout) : undefined));
 }

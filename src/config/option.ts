@@ -11,6 +11,8 @@ export interface Option<Value = unknown> {
   repeatable?: boolean;
   /** The switch that the short form stands for when no whole number follows it. */
   shortAlone?: string;
+  /** For one that takes a value: what its `--no-` form does, which leaves it with none. */
+  without?: string;
   /** The words that it takes, when they are few. */
   choices?: readonly string[];
   /** The numbers that it takes, in words. */

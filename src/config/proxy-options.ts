@@ -134,4 +134,12 @@ export const proxyOptions = {
   dryRun: toggle({ description: "Check the settings and start nothing" }),
 };
 
+/** The session that `dev` opens unless it is told otherwise. */
+export const DEV_SESSION = "dev";
+
+export const devOptions = {
+  ...proxyOptions,
+  session: { ...proxyOptions.session, default: DEV_SESSION as string | undefined, without: "Open no session" },
+};
+
 export type ProxyValues = Values<typeof proxyOptions>;

@@ -1,4 +1,6 @@
-import { readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { errnoOf } from "../base/failure.ts";
 import { currentUser, PIPES, privateFolder, privateFolderFor } from "../base/private-folder.ts";
 
 /** Two 32-bit FNV-1a hashes. `node:crypto` would cost a session call a good part of its time. */
@@ -31,8 +33,20 @@ function ourPlace(): Place {
   return placeFor(process.platform, currentUser());
 }
 
+/** The real path of a folder, or the one that it had: a session outlives its folder. */
+function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (errnoOf(error) !== "ENOENT" || dirname(path) === path) throw error;
+    const parent = realPath(dirname(path));
+    const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+    return isLink ? realPath(resolve(parent, readlinkSync(path))) : join(parent, basename(path));
+  }
+}
+
 export const sessionAddress = (projectDir: string, name: string): string =>
-  addressIn(ourPlace(), realpathSync.native(projectDir), name);
+  addressIn(ourPlace(), realPath(projectDir), name);
 
 /**
  * Makes a session show in lists, and returns a function that takes it off them. Node cannot list named pipes, so each

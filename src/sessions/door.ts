@@ -5,13 +5,16 @@ import { basename, dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { errnoOf, Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
-import { sleep } from "../base/time.ts";
+import { sleep, whenAborted } from "../base/time.ts";
+import { VERSION } from "../base/version.ts";
 import { publish } from "./address.ts";
-import { FRAME, onFrames, type RemoteCommand, sendFrame } from "./frames.ts";
+import { FRAME, onFrames, PROTOCOL, type RemoteCommand, sendFrame } from "./frames.ts";
+import { isWayOut, UNVERSIONED, versionMismatch } from "./versions.ts";
 import { knock } from "./visit.ts";
 
 /** A lock is held for a few milliseconds, so an older one was left by a process that died. */
 const STALE_LOCK_MS = 3000;
+const ALIVE_EVERY_MS = 200;
 
 /** Without it, two processes could each find a socket stale, and one remove the other's new one. */
 async function locked<T>(address: string, work: () => Promise<T>): Promise<T> {
@@ -45,7 +48,7 @@ function claim(server: Server, address: string): Promise<boolean> {
   if (process.platform === "win32") return listen(server, address);
   return locked(address, async () => {
     const holder = await knock(address);
-    holder?.destroy();
+    if (holder !== "busy") holder?.destroy();
     if (holder) return false;
     rmSync(address, { force: true });
     if (!(await listen(server, address))) return false;
@@ -69,17 +72,21 @@ function receive(socket: Socket, run: Visitor): void {
       sendFrame(socket, FRAME.readInput, path);
     });
 
-  async function execute({ argv, cwd, env }: RemoteCommand): Promise<void> {
+  /** Says whether the terminal is still there. One that gave up while we were suspended must not have its command run. */
+  async function showLife(): Promise<boolean> {
+    if (await new Promise((sent) => sendFrame(socket, FRAME.alive, "", sent))) return false;
+    const timer = setInterval(() => socket.writable && sendFrame(socket, FRAME.alive, ""), ALIVE_EVERY_MS);
+    whenAborted(left.signal).then(() => clearInterval(timer));
+    return true;
+  }
+
+  async function execute({ argv, cwd, env, protocol = 1, version = UNVERSIONED }: RemoteCommand): Promise<void> {
+    if (protocol > 1 && !(await showLife())) return;
     const [stdout, stderr] = [output(FRAME.stdout), output(FRAME.stderr)];
-    const code = await run(argv, {
-      stdin: Readable.from([]),
-      stdout,
-      stderr,
-      cwd,
-      env,
-      signal: left.signal,
-      readInput,
-    });
+    const isRefused = protocol > PROTOCOL && !isWayOut(argv);
+    if (isRefused || (version !== VERSION && !isWayOut(argv))) stderr.write(`${versionMismatch(VERSION, version)}\n`);
+    const host = { stdin: Readable.from([]), stdout, stderr, cwd, env, signal: left.signal, readInput };
+    const code = isRefused ? 1 : await run(argv, host);
     await Promise.all([stdout, stderr].map((stream) => new Promise((done) => stream.end(done))));
     sendFrame(socket, FRAME.exit, String(code));
     socket.end();
@@ -88,7 +95,8 @@ function receive(socket: Socket, run: Visitor): void {
   onFrames(socket, (type, payload) => {
     if (type === FRAME.input) reading?.resolve(payload.toString());
     else if (type === FRAME.inputError) reading?.reject(new Failure(payload.toString()));
-    else (async () => execute(JSON.parse(payload.toString())))().catch(() => socket.destroy());
+    else if (type === FRAME.command)
+      (async () => execute(JSON.parse(payload.toString())))().catch(() => socket.destroy());
   });
 }
 
@@ -99,13 +107,26 @@ export interface Door {
 
 /** Lets terminals of this user run commands here. Undefined when another process has the name. */
 export async function openDoor(address: string, run: Visitor): Promise<Door | undefined> {
-  const server = createServer((socket) => receive(socket, run));
+  const waiting = new Set<Socket>();
+  const server = createServer((socket) => {
+    waiting.add(socket);
+    for (const event of ["data", "close"]) socket.once(event, () => waiting.delete(socket));
+    receive(socket, run);
+  });
   if (!(await claim(server, address))) return undefined;
   const withdraw = publish(address);
   return {
     close() {
       withdraw();
-      return new Promise((resolve) => server.close(() => resolve()));
+      const closed = new Promise<void>((resolve) => server.close(() => resolve()));
+      for (const socket of waiting) socket.destroy();
+      return closed;
     },
   };
+}
+
+/** Resolves when the name's holder lets go of it, or dies: either closes a connection that has asked for nothing. */
+export async function whenFree(address: string): Promise<void> {
+  const socket = await knock(address);
+  if (socket && socket !== "busy") await new Promise((resolve) => socket.resume().unref().on("close", resolve));
 }

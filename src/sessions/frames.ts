@@ -1,7 +1,21 @@
 import type { Socket } from "node:net";
 
-/** What passes between a terminal and a session: a type byte, a 32-bit length, and that many bytes. */
-export const FRAME = { command: 1, stdout: 2, stderr: 3, readInput: 4, input: 5, inputError: 6, exit: 7 } as const;
+/**
+ * What passes between a terminal and a session: a type byte, a 32-bit length, and that many bytes. Every later protocol
+ * must still serve `session list` and `session stop` with these, since they are the way out of a mismatch.
+ */
+export const FRAME = {
+  command: 1,
+  stdout: 2,
+  stderr: 3,
+  readInput: 4,
+  input: 5,
+  inputError: 6,
+  exit: 7,
+  /** Since protocol 2: a session's first frame, and repeated while the command runs. */
+  alive: 8,
+} as const;
+export const PROTOCOL = 2;
 const HEADER_BYTES = 5;
 
 /** A command line, to be run inside the session's process. */
@@ -9,9 +23,17 @@ export interface RemoteCommand {
   argv: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
+  /** The terminal's protocol and release. Protocol 1 sends neither. */
+  protocol?: number;
+  version?: string;
 }
 
-export function sendFrame(socket: Socket, type: number, payload: Buffer | string, sent?: () => void): void {
+export function sendFrame(
+  socket: Socket,
+  type: number,
+  payload: Buffer | string,
+  sent?: (error?: Error | null) => void,
+): void {
   const header = Buffer.allocUnsafe(HEADER_BYTES);
   header[0] = type;
   header.writeUInt32BE(Buffer.byteLength(payload), 1);

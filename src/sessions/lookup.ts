@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Host } from "../base/host.ts";
 import { sessionAddress } from "./address.ts";
-import { visit } from "./visit.ts";
+import { type Limit, visit } from "./visit.ts";
 
 const PROJECT_MARKS = [
   ".git",
@@ -14,12 +14,29 @@ const PROJECT_MARKS = [
   "Cargo.toml",
 ];
 
-/** `dir`, and the root of the project that it lies in: a session started there can be reached from beneath it. */
-export function foldersToTry(dir: string): string[] {
-  for (let folder = dir; dirname(folder) !== folder; folder = dirname(folder)) {
-    if (PROJECT_MARKS.some((mark) => existsSync(join(folder, mark)))) return [...new Set([dir, folder])];
+/** The current folder's path, even after it was deleted: Linux remembers it, and elsewhere the shell does. */
+export function lastKnownCwd(host: Host): string {
+  try {
+    return host.cwd;
+  } catch (error) {
+    if (process.platform === "linux") return readlinkSync("/proc/self/cwd").replace(/ \(deleted\)$/, "");
+    // One that exists may be another folder, inherited from a parent process.
+    if (host.env.PWD && !existsSync(host.env.PWD)) return host.env.PWD;
+    throw error;
   }
-  return [dir];
+}
+
+/**
+ * `dir`, and the root of the project that it lies in: a session started there can be reached from beneath it.
+ * Any deleted folder on the way may have been that root.
+ */
+export function foldersToTry(dir: string): string[] {
+  const folders = new Set([dir]);
+  for (let folder = dir; dirname(folder) !== folder; folder = dirname(folder)) {
+    if (!existsSync(folder)) folders.add(folder);
+    else if (PROJECT_MARKS.some((mark) => existsSync(join(folder, mark)))) return [...folders.add(folder)];
+  }
+  return [...folders];
 }
 
 /** Runs a command line in the first of the folders that has a session of this name. */
@@ -28,9 +45,10 @@ export async function visitFirst(
   name: string,
   argv: string[],
   host: Host,
+  limit: Limit,
 ): Promise<number | undefined> {
   for (const folder of folders) {
-    const code = await visit(sessionAddress(folder, name), argv, host);
+    const code = await visit(sessionAddress(folder, name), argv, host, limit);
     if (code !== undefined) return code;
   }
   return undefined;

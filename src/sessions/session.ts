@@ -13,6 +13,8 @@ export interface Session {
   inBackground: boolean;
   startedAt: number;
   readonly plan: Plan;
+  /** How many terminals are waiting for an answer. */
+  readonly openCommands: number;
   proxy: ReloadProxy;
   ring: LogRing;
   stop(): Promise<void>;

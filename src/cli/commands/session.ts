@@ -1,27 +1,37 @@
 import { resolve } from "node:path";
-import { Writable } from "node:stream";
 import { Failure } from "../../base/failure.ts";
 import { SESSION_NAME } from "../../base/names.ts";
 import { plural } from "../../base/text.ts";
-import { formatDuration, TIMED_OUT, unlessAborted, within } from "../../base/time.ts";
-import { commandLine, requireDirectory } from "../../child/command.ts";
+import { formatDuration, unlessAborted } from "../../base/time.ts";
 import { queryLog } from "../../child/log-query.ts";
 import { MAX_LOG_LINES } from "../../child/log-ring.ts";
 import { replyOptions, serverOptions } from "../../config/inspect-options.ts";
-import { defaultsOf, integer, type Option, type Options, text, toggle } from "../../config/option.ts";
+import { defaultsOf, flagName, integer, type Option, type Options, text, toggle } from "../../config/option.ts";
+import { DEV_SESSION } from "../../config/proxy-options.ts";
 import { repliesFrom } from "../../inspect/replies.ts";
 import { McpClient } from "../../mcp/client.ts";
 import { sessionAddresses } from "../../sessions/address.ts";
-import { foldersToTry, visitFirst } from "../../sessions/lookup.ts";
+import { foldersToTry, lastKnownCwd, visitFirst } from "../../sessions/lookup.ts";
 import { type Session, sessionTarget } from "../../sessions/session.ts";
-import { visit } from "../../sessions/visit.ts";
+import { type Status, statusAt, statusOf } from "../../sessions/status.ts";
+import { limitOf, NoAnswer } from "../../sessions/visit.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 
 const LIST_PATIENCE_MS = 5000;
 
 const workingDir: Option<string | undefined> = { ...serverOptions.workingDir, description: "The project's folder" };
 const foldersOf = ({ options, host }: Invocation<{ workingDir: typeof workingDir }>) =>
-  foldersToTry(requireDirectory(resolve(host.cwd, options.workingDir ?? ".")));
+  foldersToTry(resolve(lastKnownCwd(host), options.workingDir ?? "."));
+const timeout = {
+  ...serverOptions.timeout,
+  description: "The time limit. Unless it is given, it counts only while the session's process is silent",
+};
+
+/** The flags that are the session's to read. Ours stay here, since a session of another version may not know them. */
+const flagsToSend = (table: Options, given: Record<string, unknown>): string[] =>
+  Object.entries(table).flatMap(([key, { hint }]) =>
+    given[key] ? `--${flagName(key)}${hint ? `=${given[key]}` : ""}` : [],
+  );
 
 /** A command that is sent to the named session, and there does `act` and prints what it gives. */
 const inSession =
@@ -34,18 +44,21 @@ const inSession =
   async (): Promise<Command> =>
     command({
       meta: { description },
-      options: { ...options, workingDir },
+      options: { ...options, workingDir, timeout },
       positionals: [{ name: "name", description: "The session's name" }],
       examples: [`reloaderoo session ${word} api`],
       async run(invocation) {
-        const { session, positionals, argv, host } = invocation;
+        const { session, positionals, given, host } = invocation;
         if (session) {
           host.stdout.write(await act(session, invocation as Invocation<Table>));
           return 0;
         }
         const [name = ""] = positionals;
         const folders = foldersOf(invocation as never);
-        const code = SESSION_NAME.test(name) ? await visitFirst(folders, name, argv, host) : undefined;
+        const argv = ["session", word, name, ...flagsToSend(options, given)];
+        const caller = Object.create(host, { cwd: { value: folders[0] } });
+        const limit = limitOf(given.timeout as number | undefined);
+        const code = SESSION_NAME.test(name) ? await visitFirst(folders, name, argv, caller, limit) : undefined;
         if (code !== undefined) return code;
         throw new Failure(`No session '${name}' is running in ${folders[0]}. See \`reloaderoo session list\`.`);
       },
@@ -65,17 +78,15 @@ async function restart(session: Session, force: boolean, signal: AbortSignal): P
   return restarted.finally(() => client.close());
 }
 
-const statusOf = ({ name, dir, inBackground, startedAt, proxy, plan }: Session) => ({
-  name,
-  state: proxy.supervisor.phase,
-  owner: inBackground ? "background" : "client",
-  pid: process.pid,
-  uptimeMs: Date.now() - startedAt,
-  dir,
-  command: commandLine(plan.server),
-});
+async function stop({ name, inBackground, stop }: Session): Promise<string> {
+  // Whoever used this name need not know that an editor had it, and has nothing to clean up.
+  if (!inBackground && name === DEV_SESSION)
+    return `Session '${name}' belongs to a client, and ends when that disconnects\n`;
+  await stop();
+  return `Stopped session '${name}'\n`;
+}
 
-function table(sessions: ReturnType<typeof statusOf>[], withFolders: boolean): string {
+function table(sessions: Status[], withFolders: boolean): string {
   if (sessions.length === 0) return "No sessions\n";
   const rows = [
     ["NAME", "STATE", "OWNER", "PID", "UP", ...(withFolders ? ["FOLDER"] : []), "COMMAND"],
@@ -101,6 +112,12 @@ const list = command({
     all: toggle({ description: "List those of every project" }),
     json: toggle({ description: "Print JSON" }),
     workingDir,
+    timeout: {
+      ...timeout,
+      variable: undefined,
+      default: LIST_PATIENCE_MS,
+      description: "How long to wait for each session",
+    },
   },
   examples: ["reloaderoo session list --all"],
   async run(invocation) {
@@ -109,14 +126,12 @@ const list = command({
       host.stdout.write(JSON.stringify(statusOf(session)));
       return 0;
     }
-    const sessions: ReturnType<typeof statusOf>[] = [];
-    const stdout = new Writable({ write: (chunk, _, done) => done(void sessions.push(JSON.parse(chunk))) });
     const addresses = options.all ? sessionAddresses(undefined) : foldersOf(invocation).flatMap(sessionAddresses);
-    const asking = Object.create(host, { stdout: { value: stdout } });
-    const asked = addresses.map((address) => within(visit(address, ["session", "list"], asking), LIST_PATIENCE_MS));
-    const silent = (await Promise.allSettled(asked)).filter(
-      (each) => each.status === "fulfilled" && each.value === TIMED_OUT,
+    const asked = await Promise.allSettled(
+      addresses.map((address) => statusAt(address, host.signal, limitOf(options.timeout))),
     );
+    const sessions = asked.flatMap((each) => (each.status === "fulfilled" && each.value) || []);
+    const silent = asked.filter((each) => each.status === "rejected" && each.reason instanceof NoAnswer);
     if (silent.length > 0) host.stderr.write(`${plural(silent.length, "session")} did not answer.\n`);
     sessions.sort((a, b) => a.dir.localeCompare(b.dir) || a.name.localeCompare(b.name));
     host.stdout.write(options.json ? `${JSON.stringify(sessions, null, 2)}\n` : table(sessions, options.all));
@@ -151,10 +166,7 @@ export const session = command({
       },
       ({ ring }, { options }) => queryLog(ring, options, Number.POSITIVE_INFINITY).text.replace(/.$/s, "$&\n"),
     ),
-    stop: inSession("stop", "End a background session and its server", {}, async ({ name, stop }) => {
-      await stop();
-      return `Stopped session '${name}'\n`;
-    }),
+    stop: inSession("stop", "End a background session and its server", {}, stop),
     serve: async () => (await import("./session-serve.ts")).serve,
   },
 });
