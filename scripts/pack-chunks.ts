@@ -6,6 +6,7 @@ import { isBuiltin } from "node:module";
 import { Script } from "node:vm";
 
 const IMPORT = /^import (?:(?:([\w$]+)(?:, )?)?(?:\{ (.*) \})? from )?'([^']+)';$/gm;
+const NAMESPACE_IMPORT = /^import \* as ([\w$]+) from '([^']+)';$/gm;
 const LAZY_IMPORT = /\bimport\('([^']+)'\)/g;
 const EXPORT = /^export \{ (.*) \};$/m;
 
@@ -45,6 +46,7 @@ function asFunction(name: string, source: string): string {
       const bindings = [whole && `default: ${whole}`, list?.replaceAll(" as ", ": ")].filter(Boolean);
       return `${bindings.length > 0 ? `const { ${bindings.join(", ")} } = ` : ""}await ${load(specifier)};`;
     })
+    .replace(NAMESPACE_IMPORT, (_, local: string, specifier: string) => `const ${local} = await ${load(specifier)};`)
     .replace(LAZY_IMPORT, (_, specifier: string) => load(specifier))
     .replace(EXPORT, (_, list: string) => exported(list, source));
   const text = `// ${name}\n(async ($load) => { "use strict";\n${body}\n});\n`;
