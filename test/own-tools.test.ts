@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { textOf } from "./support/command.ts";
 import { project, source } from "./support/project.ts";
 import { proxy } from "./support/raw-client.ts";
+import { bare } from "./support/servers.ts";
 
 test.each([
   ["all", ["restart_server", "get_server_logs", "call_server_tool"]],
@@ -18,7 +19,7 @@ test("own tools have object schemas and honest annotations", async () => {
   const [, restart, logs, passage] = (await client.request("tools/list")).result.tools;
   expect(restart.inputSchema).toMatchObject({ type: "object", additionalProperties: false });
   expect(Object.keys(restart.inputSchema.properties)).toEqual(["force"]);
-  expect(passage.inputSchema).toMatchObject({ required: ["name"], properties: { arguments: { type: "object" } } });
+  expect(passage.inputSchema).toMatchObject({ required: [], properties: { arguments: { type: "object" } } });
   expect([restart, logs, passage].map(({ annotations }) => annotations.readOnlyHint)).toEqual([false, true, false]);
 });
 
@@ -86,4 +87,64 @@ test("call_server_tool reaches only tools that are new or changed since the firs
     content: [{ text: expect.stringContaining("no tool named") }],
   });
   expect([...where.calls("version"), ...where.calls("pid")]).toEqual([]);
+});
+
+test("our own tools take few of a model's tokens", async () => {
+  const { tools } = (await (await proxy(project(source({ tools: [] })))).request("tools/list")).result;
+  // Tokenizers take over four characters of such JSON for a token, so this is under 350.
+  expect(JSON.stringify(tools).length).toBeLessThan(1400);
+});
+
+test.each([
+  ["a result", 'answer({ ...text("invalid"), isError: true })', (result) => result.content.map(({ text }) => text)],
+  [
+    "an error",
+    'write({ id, error: { code: -32602, message: "invalid" } })',
+    ({ error }) => error.message.split("\n\n"),
+  ],
+])("a call that fails with %s after its schema changed also gives the new schema", async (_, fail, textsOf) => {
+  const needing = (argument) =>
+    bare(`if (method === "tools/list") return answer({ tools: [{ name: "greet", inputSchema: { type: "object", required: ["${argument}"] } }] });
+    if (method === "tools/call") params.arguments.${argument} ? answer(text("hello")) : ${fail};`);
+  const where = project(needing("name"));
+  const client = await proxy(where, ["--watch", "."]);
+  await client.toolNames();
+  expect(textsOf(await client.call("greet", {}))).toEqual(["invalid"]);
+  where.edit(needing("who"));
+  expect(textsOf(await client.call("greet", { name: "Ada" }))).toEqual([
+    "invalid",
+    expect.stringMatching(/"required":\["who"\].*call call_server_tool with \{"name":"greet"/s),
+  ]);
+  expect(await client.text("call_server_tool", { name: "greet", arguments: { who: "Ada" } })).toBe("hello");
+  // A client that has called it rightly knows the schema.
+  await client.call("greet", { who: "Ada" });
+  expect(textsOf(await client.call("greet", {}))).toEqual(["invalid"]);
+});
+
+test.each([true, false])(
+  "a tool that is registered late is not reported as removed (announced: %s)",
+  async (announces) => {
+    const registering = (names) =>
+      bare(`state ??= [];
+    if (method === "notifications/initialized") setTimeout(() => {
+      state = ${JSON.stringify(names)}.map((name) => ({ name, inputSchema: { type: "object" } }));
+      if (${announces}) write({ method: "notifications/tools/list_changed" });
+      note({ event: "start" });
+    }, 300);
+    if (method === "tools/list") return answer({ tools: state });`);
+    const where = project(registering(["a", "b"]));
+    const client = await proxy(where);
+    await expect.poll(where.starts).toHaveLength(1);
+    expect(await client.toolNames()).toContain("b");
+    for (let round = 0; round < 2; round++) expect(await client.restart()).toContain("unchanged");
+    where.edit(registering(["a"]));
+    expect((await client.restart()).match(/^Removed.*/gm)).toEqual(["Removed tool b (breaking)"]);
+  },
+);
+
+test("an empty cursor is a cursor, so our tools are on the first page alone", async () => {
+  const page = 'params?.cursor === "" ? { tools: [{ name: "b" }] } : { tools: [{ name: "a" }], nextCursor: "" }';
+  const client = await proxy(project(bare(`if (method === "tools/list") return answer(${page});`)));
+  expect(await client.toolNames()).toContain("restart_server");
+  expect((await client.request("tools/list", { cursor: "" })).result.tools).toEqual([{ name: "b" }]);
 });

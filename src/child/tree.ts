@@ -17,7 +17,7 @@ function kill(pid: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-function readProc(pid: number, file: string): string {
+export function readProc(pid: number, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, "latin1");
   } catch {
@@ -33,16 +33,22 @@ function liveProcess(pid: number): { group: number; startTime: number } | undefi
   return { group: Number(fields[2]), startTime: Number(fields[19]) };
 }
 
+const allProcesses = () => readdirSync("/proc").map(Number).filter(Boolean);
+const hasMark = (pid: number, mark: string) => readProc(pid, "environ").includes(`${mark}=`);
+
+/** On Linux, the processes that have inherited the variable `mark`. */
+export const markedProcesses = (mark: string): number[] => allProcesses().filter((pid) => hasMark(pid, mark));
+
 function linuxTree(root: number, mark: string | undefined): Tree {
   const ourStart = liveProcess(process.pid)?.startTime ?? 0;
   let members: number[] = [];
   const isMember = (pid: number) => {
     const found = liveProcess(pid);
     if (!found || found.startTime < ourStart) return false;
-    return found.group === root || (mark !== undefined && readProc(pid, "environ").includes(`${mark}=`));
+    return found.group === root || (mark !== undefined && hasMark(pid, mark));
   };
   const survey = () => {
-    members = readdirSync("/proc").map(Number).filter(Boolean).filter(isMember);
+    members = allProcesses().filter(isMember);
   };
   return {
     survey: () => mark && survey(),

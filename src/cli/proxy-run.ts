@@ -5,6 +5,7 @@ import { LogRing } from "../child/log-ring.ts";
 import { buildLimitMs, type Plan } from "../config/plan.ts";
 import type { Streams } from "../jsonrpc/wire.ts";
 import type { ProcessTable } from "../processes/process-table.ts";
+import { LastStartCache } from "../proxy/last-start.ts";
 import { ReloadProxy } from "../proxy/proxy.ts";
 import type { ProxyContext, ProxySettings } from "../proxy/settings.ts";
 import { CommandLauncher } from "../supervisor/command-launcher.ts";
@@ -41,6 +42,7 @@ export class ProxyRun {
       report: this.report,
       echo: log.echo,
       trace: (text) => this.trace.line("TRANSFORM", text),
+      lastStart: new LastStartCache([plan.project.dir, plan.project.run], host.env),
       wires: { client: { maxMessageBytes: 0 }, server: { maxMessageBytes: 0 } },
     };
     this.apply(plan);

@@ -1,5 +1,6 @@
 /** What differs between the handshake era (2024-11-05 to 2025-11-25) and the stateless one (2026-07-28). */
 import { asArray, asObject, type JsonObject } from "../base/record.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 
 export const ERA_CHOICES = ["auto", "handshake", "stateless"] as const;
@@ -119,3 +120,18 @@ export function versionFor(era: Era, opening: JsonText): string {
   const asked = opening.get("params", "protocolVersion");
   return HANDSHAKE_VERSIONS.includes(asked) ? (asked as string) : LATEST_HANDSHAKE_VERSION;
 }
+
+/** The version that a request of either era names. */
+export const versionAskedBy = (request: JsonText): unknown =>
+  request.get("params", "protocolVersion") ?? asObject(request.get("params", "_meta"))[META.protocolVersion];
+
+export const withEnvelope = (request: JsonText, envelope: JsonObject): JsonText =>
+  request.with(["params", "_meta"], stringifyExact({ ...asObject(request.getExact("params", "_meta")), ...envelope }));
+
+/** The handshake era's requests that the stateless era does without. */
+export const ONLY_WITH_HANDSHAKE = new Set([
+  "ping",
+  "logging/setLevel",
+  "resources/subscribe",
+  "resources/unsubscribe",
+]);

@@ -11,6 +11,8 @@ export interface ToolContext {
   signal: AbortSignal;
   /** Does nothing unless the client asked for progress. */
   progress(message: string): void;
+  /** A terminal has asked, and not the client. */
+  byGuest?: boolean;
 }
 
 export interface Annotations {
@@ -51,7 +53,7 @@ export function listing({ name, description, input, annotations }: ToolDescripti
   return { name, description, inputSchema, annotations };
 }
 
-const textResult = (text: string | string[]) => ({
+export const textResult = (text: string | string[]) => ({
   content: [text].flat().map((item) => ({ type: "text", text: item })),
 });
 

@@ -1,18 +1,20 @@
 import type { Failure } from "../base/failure.ts";
-import { asObject } from "../base/record.ts";
-import { itemsOf, offers } from "../catalog/catalog.ts";
+import { asObject, type JsonObject } from "../base/record.ts";
+import { type Catalog, itemsOf, offers } from "../catalog/catalog.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, INTERNAL_ERROR, isError, METHOD_NOT_FOUND, resultFor } from "../jsonrpc/message.ts";
 import type { Call } from "../mcp/client-link.ts";
 import { eraOpenedBy, isCacheable, LISTS, type ListName, listNamedBy, shapeResult } from "../mcp/era.ts";
 import { errorResult } from "../mcp/own-tool.ts";
 import type { Backend, Outcomes } from "./backend.ts";
+import type { KnownLists } from "./known-lists.ts";
 import type { Opening } from "./opening.ts";
+import type { SchemaNotes } from "./schema-notes.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 import type { Survey } from "./survey.ts";
 import type { Toolbox } from "./toolbox.ts";
 
-const asksForFirstPage = (call: Call) => !call.json.get("params", "cursor");
+const asksForFirstPage = (call: Call) => (call.json.get("params", "cursor") ?? null) === null;
 
 /** A client that cached a result would keep old code's answer after a reload. */
 const uncached = (response: JsonText) =>
@@ -25,12 +27,15 @@ export class Answers implements Outcomes {
     private readonly subscriptions: Subscriptions,
     private readonly survey: Survey,
     private readonly toolbox: Toolbox,
+    private readonly known: KnownLists,
+    private readonly schemaNotes: SchemaNotes,
   ) {}
 
   readonly answered = (call: Call, response: JsonText, backend: Backend): void => {
     const { method } = call;
     if (method === "tools/call" || (call.client.isGuest && listNamedBy(method))) {
-      call.answer(response);
+      if (call.client.isGuest) call.answer(response);
+      else this.schemaNotes.answer(call, response);
       return;
     }
     const fresh = isCacheable(method) ? uncached(response) : response;
@@ -50,8 +55,8 @@ export class Answers implements Outcomes {
     const list = listNamedBy(method);
     if (call.settled) return;
     if (call.client.isGuest) this.refuse(call, failure);
-    else if (list && asksForFirstPage(call)) this.answerList(call, list, this.survey.catalog[list]);
-    else if (eraOpenedBy(method)) call.answer(this.opening.answerAlone(call, failure));
+    else if (list && asksForFirstPage(call)) this.answerList(call, list, this.lastLists()[list]);
+    else if (eraOpenedBy(method)) call.answer(this.opening.answerAlone(call, failure, this.toolbox.passageName));
     else if (method === "subscriptions/listen") {
       this.opening.speakForServer();
       this.subscriptions.listen(call, undefined);
@@ -71,7 +76,14 @@ export class Answers implements Outcomes {
     return resultFor(call.json, shapeResult(this.opening.era ?? "handshake", call.method, result));
   }
 
-  private answerList(call: Call, list: ListName, items: unknown[]): void {
+  private lastLists(): Catalog {
+    const { lastStart } = this.opening;
+    if (lastStart) this.survey.assume(lastStart.catalog);
+    return this.survey.catalog;
+  }
+
+  private answerList(call: Call, list: ListName, items: JsonObject[]): void {
+    this.known.listed(list, items);
     const response = this.result(call, { [list]: items });
     call.answer(list === "tools" ? this.toolbox.present(response, true) : response);
   }
@@ -86,10 +98,13 @@ export class Answers implements Outcomes {
     } else if (list !== "tools") call.answer(response);
     else if (!asksForFirstPage(call)) call.answer(this.toolbox.present(response, false));
     else {
-      const isWhole = !response.get("result", "nextCursor");
+      const isWhole = typeof response.get("result", "nextCursor") !== "string";
       if (isWhole) this.survey.saw(list, itemsOf(asObject(response.getExact("result")), list));
       // Our tools' names depend on the server's later pages too.
-      const finish = () => call.answer(this.toolbox.present(response, true));
+      const finish = () => {
+        this.known.listed(list, this.survey.catalog.tools);
+        call.answer(this.toolbox.present(response, true));
+      };
       const wait = this.survey.refresh(isWhole ? [] : [list]);
       if (wait) void wait.then(finish);
       else finish();

@@ -8,7 +8,7 @@ import { ServerLink, type ServerListener } from "../jsonrpc/server-link.ts";
 import type { WireOptions } from "../jsonrpc/wire.ts";
 import type { Call, ClientLink } from "../mcp/client-link.ts";
 import type { Connection } from "../mcp/connection.ts";
-import type { Greeting } from "../mcp/era.ts";
+import { envelopeFrom, type Greeting, META, readGreeting, withEnvelope } from "../mcp/era.ts";
 import { type Requester, resultOf } from "../mcp/requests.ts";
 import type { Exchanges } from "./exchanges.ts";
 
@@ -25,6 +25,10 @@ export class Backend {
   /** Whether it has been sent `notifications/initialized`, which it must get only once. */
   initialized = false;
   retired = false;
+  /** Undefined unless it was asked. */
+  speaksStateless: boolean | undefined;
+  /** The envelope that a handshake client's requests get, for a server that speaks only the stateless era. */
+  bridgeEnvelope: JsonObject | undefined;
   hadGuests = false;
   /** The calls that a reload should wait for. */
   private readonly open = new Ledger<Call, Call>();
@@ -47,7 +51,8 @@ export class Backend {
   }
 
   /** `json` is the call's own, or an edit of it. */
-  forward(call: Call, json: JsonText): void {
+  forward(call: Call, request: JsonText): void {
+    const json = this.bridgeEnvelope ? withEnvelope(request, this.bridgeEnvelope) : request;
     this.hadGuests ||= call.client.isGuest;
     // It blocks until its task ends, which may be never.
     if (call.method !== "tasks/result") this.open.set(call, call);
@@ -73,8 +78,21 @@ export class Backend {
   cancel(call: Call, wireId: string | number, cancellation: JsonText | undefined): void {
     if (this.retired) return;
     this.link.forget(wireId);
-    if (cancellation && wireId === call.id && !call.client.isGuest) this.send(cancellation);
+    if (cancellation && wireId === call.id && !this.bridgeEnvelope && !call.client.isGuest) this.send(cancellation);
     else this.send(notification("notifications/cancelled", this.enveloped({ requestId: wireId })));
+  }
+
+  /**
+   * We have answered `initialize` for a server that turns out to refuse it, and the client cannot be told to start over.
+   * No capabilities are passed on, since the two eras ask for input in different ways. Says whether the server agreed.
+   */
+  async bridge(initialize: Call): Promise<boolean> {
+    this.bridgeEnvelope = envelopeFrom({ [META.clientInfo]: initialize.json.get("params", "clientInfo") });
+    const result = await this.request("server/discover").catch(() => undefined);
+    this.speaksStateless = result !== undefined;
+    this.initialized = true;
+    this.greeting = result && readGreeting("stateless", result);
+    return this.speaksStateless;
   }
 
   /** A request of our own. */
@@ -102,7 +120,7 @@ export class Backend {
   }
 
   private enveloped(params: JsonObject | undefined): JsonObject | undefined {
-    const _meta = this.envelope();
+    const _meta = this.bridgeEnvelope ?? this.envelope();
     return _meta ? { ...params, _meta } : params;
   }
 

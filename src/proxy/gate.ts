@@ -21,9 +21,9 @@ export interface Gatekeeper {
   /** Sends a passenger on its way, or gives something to wait for. It then stays first in line. */
   dispatch(passenger: Passenger): Promise<unknown> | undefined;
   refuse(call: Call, failure: Failure): void;
-  /** How long a call may be held, and what to tell it then. */
+  /** How long a call may be held, and what to tell it then. With nothing to tell, it waits as long again. */
   patienceMs(): number;
-  overdue(): Failure;
+  overdue(): Failure | undefined;
 }
 
 /** Holds the client's messages, in order, while no server should have them. */
@@ -142,6 +142,10 @@ export class Gate {
         return;
       }
       failure ??= this.keeper.overdue();
+      if (!failure) {
+        this.deadline = setTimeout(() => this.expire(), this.keeper.patienceMs()).unref();
+        return;
+      }
       this.remove(passenger);
       this.keeper.refuse(passenger, failure);
     }

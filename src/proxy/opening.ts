@@ -18,10 +18,12 @@ import {
   readGreeting,
   STATELESS_VERSION,
   UNSUPPORTED_VERSION,
+  versionAskedBy,
   versionFor,
 } from "../mcp/era.ts";
 import { RpcError, resultOf } from "../mcp/requests.ts";
 import type { Backend } from "./backend.ts";
+import type { LastStart } from "./last-start.ts";
 import type { ProxySettings } from "./settings.ts";
 
 /** The capabilities that we show for a server's own: clients follow a list's changes only if told to expect them. */
@@ -42,10 +44,22 @@ export class Opening {
   /** A terminal spoke before the proxy's own client did, or there is no such client. */
   byGuest = false;
   private initialize: Call | undefined;
+  private wasAnsweredAlone = false;
   private latestMeta: string | undefined;
   private spoken = deferred();
 
-  constructor(private readonly settings: ProxySettings) {}
+  private cached: { start: LastStart | undefined } | undefined;
+
+  constructor(
+    private readonly settings: ProxySettings,
+    private readonly loadLastStart: () => LastStart | undefined,
+  ) {}
+
+  /** Of an earlier run. It is read only when there is no server to ask. */
+  get lastStart(): LastStart | undefined {
+    this.cached ??= { start: this.loadLastStart() };
+    return this.cached.start;
+  }
 
   /** Resolves when the client has made a request that is not a probe. */
   get begun(): Promise<void> {
@@ -92,6 +106,7 @@ export class Opening {
       const result = await backend.request("server/discover").catch((error) => {
         if (!(error instanceof RpcError)) throw error;
       });
+      backend.speaksStateless = result !== undefined;
       if (result) backend.greeting = readGreeting("stateless", result);
       if (backend.greeting)
         this.advertised ??= { ...backend.greeting, capabilities: widen(backend.greeting.capabilities) };
@@ -108,6 +123,12 @@ export class Opening {
       initialize.answer(this.relay(initialize, response, backend));
       return false;
     }
+    if (
+      this.wasAnsweredAlone &&
+      response.get("error", "code") === UNSUPPORTED_VERSION &&
+      (await backend.bridge(initialize))
+    )
+      return true;
     try {
       backend.greeting = readGreeting("handshake", resultOf(response));
     } catch (error) {
@@ -144,30 +165,43 @@ export class Opening {
   }
 
   /** Our own answer to `initialize` or `server/discover`, when no server can give one. */
-  answerAlone(call: Call, failure: Failure): JsonText {
+  answerAlone(call: Call, failure: Failure, passageName: string | undefined): JsonText {
     const era = eraOpenedBy(call.method) as Era;
     const expected = this.settings.era === "auto" ? this.era : this.settings.era;
-    if (era === "handshake" && expected === "stateless") {
+    const requested = versionAskedBy(call.json);
+    if (era === "handshake" ? expected === "stateless" : requested !== undefined && requested !== STATELESS_VERSION) {
       if (call === this.initialize && !this.advertised) this.era = undefined;
       if (call === this.initialize) this.initialize = undefined;
-      return errorFor(call.json, UNSUPPORTED_VERSION, failure.report, { supported: [STATELESS_VERSION] });
+      return errorFor(call.json, UNSUPPORTED_VERSION, failure.report, { supported: [STATELESS_VERSION], requested });
     }
     // Claiming the stateless era for a server that turns out not to speak it could not be taken back.
-    if (era === "stateless" && expected !== "stateless") {
+    if (era === "stateless" && (expected ? expected !== "stateless" : !this.lastStart?.speaksStateless)) {
       const hint = expected ? "" : "\n\nIf the server speaks the stateless era, start reloaderoo with --era stateless.";
       return errorFor(call.json, METHOD_NOT_FOUND, failure.report + hint);
     }
-    return resultFor(call.json, greetingResult(era, this.speakForServer(versionFor(era, call.json))));
+    const way = passageName
+      ? ` If its tools are missing from your list, call ${passageName} with no name to get them.`
+      : "";
+    const instructions = `reloaderoo answered for this server, which was not ready when you connected. Calls wait for it.${way}\n\n${failure.report}`;
+    this.wasAnsweredAlone = true;
+    // A probe commits nobody: the client may still open in the other era.
+    const greeting = this.era
+      ? this.speakForServer(versionFor(era, call.json), instructions)
+      : this.standIn(STATELESS_VERSION, instructions);
+    return resultFor(call.json, greetingResult(era, greeting));
   }
 
-  /** Commits to a greeting without a server. It has every kind, or a mended server's would stay hidden. */
-  speakForServer(protocolVersion = STATELESS_VERSION): Greeting {
-    this.advertised ??= {
-      protocolVersion,
-      capabilities: widen({ prompts: {}, resources: {} }),
-      serverInfo: { name: "reloaderoo", version: VERSION },
-    };
+  /** Commits to a greeting without a server. */
+  speakForServer(protocolVersion = STATELESS_VERSION, instructions?: string): Greeting {
+    this.advertised ??= this.standIn(protocolVersion, instructions);
     return this.advertised;
+  }
+
+  /** That of the last good start, or else our own. It has every kind, or a mended server's would stay hidden. */
+  private standIn(protocolVersion: string, instructions: string | undefined): Greeting {
+    const ours = { capabilities: {}, serverInfo: { name: "reloaderoo", version: VERSION }, instructions };
+    const { capabilities, ...identity } = this.lastStart?.greeting ?? ours;
+    return { ...identity, protocolVersion, capabilities: widen({ prompts: {}, resources: {}, ...capabilities }) };
   }
 
   /** What `greeting` offers that the client will not see until it connects again. */
@@ -183,7 +217,8 @@ export class Opening {
     });
     if (greeting.protocolVersion !== advertised.protocolVersion)
       unseen.push(`protocol version ${greeting.protocolVersion}`);
-    if (!sameJson(greeting.instructions, advertised.instructions)) unseen.push("new instructions");
+    if (greeting.instructions !== undefined && !sameJson(greeting.instructions, advertised.instructions))
+      unseen.push("new instructions");
     return unseen;
   }
 }

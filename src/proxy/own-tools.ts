@@ -3,7 +3,7 @@ import type { Opening } from "./opening.ts";
 import type { ProxyContext } from "./settings.ts";
 import type { Survey } from "./survey.ts";
 import { Toolbox } from "./toolbox.ts";
-import { CALL_SERVER_TOOL, callServerTool } from "./tools/call-server-tool.ts";
+import { callServerTool } from "./tools/call-server-tool.ts";
 import { getServerLogs } from "./tools/get-server-logs.ts";
 import { type Restartable, restartServer } from "./tools/restart-server.ts";
 
@@ -19,7 +19,7 @@ export function createToolbox(
     view: () => ({
       prefix: settings.prefix,
       era: opening.era ?? "handshake",
-      passageName: settings.devTools === "all" && !opening.byGuest ? toolbox.shownName(CALL_SERVER_TOOL) : undefined,
+      passageName: opening.byGuest ? undefined : toolbox.passageName,
       problems: [...survey.problems.values()],
       unseen: opening.byGuest ? [] : opening.needsReconnect(proxy.greeting()),
     }),

@@ -1,7 +1,6 @@
 import type { Failure } from "../base/failure.ts";
 import { deferred, formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.ts";
 import { sameJson } from "../catalog/canonical.ts";
-import type { Catalog } from "../catalog/catalog.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import type { Streams } from "../jsonrpc/wire.ts";
 import { ClientLink, LAST_ANSWERS_MS } from "../mcp/client-link.ts";
@@ -15,9 +14,12 @@ import { Answers } from "./answers.ts";
 import { Audience } from "./audience.ts";
 import { Backend } from "./backend.ts";
 import { Exchanges } from "./exchanges.ts";
+import { KnownLists } from "./known-lists.ts";
+import type { LastStart } from "./last-start.ts";
 import { Opening } from "./opening.ts";
 import { createToolbox } from "./own-tools.ts";
 import { Relay, type RelayParts } from "./relay.ts";
+import { SchemaNotes } from "./schema-notes.ts";
 import { ServerRequests } from "./server-requests.ts";
 import type { ProxyContext } from "./settings.ts";
 import { Subscriptions } from "./subscriptions.ts";
@@ -25,6 +27,8 @@ import { Survey } from "./survey.ts";
 
 /** A server that has stopped reading must not keep `restart_server` from being read. */
 const STALLED_SERVER_MS = 1000;
+/** The lists come one by one, and the first calls go before the cache. */
+const SAVE_AFTER_MS = 300;
 
 /** Keeps one client attached while servers come and go. */
 export class ReloadProxy implements Tenant {
@@ -38,8 +42,11 @@ export class ReloadProxy implements Tenant {
   /** Whether the client has seen lists other than the newest server's. */
   private listsOutdated = false;
   private replaying = false;
-  /** The catalog before the first reload that no `restart_server` result has covered yet. */
-  private unreported: Catalog | undefined;
+  private readonly known = { client: new KnownLists(), guests: new KnownLists() };
+  /** Whether `known` has every list, so that the old server need not be asked before it goes. */
+  private knowsAllLists = false;
+  private readonly schemaNotes: SchemaNotes;
+  private unsaved: { timer: NodeJS.Timeout; start: LastStart } | undefined;
 
   constructor(
     streams: Streams,
@@ -47,14 +54,15 @@ export class ReloadProxy implements Tenant {
     private readonly context: ProxyContext,
   ) {
     const { settings, report, wires } = context;
-    const opening = new Opening(settings);
+    const opening = new Opening(settings, () => context.lastStart?.load());
     const subscriptions = new Subscriptions(opening, settings);
-    const survey = new Survey();
+    const survey = new Survey(() => this.saveSoon());
     const toolbox = createToolbox(context, survey, opening, {
-      restart: (force) => this.restart(force),
+      restart: (force, byGuest) => this.restart(force, this.known[byGuest ? "guests" : "client"]),
       greeting: () => this.relay.backend?.greeting,
     });
-    const answers = new Answers(opening, subscriptions, survey, toolbox);
+    this.schemaNotes = new SchemaNotes(survey, toolbox);
+    const answers = new Answers(opening, subscriptions, survey, toolbox, this.known.client, this.schemaNotes);
     this.parts = {
       settings,
       opening,
@@ -65,7 +73,7 @@ export class ReloadProxy implements Tenant {
       serverRequests: new ServerRequests(),
       exchanges: new Exchanges(),
     };
-    const relay = new Relay(this.parts);
+    const relay = new Relay(this.parts, () => this.supervisor);
     this.relay = relay;
     this.supervisor = new Supervisor(
       launcher,
@@ -96,6 +104,7 @@ export class ReloadProxy implements Tenant {
   }
 
   async close(): Promise<void> {
+    this.save();
     await this.supervisor.close();
     for (const client of [this.client, ...this.audience.guests]) client.abandon();
   }
@@ -131,7 +140,7 @@ export class ReloadProxy implements Tenant {
 
   /** What `restart_server` does and says. */
   async restartForGuest(force: boolean): Promise<string> {
-    const context = { signal: new AbortController().signal, progress() {} };
+    const context = { signal: new AbortController().signal, progress() {}, byGuest: true };
     return String(await this.parts.toolbox.restart.run({ force }, context));
   }
 
@@ -148,14 +157,17 @@ export class ReloadProxy implements Tenant {
   }
 
   async drained(): Promise<void> {
-    await Promise.all([this.relay.backend?.drained(), !this.unreported && this.parts.survey.refresh()]);
+    await Promise.all([this.relay.backend?.drained(), !this.knowsAllLists && this.parts.survey.refresh()]);
   }
 
   retire(reason: Failure, crashed: boolean): boolean {
     const { survey, serverRequests } = this.parts;
     const { backend } = this.relay;
     this.relay.backend = undefined;
-    this.unreported ??= survey.catalog;
+    if (backend && survey.isFollowing(backend)) {
+      for (const known of Object.values(this.known)) known.assume(survey.catalog);
+      this.knowsAllLists = true;
+    }
     survey.follow(undefined);
     serverRequests.cancelAll(reason.message);
     backend?.retire(reason);
@@ -176,7 +188,7 @@ export class ReloadProxy implements Tenant {
     };
     // A first launch may be installing its dependencies, so it is waited for however long it takes.
     const limitMs = this.generation === 1 ? Number.POSITIVE_INFINITY : this.context.settings.restartTimeout;
-    if ((await within(introduce(), limitMs, signal)) === TIMED_OUT) {
+    if ((await this.supervisor.withinUnlessDebugging(introduce(), limitMs, signal)) === TIMED_OUT) {
       throw this.relay.notReady(`The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`);
     }
     this.replaying = false;
@@ -208,17 +220,33 @@ export class ReloadProxy implements Tenant {
     void this.supervisor.reload({ kind: "request", cause: "Reloading: the client has connected", force: true });
   }
 
-  private async restart(force: boolean) {
+  private async restart(force: boolean, known: KnownLists) {
     const { survey } = this.parts;
+    const earlier = survey.catalog;
     const failure = await this.supervisor.reload({
       kind: "request",
       cause: "Reloading: a restart was requested",
       force,
     });
     if (!failure) await survey.refresh();
-    const before = this.unreported ?? survey.catalog;
-    if (!failure) this.unreported = undefined;
+    const before = known.assume(earlier);
+    if (!failure) await survey.awaitItemsOf(before);
+    if (!failure) known.reported(survey.catalog);
     return { failure, before, after: survey.catalog };
+  }
+
+  private saveSoon(): void {
+    const { greeting, speaksStateless } = this.relay.backend ?? {};
+    if (!greeting) return;
+    const timer = this.unsaved?.timer ?? setTimeout(() => this.save(), SAVE_AFTER_MS).unref();
+    this.unsaved = { timer, start: { greeting, speaksStateless, catalog: this.parts.survey.catalog } };
+  }
+
+  private save(): void {
+    if (!this.unsaved) return;
+    clearTimeout(this.unsaved.timer);
+    this.context.lastStart?.save(this.unsaved.start);
+    this.unsaved = undefined;
   }
 
   private attach(connection: Connection): Backend {
@@ -251,6 +279,7 @@ export class ReloadProxy implements Tenant {
     );
     connection.streams.input.on("data", () => backend.retired || backend.link.wire.pauseFor(this.client.wire));
     this.replaying = ++this.generation > 1;
+    if (this.parts.toolbox.firstListed) this.schemaNotes.reloaded();
     this.relay.backend = backend;
     return backend;
   }

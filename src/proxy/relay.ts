@@ -5,8 +5,9 @@ import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
 import { lastOutput, SILENCE_HINT } from "../mcp/connection.ts";
-import { eraOpenedBy, greetingResult, listNamedBy, RUNS_CODE } from "../mcp/era.ts";
-import { answerTool, errorResult, readArguments, serveCall } from "../mcp/own-tool.ts";
+import { eraOpenedBy, greetingResult, listNamedBy, ONLY_WITH_HANDSHAKE, RUNS_CODE, versionFor } from "../mcp/era.ts";
+import { answerTool, errorResult, readArguments, serveCall, textResult } from "../mcp/own-tool.ts";
+import type { Phase } from "../supervisor/supervisor.ts";
 import type { Demand } from "../watch/watch.ts";
 import type { Answers } from "./answers.ts";
 import type { Backend } from "./backend.ts";
@@ -48,14 +49,17 @@ export class Relay {
   /** Until the first launch has an outcome, the client's patience is limited. */
   private firstLaunch: { budget?: NodeJS.Timeout; overdue?: boolean } | undefined = {};
 
-  constructor(private readonly parts: RelayParts) {
+  constructor(
+    private readonly parts: RelayParts,
+    private readonly reload: () => { phase: Phase; waitsForDebugger(): boolean },
+  ) {
     const { answers, settings } = parts;
     this.probes = new Probes(answers.answered, answers.failed);
     this.gate = new Gate({
       dispatch: (passenger) => this.dispatch(passenger),
       refuse: answers.failed,
       patienceMs: () => settings.buildMs + settings.drainTimeout + settings.restartDelay + settings.restartTimeout,
-      overdue: () => this.notReady("The server is still not ready, so the request was not sent."),
+      overdue: () => this.overdue(),
     });
   }
 
@@ -115,6 +119,23 @@ export class Relay {
     );
   }
 
+  private overdue(): Failure | undefined {
+    const reload = this.reload();
+    if (reload.waitsForDebugger()) return undefined;
+    const message = "The server is still not ready, so the request was not sent.";
+    if (reload.phase !== "draining") return this.notReady(message);
+    const remedy = `A reload is waiting for a call that is still open. To end that call, ${this.parts.toolbox.restartHint} with force.`;
+    return new Failure(message, { remedy });
+  }
+
+  /** Why the client's first requests get no answer from the server. */
+  private stillStarting(waitedMs: number): Failure {
+    const reload = this.reload();
+    if (reload.phase === "building") return new Failure("The server is still building.");
+    if (reload.waitsForDebugger()) return new Failure("The server is waiting for a debugger.");
+    return this.notReady(`The server has not answered within ${formatDuration(waitedMs)}.`);
+  }
+
   private isForOwnTool({ method, json, client }: Call): boolean {
     const tool = method === "tools/call" && !client.isGuest && this.parts.toolbox.find(json.get("params", "name"));
     return !!tool && "run" in tool;
@@ -131,6 +152,8 @@ export class Relay {
 
   private probe(call: Call): void {
     if (this.parts.settings.era === "handshake") call.answer(errorFor(call.json, METHOD_NOT_FOUND, "Method not found"));
+    else if (this.firstLaunch?.overdue)
+      this.parts.answers.failed(call, this.stillStarting(this.parts.settings.handshakeTimeout));
     else if (!this.gate.isHolding && this.failure) this.parts.answers.failed(call, this.failure);
     else this.probes.add(call, this.backend);
   }
@@ -142,7 +165,7 @@ export class Relay {
   private startBudget(): NodeJS.Timeout {
     const budgetMs = this.parts.settings.handshakeTimeout;
     return setTimeout(() => {
-      const failure = this.notReady(`The server has not answered within ${formatDuration(budgetMs)}.`);
+      const failure = this.stillStarting(budgetMs);
       this.firstLaunch = { ...this.firstLaunch, overdue: true };
       this.probes.refuseAll(failure);
       const { unanswered } = this.parts.opening;
@@ -153,11 +176,11 @@ export class Relay {
 
   /** Says whether the call needs no place in the queue. */
   private serveWhileHolding(call: Call): boolean {
-    const { opening, toolbox, answers } = this.parts;
+    const { opening, toolbox, answers, settings } = this.parts;
     const { method } = call;
     if (call.client.isGuest) return call === opening.unanswered;
     const connecting = call === opening.unanswered || CONNECTING.has(method) || listNamedBy(method);
-    if (connecting && this.firstLaunch?.overdue) answers.failed(call, this.notReady("The server is still starting."));
+    if (connecting && this.firstLaunch?.overdue) answers.failed(call, this.stillStarting(settings.handshakeTimeout));
     else if (method === "ping" && opening.era === "handshake" && !opening.unanswered)
       call.answer(resultFor(call.json, {}));
     else if (method === "tools/call" && (!this.firstLaunch || this.firstLaunch.overdue)) {
@@ -194,13 +217,22 @@ export class Relay {
     } else if (!opens || !opening.era || call === opening.unanswered) this.forward(call, json);
     else if (opens !== opening.era)
       call.answer(errorFor(json, METHOD_NOT_FOUND, `This session is in the ${opening.era} era`));
-    else if (greeting) call.answer(resultFor(json, greetingResult(opens, greeting)));
+    else if (greeting)
+      call.answer(
+        resultFor(
+          json,
+          greetingResult(
+            opens,
+            this.backend?.bridgeEnvelope ? { ...greeting, protocolVersion: versionFor(opens, json) } : greeting,
+          ),
+        ),
+      );
     else this.forward(call, json);
   }
 
   private dispatchNotification({ method, json }: Notification): void {
     const { backend } = this;
-    if (!backend || (method === "notifications/initialized" && backend.initialized)) return;
+    if (!backend || backend.bridgeEnvelope || (method === "notifications/initialized" && backend.initialized)) return;
     if (method === "notifications/initialized") backend.initialized = true;
     backend.send(json);
   }
@@ -221,13 +253,18 @@ export class Relay {
   }
 
   private passThrough(passage: Passage, call: Call): void {
+    const era = this.parts.opening.era ?? "handshake";
     try {
       if (this.failure) throw this.failure;
-      const name = JSON.stringify(passage.target(readArguments(passage, call)));
-      const inner = call.json.child("params", "arguments")?.source("arguments") ?? "{}";
-      this.forward(call, call.json.with(["params", "arguments"], inner).with(["params", "name"], name));
+      const target = passage.target(readArguments(passage, call));
+      if ("text" in target) answerTool(call, era, textResult(target.text));
+      else {
+        const inner = call.json.child("params", "arguments")?.source("arguments") ?? "{}";
+        const name = JSON.stringify(target.name);
+        this.forward(call, call.json.with(["params", "arguments"], inner).with(["params", "name"], name));
+      }
     } catch (error) {
-      answerTool(call, this.parts.opening.era ?? "handshake", errorResult(Failure.from(error).report));
+      answerTool(call, era, errorResult(Failure.from(error).report));
     }
   }
 
@@ -236,6 +273,8 @@ export class Relay {
     const { answers, subscriptions } = this.parts;
     if (!backend || (failure && (RUNS_CODE.has(call.method) || call.client.isGuest)))
       answers.failed(call, failure as Failure);
+    else if (backend.bridgeEnvelope && ONLY_WITH_HANDSHAKE.has(call.method))
+      answers.answered(call, resultFor(json, {}), backend);
     else if (call.method === "subscriptions/listen") subscriptions.listen(call, backend);
     else if (backend.link.wire.unsentBytes <= MAX_HELD_BYTES) backend.forward(call, json);
     else {

@@ -3,6 +3,7 @@ import type { LogRing } from "../child/log-ring.ts";
 import type { WireOptions } from "../jsonrpc/wire.ts";
 import type { EraChoice } from "../mcp/era.ts";
 import type { SupervisorSettings } from "../supervisor/supervisor.ts";
+import type { LastStartCache } from "./last-start.ts";
 
 /** Read at each use, so a change takes effect without a new proxy. Times are in milliseconds. */
 export interface ProxySettings extends SupervisorSettings {
@@ -30,5 +31,7 @@ export interface ProxyContext {
   echo(text: string): void;
   /** Told when the tools' names have been prefixed. */
   trace(text: string): void;
+  /** Keeps the server's last good start between runs. */
+  lastStart?: Pick<LastStartCache, "load" | "save">;
   wires: { client: WireOptions; server: WireOptions };
 }

@@ -1,7 +1,7 @@
 import { messageOf } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
-import { formatDuration, within } from "../base/time.ts";
-import { type Catalog, emptyCatalog, fetchList, offers } from "../catalog/catalog.ts";
+import { formatDuration, sleep, within } from "../base/time.ts";
+import { type Catalog, emptyCatalog, fetchList, identityOf, offers } from "../catalog/catalog.ts";
 import { METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
 import { type Kind, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
 import { RpcError } from "../mcp/requests.ts";
@@ -10,6 +10,10 @@ import type { Backend } from "./backend.ts";
 /** Lets the client's own first requests go first. */
 const HEAD_START_MS = 100;
 const TIME_LIMIT_MS = 3000;
+const LATE_ITEMS_LIMIT_MS = 5000;
+const ASK_AGAIN_MS = 50;
+
+const keysOf = (list: ListName, items: JsonObject[]) => items.map((item) => identityOf(list, item));
 
 /** Keeps the last good answer to each of the server's lists. */
 export class Survey {
@@ -22,12 +26,27 @@ export class Survey {
   private readonly fetching = new Map<ListName, Promise<unknown>>();
   private timer: NodeJS.Timeout | undefined;
 
+  private followedAt = 0;
+  /** For each list, how long after its handshake a server was last seen to add to it. */
+  private readonly completeAfterMs = new Map<ListName, number>();
+  private readonly received = new Set<ListName>();
+  private hasHadServer = false;
+
+  constructor(private readonly onUpdate: () => void) {}
+
+  /** Until a server has been asked, the lists of an earlier run are the best that there is. */
+  assume(catalog: Catalog): void {
+    if (!this.hasHadServer) this.catalog = catalog;
+  }
+
   /** Starts on a new server, or stops when there is none. */
   follow(backend: Backend | undefined): void {
     this.backend = backend;
     this.fetching.clear();
     this.stale.clear();
     this.problems.clear();
+    this.received.clear();
+    this.followedAt = performance.now();
     if (backend) this.outdate(LIST_NAMES);
   }
 
@@ -45,7 +64,25 @@ export class Survey {
   /** Takes a whole list that passed by, which saves asking for it. */
   saw(list: ListName, items: JsonObject[]): void {
     this.stale.delete(list);
-    this.catalog = { ...this.catalog, [list]: items };
+    this.keep(list, items);
+  }
+
+  /** A server may register items a while after its handshake. Waits for them about as long as the last server took. */
+  async awaitItemsOf(earlier: Catalog): Promise<void> {
+    const { backend } = this;
+    const isAwaited = (list: ListName) => {
+      const present = new Set(keysOf(list, this.catalog[list]));
+      const limitMs = Math.min(LATE_ITEMS_LIMIT_MS, 2 * (this.completeAfterMs.get(list) ?? 0) + HEAD_START_MS);
+      return (
+        performance.now() - this.followedAt < limitMs && keysOf(list, earlier[list]).some((key) => !present.has(key))
+      );
+    };
+    for (let lists = LIST_NAMES.filter(isAwaited); lists.length > 0; lists = lists.filter(isAwaited)) {
+      await sleep(ASK_AGAIN_MS);
+      if (!backend || this.backend !== backend) return;
+      for (const list of lists) this.stale.add(list);
+      await this.refresh(lists);
+    }
   }
 
   /** Something to wait for, or nothing when these lists are as current as they can be. */
@@ -53,6 +90,17 @@ export class Survey {
     for (const list of lists) if (!this.fetching.has(list) && this.stale.delete(list)) this.fetch(list);
     const waits = lists.flatMap((list) => this.fetching.get(list) ?? []);
     return waits.length > 0 ? Promise.all(waits) : undefined;
+  }
+
+  private keep(list: ListName, items: JsonObject[]): void {
+    // The first answer may have come after late items, and a later one that has more surely did.
+    const ageMs = performance.now() - this.followedAt;
+    if (this.received.has(list) ? items.length > this.catalog[list].length : !this.completeAfterMs.has(list))
+      this.completeAfterMs.set(list, ageMs);
+    this.received.add(list);
+    this.hasHadServer = true;
+    this.catalog = { ...this.catalog, [list]: items };
+    this.onUpdate();
   }
 
   private outdate(lists: ListName[]): void {
@@ -68,7 +116,7 @@ export class Survey {
     const backend = this.backend as Backend;
     const keep = (items: JsonObject[]) => {
       if (this.backend !== backend) return;
-      this.catalog = { ...this.catalog, [list]: items };
+      this.keep(list, items);
       this.problems.delete(list);
     };
     if (!offers(backend.greeting, list)) {

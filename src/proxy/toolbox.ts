@@ -9,8 +9,8 @@ const CLASH_PREFIX = "reloaderoo_";
 
 /** An own tool that turns into a call of one of the server's. */
 export interface Passage<Input = unknown> extends ToolDescription<Input> {
-  /** The server's name for the tool to call. */
-  target(input: Input): string;
+  /** The server's name for the tool to call, or a text to answer with. */
+  target(input: Input): { name: string } | { text: string };
 }
 
 export type ProxyTool = OwnTool | Passage;
@@ -53,6 +53,17 @@ export class Toolbox {
   shownName(ownName: string): string {
     const clashes = this.survey.catalog.tools.some(({ name }) => name === ownName);
     return this.settings.prefix + (clashes ? CLASH_PREFIX : "") + ownName;
+  }
+
+  /** The name under which the client can call tools that it has not listed, if it can. */
+  get passageName(): string | undefined {
+    const passage = this.offered().find((tool) => "target" in tool);
+    return passage && this.shownName(passage.name);
+  }
+
+  serverName(shownName: string): string {
+    const { prefix } = this.settings;
+    return shownName.startsWith(prefix) ? shownName.slice(prefix.length) : shownName;
   }
 
   /** A call of the tool that the client knows as `name`, as the server should see it. */

@@ -2,6 +2,7 @@ import { Failure } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
+import { type DebuggerState, debuggerOf } from "../child/debugger.ts";
 import { locksItsBuild } from "../child/windows.ts";
 import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
 import type { WarmPool } from "../runtime/warm-pool.ts";
@@ -24,7 +25,7 @@ export class CommandLauncher implements Launcher {
   warm: WarmPool | undefined;
   private readonly buildState = new BuildState();
   private server!: Command;
-  private last: { child: Child; hasHooks: boolean } | undefined;
+  private last: { child: Child; command: Command; hasHooks: boolean } | undefined;
   /** The server or the build has failed because of a hook, and runs without from then on. */
   private readonly refusesHooks = new Set<"server" | "build">();
   private hasSaidNoHook = false;
@@ -58,7 +59,7 @@ export class CommandLauncher implements Launcher {
     const hooked = this.withHooks(this.server, "server");
     const command = hooked ?? this.server;
     const child = await (this.warm?.launch(command) ?? startServer(command, this.stdio));
-    this.last = { child, hasHooks: hooked !== undefined };
+    this.last = { child, command, hasHooks: hooked !== undefined };
     watch?.serverStarted(child.mark);
     this.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
     return connectionTo(child, this.stdio);
@@ -74,6 +75,10 @@ export class CommandLauncher implements Launcher {
     if (!cameUp || watch?.isHooked || this.hasSaidNoHook) return;
     this.hasSaidNoHook = true;
     listener.report("notice", `No hook reports from the server, ${WITHOUT_HOOK}`);
+  }
+
+  debuggerState(): DebuggerState {
+    return this.last && debuggerOf(this.last.child, this.last.command);
   }
 
   reloadEnded(): void {

@@ -1,4 +1,5 @@
 import type { Failure } from "../base/failure.ts";
+import type { DebuggerState } from "../child/debugger.ts";
 import type { Connection } from "../mcp/connection.ts";
 
 export interface PrepareOptions {
@@ -17,6 +18,8 @@ export interface Launcher {
   launch(): Promise<Connection>;
   /** Follows each start, good or bad, while requests are still held. It may ask for another reload. */
   started?(cameUp: boolean): Promise<void>;
+  /** Of the server that was launched last. */
+  debuggerState?(): DebuggerState;
   /** No further attempt follows. */
   reloadEnded?(): void;
 }

@@ -1,10 +1,21 @@
 import { Failure } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
-import { type Deferred, deferred, formatDuration, sleep, unlessAborted, whenAborted, within } from "../base/time.ts";
+import {
+  type Deferred,
+  deferred,
+  formatDuration,
+  sleep,
+  TIMED_OUT,
+  unlessAborted,
+  whenAborted,
+  within,
+} from "../base/time.ts";
 import { RELOAD_GRACE, SHUTDOWN_GRACE } from "../child/child.ts";
 import type { Connection } from "../mcp/connection.ts";
 import { Retries, type RetrySettings } from "./retries.ts";
 import type { Launcher, Tenant } from "./roles.ts";
+
+const DEBUGGER_CHECK_MS = 500;
 
 export interface SupervisorSettings extends RetrySettings {
   drainTimeout: number;
@@ -45,6 +56,8 @@ interface Running {
   /** When it became ready, if it has. */
   readyAt?: number;
   isLost?: boolean;
+  /** What the log last said that a debugger holds up. */
+  waitedFor?: string;
 }
 
 /** The one owner of the reload states. Callers queue an event and await the outcome. */
@@ -99,6 +112,29 @@ export class Supervisor {
       this.running = this.run(reload);
     }
     return reload.outcome.promise;
+  }
+
+  /** Whether a debugger may be what the reload under way is waiting for. Says so in the log, once for each wait. */
+  waitsForDebugger(): boolean {
+    const { phase, server } = this;
+    const state =
+      server && (phase === "draining" || phase === "starting") ? this.launcher.debuggerState?.() : undefined;
+    if (!server || !state || (phase === "draining" && state === "awaited")) return false;
+    const what =
+      phase === "draining"
+        ? "an open call, since a debugger is attached"
+        : `the server's start, since a debugger is ${state}`;
+    if (server.waitedFor !== what) this.report("notice", `Waiting for ${what}. A forced restart does not wait.`);
+    server.waitedFor = what;
+    return true;
+  }
+
+  /** A server that is paused in a debugger is not stuck, so the time limit starts anew for as long as one is there. */
+  async withinUnlessDebugging<T>(work: Promise<T>, ms: number, signal?: AbortSignal): Promise<T | typeof TIMED_OUT> {
+    let outcome = await within(work, ms, signal);
+    while (outcome === TIMED_OUT && this.waitsForDebugger())
+      outcome = await within(work, Math.max(ms, DEBUGGER_CHECK_MS), signal);
+    return outcome;
   }
 
   async close(): Promise<void> {
@@ -171,7 +207,8 @@ export class Supervisor {
     if (this.server) {
       this.phase = "draining";
       await Promise.race([this.tenant.idle(), whenAborted(limitDrain.signal)]);
-      await within(Promise.race([this.tenant.drained(), whenAborted(skipDrain.signal)]), this.settings.drainTimeout);
+      const drained = Promise.race([this.tenant.drained(), whenAborted(skipDrain.signal)]);
+      await this.withinUnlessDebugging(drained, this.settings.drainTimeout);
       const cause = String(limitDrain.signal.reason ?? this.reloading?.event.cause).replace(/^Reloading: /, "");
       this.dismiss(
         new Failure(`The call was interrupted by a reload: ${cause}.`, {

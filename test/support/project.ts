@@ -34,7 +34,7 @@ export function project(server = source(), files = {}) {
   onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
   const self = {
     dir,
-    env: { JOURNAL: journalPath },
+    env: { JOURNAL: journalPath, XDG_CACHE_HOME: join(root, "cache") },
     path: (name) => join(dir, name),
     write(name, content, mode = undefined) {
       mkdirSync(dirname(join(dir, name)), { recursive: true });

@@ -1,31 +1,45 @@
 import * as v from "valibot";
 import { Failure } from "../../base/failure.ts";
 import type { JsonObject } from "../../base/record.ts";
+import { linesThatFit, plural } from "../../base/text.ts";
 import { sameJson } from "../../catalog/canonical.ts";
-import { anyObject, described } from "../../mcp/own-tool.ts";
+import { indexOf } from "../../catalog/catalog.ts";
+import { stringifyExact } from "../../jsonrpc/exact.ts";
+import { anyObject } from "../../mcp/own-tool.ts";
 import type { Passage } from "../toolbox.ts";
 
-export const CALL_SERVER_TOOL = "call_server_tool";
+const MAX_LISTING_CHARS = 24_000;
+
+/** With schemas for as many as fit, and the names of the rest. */
+function describe(tools: JsonObject[], prefix: string): string {
+  if (tools.length === 0) return "Your tool list is current: call the server's tools directly.";
+  const lines = linesThatFit(tools, "first", MAX_LISTING_CHARS, ({ name, description, inputSchema }) =>
+    stringifyExact({ name: prefix + name, description, inputSchema }),
+  );
+  const rest = tools.slice(lines.length).map(({ name }) => prefix + name);
+  const more = `[${plural(rest.length, "more tool")}: ${linesThatFit(rest, "first", MAX_LISTING_CHARS / 4).join(", ")}]`;
+  return ["These tools can be called through this one:", ...lines, ...(rest.length > 0 ? [more] : [])].join("\n");
+}
 
 /** It refuses tools that the client already knows, so that it cannot be used to get round their permissions. */
 export const callServerTool = (
   tools: () => { now: JsonObject[]; firstListed: JsonObject[] | undefined; prefix: string },
-): Passage<{ name: string }> => ({
-  name: CALL_SERVER_TOOL,
-  description: "Call a server tool that was added or changed after your tool list was loaded.",
-  input: v.strictObject({
-    name: described(v.string(), "The tool's name"),
-    arguments: v.optional(described(anyObject, "The tool's arguments")),
-  }),
+): Passage<{ name?: string | undefined }> => ({
+  name: "call_server_tool",
+  description: "Call a server tool that is missing from your tool list or has changed. With no name, list those tools.",
+  input: v.strictObject({ name: v.optional(v.string()), arguments: v.optional(anyObject) }),
   // It does whatever the tool behind it does.
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   target({ name: shown }) {
     const { now, firstListed = now, prefix } = tools();
+    const first = indexOf("tools", firstListed);
+    const isReachable = (tool: JsonObject) => !sameJson(tool, first.get(String(tool.name)));
+    const listing = () => describe(now.filter(isReachable), prefix);
+    if (!shown) return { text: listing() };
     const name = shown.startsWith(prefix) ? shown.slice(prefix.length) : shown;
-    const named = (tool: JsonObject) => tool.name === name;
-    const tool = now.find(named);
-    if (!tool) throw new Failure(`The server has no tool named '${shown}'.`);
-    if (!sameJson(tool, firstListed.find(named))) return name;
+    const tool = now.find((each) => each.name === name);
+    if (!tool) throw new Failure(`The server has no tool named '${shown}'.`, { remedy: listing() });
+    if (isReachable(tool)) return { name };
     throw new Failure(`'${prefix}${name}' has not changed since the tools were first listed. Call it directly.`);
   },
 });

@@ -1,0 +1,64 @@
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { entriesOf } from "../base/folders.ts";
+import { shortHash } from "../base/hash.ts";
+import { asObject } from "../base/record.ts";
+import { type Catalog, itemsOf } from "../catalog/catalog.ts";
+import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
+import { type Greeting, LIST_NAMES, readGreeting } from "../mcp/era.ts";
+
+const FORMAT = 1;
+const KEPT_FOR_MS = 90 * 24 * 3600 * 1000;
+
+/** What a server said and listed when it last ran. */
+export interface LastStart {
+  greeting: Greeting;
+  /** Undefined until a client of that era has used it. */
+  speaksStateless: boolean | undefined;
+  catalog: Catalog;
+}
+
+function cacheFolder({ XDG_CACHE_HOME, LOCALAPPDATA }: NodeJS.ProcessEnv): string {
+  const usual = process.platform === "darwin" ? join(homedir(), "Library/Caches") : join(homedir(), ".cache");
+  return join(XDG_CACHE_HOME || LOCALAPPDATA || usual, "reloaderoo", "starts");
+}
+
+/** Keeps one server's last good start between runs. It is only a cache, so a file that cannot be used counts as none. */
+export class LastStartCache {
+  private readonly path: string;
+
+  /** `server` is whatever tells it from other servers. */
+  constructor(server: unknown, env: NodeJS.ProcessEnv) {
+    this.path = join(cacheFolder(env), `${shortHash(JSON.stringify(server))}.json`);
+  }
+
+  load(): LastStart | undefined {
+    try {
+      const { format, greeting, speaksStateless, catalog } = asObject(parseExact(readFileSync(this.path, "utf8")));
+      if (format !== FORMAT) return undefined;
+      return {
+        greeting: readGreeting("handshake", greeting),
+        speaksStateless: speaksStateless === true,
+        catalog: Object.fromEntries(LIST_NAMES.map((list) => [list, itemsOf(asObject(catalog), list)])) as Catalog,
+      };
+    } catch {
+      return undefined;
+    }
+  }
+
+  save(start: LastStart): void {
+    const folder = dirname(this.path);
+    const draft = `${this.path}.${process.pid}`;
+    try {
+      const speaksStateless = start.speaksStateless ?? this.load()?.speaksStateless;
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      writeFileSync(draft, stringifyExact({ format: FORMAT, ...start, speaksStateless }), { mode: 0o600 });
+      renameSync(draft, this.path);
+      for (const path of entriesOf(folder).map(({ name }) => join(folder, name)))
+        if (Date.now() - statSync(path).mtimeMs > KEPT_FOR_MS) rmSync(path);
+    } catch {
+      // The next slow start is then answered without it.
+    }
+  }
+}
