@@ -21,7 +21,8 @@ prefix="$PWD/.cache/toolchains"
 export PATH="$prefix/bin:$PATH"
 
 missing=()
-python3 -c 'import mcp.server.fastmcp, hatchling, editables' 2>/dev/null || missing+=(python 'mcp<2' hatchling editables)
+python3 -c 'import mcp.server.fastmcp, hatchling, editables, debugpy' 2>/dev/null ||
+  missing+=(python 'mcp<2' hatchling editables debugpy)
 command -v uv >/dev/null || missing+=(uv)
 # This build of Go does not bring a C compiler along.
 command -v go >/dev/null || missing+=(go-nocgo)

@@ -1,17 +1,8 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { errnoOf } from "../base/failure.ts";
+import { shortHash } from "../base/hash.ts";
 import { currentUser, PIPES, privateFolder, privateFolderFor } from "../base/private-folder.ts";
-
-/** Two 32-bit FNV-1a hashes. `node:crypto` would cost a session call a good part of its time. */
-function hash(text: string): string {
-  let [forward, backward] = [0x811c9dc5, 0x811c9dc5];
-  for (let index = 0; index < text.length; index++) {
-    forward = Math.imul(forward ^ text.charCodeAt(index), 0x01000193);
-    backward = Math.imul(backward ^ text.charCodeAt(text.length - 1 - index), 0x01000193);
-  }
-  return [forward, backward].map((half) => (half >>> 0).toString(16).padStart(8, "0")).join("");
-}
 
 export interface Place {
   /** The folder, or the pipe namespace, with its last separator. */
@@ -22,11 +13,11 @@ export interface Place {
 
 export const placeFor = (platform: NodeJS.Platform, user: string): Place =>
   platform === "win32"
-    ? { folder: PIPES, prefix: `reloaderoo-${hash(user)}-` }
+    ? { folder: PIPES, prefix: `reloaderoo-${shortHash(user)}-` }
     : { folder: privateFolderFor(platform, user), prefix: "session-" };
 
 export const addressIn = ({ folder, prefix }: Place, projectDir: string, name: string): string =>
-  `${folder}${prefix}${hash(projectDir)}-${name}`;
+  `${folder}${prefix}${shortHash(projectDir)}-${name}`;
 
 function ourPlace(): Place {
   privateFolder();
