@@ -5,11 +5,6 @@ import { join } from "node:path";
 const NOTICE_FILE = /^(licen[cs]e|copying|notice|third.party)/i;
 const RULE = "=".repeat(80);
 
-/** Packages that another has copied into its own files with no notice, where no bundler can see them. */
-const COPIED_INTO: Record<string, string[]> = {
-  "node_modules/@modelcontextprotocol/client": ["node_modules/content-type"],
-};
-
 /** A package that has bundled others may keep their notices in its dist/. */
 const noticeFilesOf = (folder: string) =>
   [folder, join(folder, "dist")].filter(existsSync).flatMap((place) =>
@@ -28,7 +23,6 @@ function noticeOf(folder: string): string {
 
 /** `folders` are those of installed packages. Two copies of one version give one notice. */
 export function noticesFor(folders: string[]): string {
-  const all = [...new Set(folders)].flatMap((folder) => [folder, ...(COPIED_INTO[folder] ?? [])]);
-  const notices = [...new Set(all.map(noticeOf))].sort();
+  const notices = [...new Set([...new Set(folders)].map(noticeOf))].sort();
   return ["reloaderoo contains code from the packages below, under these licences.\n", ...notices].join("\n");
 }

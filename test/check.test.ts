@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { run } from "./support/command.ts";
-import { BROKEN, modern, project, referenceServer, SERVER, source } from "./support/project.ts";
+import { BROKEN, modern, NODE, project, REPOSITORY, referenceServer, SERVER, source } from "./support/project.ts";
 import { proxy } from "./support/raw-client.ts";
 
 const string = { type: "string" };
@@ -334,7 +335,7 @@ describe("snapshots", () => {
   test.each([
     ['{"reloaderooSnapshot": 1, "tools": [', "not valid JSON"],
     ["<<<<<<< ours\n{}", "merge conflict"],
-    ['{"reloaderooSnapshot": 2}', "Upgrade reloaderoo"],
+    ['{"reloaderooSnapshot": 3}', "Upgrade reloaderoo"],
     ['{"reloaderooSnapshot": 1, "tools": [{}]}', 'no "name" in tools[0]'],
     ['{"name": "a-package"}', "not a snapshot"],
   ])("the file %j is refused and kept", async (content, complaint) => {
@@ -350,4 +351,50 @@ describe("snapshots", () => {
     expect(existsSync(where.path("mcp.json"))).toBe(false);
     expect((await check(where, ["--update"])).stderr).toContain("--update needs --snapshot");
   });
+});
+
+describe("tools that only capable clients are offered", () => {
+  const everything = async (where, ...flags) =>
+    (await check(where, ["--json", "--strict", ...flags], referenceServer("everything"))).json;
+
+  test("are checked, and a snapshot remembers that", async () => {
+    const where = project(null);
+    const written = await everything(where, "--snapshot", "mcp.json", "--update");
+    expect([written.counts.tools, places(written)]).toEqual([17, []]);
+    expect(JSON.parse(where.read("mcp.json"))).toMatchObject({ reloaderooSnapshot: 2, capabilities: "all" });
+    expect((await everything(where, "--snapshot", "mcp.json")).snapshot.status).toBe("unchanged");
+  });
+
+  test("do not disturb a snapshot that 2.0.0 wrote, until it is widened", async () => {
+    const released = readFileSync(new URL("fixtures/released/snapshot.json", import.meta.url), "utf8");
+    const where = project(null, { "mcp.json": released });
+    const server = [NODE, join(REPOSITORY, "test/fixtures/capable.mjs")];
+    const compare = async (...flags) =>
+      (await check(where, ["--json", "--strict", "--snapshot", "mcp.json", ...flags], server)).json;
+    expect(await compare()).toMatchObject({ ok: true, counts: { tools: 1 }, snapshot: { status: "unchanged" } });
+    expect((await compare("--update", "--capabilities", "all")).snapshot.changes).toMatchObject([
+      { name: "summarise" },
+    ]);
+  });
+});
+
+test("an invalid x-mcp-header is an error", async () => {
+  const marked = (name, type = "string") => ({ type, "x-mcp-header": name });
+  const tools = [
+    tool("sound", object({ a: marked("A"), in: object({ b: marked("B", "integer") }) })),
+    tool("spaced", object({ a: marked("A B") })),
+    tool("float", object({ a: marked("A", "number") })),
+    tool("twice", object({ a: marked("A"), b: marked("a") })),
+    tool("listed", object({ a: { type: "array", items: marked("A") } })),
+  ];
+  const report = await reportOn({ tools });
+  expect([report.ok, places(report)]).toEqual([
+    false,
+    [
+      "header-mark spaced /inputSchema/properties/a/x-mcp-header",
+      "header-mark float /inputSchema/properties/a/x-mcp-header",
+      "header-mark twice /inputSchema/properties/b/x-mcp-header",
+      "header-mark listed /inputSchema/properties/a/items/x-mcp-header",
+    ],
+  ]);
 });

@@ -8,6 +8,7 @@ import {
   sseServer,
   statelessServer,
 } from "./fixtures/http-servers.mjs";
+import { createServer as createTaskServer } from "./fixtures/tasks.mjs";
 import { run, start, textOf } from "./support/command.ts";
 import { freePort } from "./support/project.ts";
 
@@ -228,4 +229,63 @@ describe("secrets", () => {
     expect(stderr).toContain(other.origin);
     expect(other.seen).toEqual([]);
   });
+});
+
+describe("masking", () => {
+  const calledWith = async (query, result) => {
+    const server = await scriptedServer((call, out) => out.writeHead(200, JSON_TYPE).end(response(call, { result })));
+    return (await callIt({ url: `${server.url}?${query}` }, "--header", "X-Team: blue")).json;
+  };
+  const failure = (text) => ({ ...said(text).result, isError: true });
+
+  test("leaves values that are no credentials alone", async () => {
+    const result = failure("Line 1 of the text by ada of blue is wrong");
+    expect(await calledWith("format=text&v=1&author=ada", result)).toEqual(result);
+  });
+
+  test("keeps a result valid when a credential is one of the protocol's words", async () => {
+    expect(await calledWith("key=text", failure("Bad key text"))).toEqual(failure("Bad key [hidden]"));
+  });
+
+  test("hides a query's credential in a success, and what looks like one in a failure", async () => {
+    expect(textOf(await calledWith("api_key=open+sesame", said("open sesame, open+sesame").result))).toBe(
+      "[hidden], [hidden]",
+    );
+    expect(textOf(await calledWith("k=a1b2c3d4e5f6a7b8c9", failure("No a1b2c3d4e5f6a7b8c9")))).toBe("No [hidden]");
+  });
+});
+
+test.each([
+  ["an event", 200, EVENTS_TYPE],
+  ["a body", 200, JSON_TYPE],
+  ["an error page", 500, {}],
+])("%s that never ends stops at the message limit", async (_name, status, type) => {
+  const chunk = Buffer.alloc(1024 * 1024, "x");
+  const server = await scriptedServer((_call, out) => {
+    out.writeHead(status, type).write("data: ");
+    out.on("drain", () => out.write(chunk)).write(chunk);
+  });
+  const { code, error } = await callIt(server);
+  expect([code, error]).toEqual([1, expect.stringMatching(/limit of 256.* for one message/)]);
+});
+
+test("a tool with an invalid x-mcp-header is neither listed nor called, and check reports it", async () => {
+  const marked = (name, header) => ({
+    name,
+    inputSchema: { type: "object", properties: { a: { type: "string", "x-mcp-header": header } } },
+  });
+  const tools = [marked("sound", "A"), marked("it", "A: B")];
+  const result = { supportedVersions: ["2026-07-28"], capabilities: { tools: {} }, tools };
+  const server = await listen((call, out) => out.writeHead(200, JSON_TYPE).end(response(call, { result })));
+  const listed = await inspect(server, "list-tools", "--era", "stateless");
+  expect([listed.json.tools, listed.stderr]).toEqual([[tools[0]], expect.stringContaining("leave out the tool 'it'")]);
+  expect((await callIt(server, "--era", "stateless")).error).toContain("x-mcp-header");
+  expect(server.received("tools/call")).toEqual([]);
+  expect((await run(["check", "--era", "stateless", "--url", server.url])).stdout).toContain("[header-mark] tool it");
+});
+
+test("a task is followed and answered over HTTP", async () => {
+  const server = await statelessServer({ create: createTaskServer });
+  const called = await inspect(server, "call-tool", "ask", "--elicitation-reply", '{"topic":"owls"}');
+  expect(textOf(called.json)).toContain("owls");
 });

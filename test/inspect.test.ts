@@ -115,10 +115,10 @@ test("stderr and stray stdout are shown unless --quiet, and --log-level debug sa
   expect((await inspect(["ping", "-q", "--log-level", "debug"], where)).stderr).toContain("[DEBUG");
 });
 
-test("the time limit covers start-up, names buffering, and leaves nothing behind", async () => {
+test("the time limit covers start-up, says what stdio needs, and leaves nothing behind", async () => {
   const where = project(`console.error(process.pid); ${waitFor("never")}`);
   const result = await inspect(["ping", "-t", "1500"], where);
-  expect(result.error).toMatch(/^Operation timed out after 1500ms[\s\S]*Python buffers/);
+  expect(result.error).toMatch(/^Operation timed out after 1500ms[\s\S]*flush each answer/);
   await expectGone([Number.parseInt(result.stderr, 10)]);
   const byVariable = await run(["inspect", "call-tool", "hang", "--", ...SERVER], project(), {
     env: { MCPDEV_PROXY_TIMEOUT: "900" },

@@ -1,9 +1,14 @@
 /** Shorter values are mostly words such as `true`, and masking those would make a text unreadable. */
 export const DISTINCTIVE_LENGTH = 8;
+export const HIDDEN = "[hidden]";
 /** A character takes at most this many bytes in any spelling that is masked. */
 const LONGEST_SPELLING = 12;
 
-export const namesASecret = (name: string): boolean => /key|token|secret|passw|credential|auth|cookie/i.test(name);
+/** Ordinary words that contain one of the telling ones. */
+const LOOKALIKES = /author(?!i[sz])|keyword|keyboard|monkey|tokenizer|max.?tokens|(sort|order|group).?key/gi;
+
+export const namesASecret = (name: string): boolean =>
+  /key|token|secret|passw|credential|auth|cookie/i.test(name.replace(LOOKALIKES, " "));
 
 const SHORT_ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", '"': '"', "/": "/", "\\": "\\\\" };
 const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
@@ -38,6 +43,6 @@ export class Mask {
   }
 
   hide(text: string): string {
-    return this.patterns.reduce((masked, pattern) => masked.replace(pattern, "[hidden]"), text);
+    return this.patterns.reduce((masked, pattern) => masked.replace(pattern, HIDDEN), text);
   }
 }

@@ -10,6 +10,7 @@ const SEVERITIES = {
   duplicate: "error",
   "root-type": "error",
   "invalid-schema": "error",
+  "header-mark": "error",
   snapshot: "error",
   "name-length": "warning",
   "name-characters": "warning",

@@ -2,6 +2,7 @@
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import type { Era } from "../mcp/era.ts";
 import { type Finding, finding, type Rule } from "./finding.ts";
+import { HEADER_MARK, invalidMarks } from "./header-marks.ts";
 import { show } from "./schema-limits.ts";
 import { pointer, type Resolver, resolverFor, type SchemaKey, schemasIn } from "./schema-walk.ts";
 
@@ -102,6 +103,14 @@ export function lintSchema(name: string, key: SchemaKey, root: unknown, era: Era
   for (const [schema, path] of schemasIn(root, `/${key}`)) {
     for (const flaw of compileFlaws(schema, path, key, resolve)) flaws.push(flaw);
     if (key === "inputSchema") for (const flaw of portabilityFlaws(schema, path)) flaws.push(flaw);
+  }
+  for (const { path, problem } of key === "inputSchema" ? invalidMarks(root) : []) {
+    flaws.push([
+      "header-mark",
+      `/${key}${path}/${HEADER_MARK}`,
+      `${HEADER_MARK} ${problem}, so HTTP clients of 2026-07-28 drop the tool.`,
+      "Mark only string, integer and boolean properties, each with a header name of its own.",
+    ]);
   }
   return flaws.map(([rule, path, message, remedy]) => finding(rule, { list: "tools", name, path }, message, remedy));
 }

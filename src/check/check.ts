@@ -5,10 +5,12 @@ import { type Finding, finding, isError } from "../catalog/finding.ts";
 import { lintCatalog, withoutEchoes } from "../catalog/lint.ts";
 import type { Naming } from "../catalog/lint-names.ts";
 import type { Target } from "../inspect/inspector.ts";
-import { type Examination, type ExamineOptions, examine, failureFinding } from "./examine.ts";
+import { type Capabilities, type Examination, type ExamineOptions, examine, failureFinding } from "./examine.ts";
 import { readSnapshot, writeSnapshot } from "./snapshot.ts";
 
-export interface CheckOptions extends ExamineOptions {
+export interface CheckOptions extends Omit<ExamineOptions, "capabilities"> {
+  /** By default those of the snapshot, or else all. */
+  capabilities: Capabilities | undefined;
   naming: Naming;
   /** The path of the snapshot. */
   snapshot: string | undefined;
@@ -30,7 +32,10 @@ export interface Report extends Examination {
 /** The validator takes about as long to get ready as a server takes to start, so the two overlap. */
 const prepareValidator = () => void import("./drafts.ts").then(({ validatorFor }) => validatorFor("2020-12"));
 
-async function examineAndLint(findTarget: () => Promise<Target>, options: CheckOptions): Promise<Examination> {
+async function examineAndLint(
+  findTarget: () => Promise<Target>,
+  options: CheckOptions & ExamineOptions,
+): Promise<Examination> {
   let target: Target;
   try {
     target = await findTarget();
@@ -58,7 +63,12 @@ async function examineAndLint(findTarget: () => Promise<Target>, options: CheckO
 }
 
 /** Compares or writes the snapshot. What goes wrong with the file is added to the findings. */
-function settleSnapshot(file: string, update: boolean, examination: Examination): SnapshotOutcome {
+function settleSnapshot(
+  file: string,
+  update: boolean,
+  capabilities: Capabilities,
+  examination: Examination,
+): SnapshotOutcome {
   const { catalog, complete, findings } = examination;
   const skipped: SnapshotOutcome = { file, status: update ? "not written" : "not compared", changes: [] };
   try {
@@ -66,10 +76,10 @@ function settleSnapshot(file: string, update: boolean, examination: Examination)
     if (!saved && !update) throw new Failure(`There is no snapshot in ${file}.`, { remedy: "Write it with --update." });
     // A partial listing would look like removed tools.
     if (!complete) return skipped;
-    const changes = saved ? diffCatalogs(saved, catalog) : [];
+    const changes = saved ? diffCatalogs(saved.catalog, catalog) : [];
     if (!update) return { file, status: changes.length > 0 ? "changed" : "unchanged", changes };
     if (findings.some(isError)) return { ...skipped, changes };
-    writeSnapshot(file, catalog);
+    writeSnapshot(file, { capabilities, catalog });
     return { file, status: "written", changes };
   } catch (error) {
     const { message, remedy = "Correct the file, or name another." } = Failure.from(error);
@@ -78,10 +88,20 @@ function settleSnapshot(file: string, update: boolean, examination: Examination)
   }
 }
 
+function capabilitiesIn(file: string | undefined): Capabilities | undefined {
+  try {
+    return file ? readSnapshot(file)?.capabilities : undefined;
+  } catch {
+    // A broken file is reported with the other findings.
+    return undefined;
+  }
+}
+
 export async function runCheck(findTarget: () => Promise<Target>, options: CheckOptions): Promise<Report> {
   const { snapshot: file, update, strict } = options;
-  const examination = await examineAndLint(findTarget, options);
-  const snapshot = file ? settleSnapshot(file, update, examination) : undefined;
+  const capabilities = options.capabilities ?? capabilitiesIn(file) ?? "all";
+  const examination = await examineAndLint(findTarget, { ...options, capabilities });
+  const snapshot = file ? settleSnapshot(file, update, capabilities, examination) : undefined;
   const fails = (each: Finding) => strict || isError(each);
   const hasDrifted = !update && snapshot?.changes.some(({ breaking }) => strict || breaking);
   return { ...examination, snapshot, ok: !examination.findings.some(fails) && !hasDrifted };

@@ -1,10 +1,7 @@
 /** Holds each tool's schemas to the metaschema of their own draft. Nothing of the server's is compiled. */
-import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
-import { Ajv2019 } from "ajv/dist/2019.js";
-import { Ajv2020 } from "ajv/dist/2020.js";
-import draft6 from "ajv/dist/refs/json-schema-draft-06.json" with { type: "json" };
-import Ajv4 from "ajv-draft-04";
+import type { ErrorObject, ValidateFunction } from "ajv";
 import { isObject, type JsonObject } from "../base/record.ts";
+import { ajvFor, DRAFTS, type Draft, draftOf } from "../catalog/dialects.ts";
 import { type Finding, finding } from "../catalog/finding.ts";
 import { fingerprint } from "../catalog/fingerprint.ts";
 import { labelOf } from "../catalog/lint.ts";
@@ -12,31 +9,13 @@ import { show } from "../catalog/schema-limits.ts";
 import { SCHEMA_KEYS, type SchemaKey } from "../catalog/schema-walk.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 
-const OPTIONS: Options = {
-  strict: false,
-  allErrors: true,
-  verbose: true,
-  validateFormats: false,
-  validateSchema: false,
-  code: { optimize: false },
-};
-
-const DRAFTS = {
-  "2020-12": { id: "https://json-schema.org/draft/2020-12/schema", create: () => new Ajv2020(OPTIONS) },
-  "2019-09": { id: "https://json-schema.org/draft/2019-09/schema", create: () => new Ajv2019(OPTIONS) },
-  "draft-07": { id: "http://json-schema.org/draft-07/schema", create: () => new Ajv(OPTIONS) },
-  "draft-06": { id: "http://json-schema.org/draft-06/schema", create: () => new Ajv(OPTIONS).addMetaSchema(draft6) },
-  "draft-04": { id: "http://json-schema.org/draft-04/schema", create: () => new Ajv4(OPTIONS) },
-};
-type Draft = keyof typeof DRAFTS;
-
 const MAX_ERRORS_A_SCHEMA = 200;
 const validators = new Map<Draft, ValidateFunction>();
 
 export function validatorFor(draft: Draft): ValidateFunction {
   let validate = validators.get(draft);
   if (validate) return validate;
-  const ajv = DRAFTS[draft].create();
+  const ajv = ajvFor(draft);
   // Ajv's own compares every pair, which takes seconds on a long enum.
   ajv.removeKeyword("uniqueItems").addKeyword({
     keyword: "uniqueItems",
@@ -48,12 +27,6 @@ export function validatorFor(draft: Draft): ValidateFunction {
   validate = ajv.getSchema(DRAFTS[draft].id) as ValidateFunction;
   validators.set(draft, validate);
   return validate;
-}
-
-function draftOf({ $schema }: JsonObject): Draft | undefined {
-  if (typeof $schema !== "string") return "2020-12";
-  const bare = (id: string) => id.replace(/^https?:|#$/g, "");
-  return (Object.keys(DRAFTS) as Draft[]).find((draft) => bare(DRAFTS[draft].id) === bare($schema));
 }
 
 /** A union in the metaschema reports each way that it failed, and the deepest is the one that was meant. */

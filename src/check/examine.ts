@@ -6,14 +6,19 @@ import { type Catalog, emptyCatalog, fetchList, offers } from "../catalog/catalo
 import { type Finding, finding } from "../catalog/finding.ts";
 import { SHUTDOWN_GRACE } from "../child/child.ts";
 import type { Target } from "../inspect/inspector.ts";
+import { repliesFrom } from "../inspect/replies.ts";
 import { METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
-import { McpClient } from "../mcp/client.ts";
-import { SILENCE_HINT } from "../mcp/connection.ts";
+import { McpClient, type Replies } from "../mcp/client.ts";
 import { type Era, type EraChoice, type Greeting, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
 import { type Requester, RpcError } from "../mcp/requests.ts";
 import { greetingFindings, pageFindings } from "./results.ts";
 
+/** What we declare as a client: roots, sampling and elicitation, or nothing. */
+export const CAPABILITY_CHOICES = ["all", "none"] as const;
+export type Capabilities = (typeof CAPABILITY_CHOICES)[number];
+
 export interface ExamineOptions {
+  capabilities: Capabilities;
   era: EraChoice;
   timeoutMs: number;
   slowStartMs: number;
@@ -45,6 +50,8 @@ class Examiner {
   private readonly noise = { lines: 0, first: [] as string[] };
   private readonly deadline: number;
   private openedAt = 0;
+  private isEnding = false;
+  private askedTooLate = false;
 
   constructor(
     target: Target,
@@ -61,7 +68,20 @@ class Examiner {
     const onNoise = (text: string) => {
       if (++this.noise.lines <= MAX_NOISE_SHOWN) this.noise.first.push(shorten(text, 200));
     };
-    this.client = new McpClient(open, { era: options.era, onNoise });
+    const replies = options.capabilities === "all" ? this.capableReplies() : undefined;
+    this.client = new McpClient(open, { era: options.era, onNoise, replies, anyVersion: true });
+  }
+
+  private capableReplies(): Replies {
+    const replies = repliesFrom({ root: [], samplingReply: undefined, elicitationReply: "decline" }, ".", true);
+    const to: Replies["to"] = (method, params) => {
+      // A server that asks after its stdin has ended waits for us, which only a client as brief as this one causes.
+      this.askedTooLate = this.isEnding;
+      if (this.isEnding) void this.client.close();
+      if (method === "sampling/createMessage") throw new Failure("reloaderoo check has no model to sample.");
+      return replies.to(method, params);
+    };
+    return { ...replies, to };
   }
 
   async run(): Promise<Examination> {
@@ -82,7 +102,11 @@ class Examiner {
     const { timeoutMs, signal } = this.options;
     const result = await within(work, Math.max(0, this.deadline - performance.now()), signal);
     if (result !== TIMED_OUT) return result;
-    throw new Failure(`No answer within ${timeoutMs}ms.`, { remedy: `${SILENCE_HINT} Or raise --timeout.` });
+    const { client } = this;
+    const remedy = client.greeting
+      ? "Raise --timeout if it needs longer."
+      : `${client.silenceHint()} Or raise --timeout.`;
+    throw new Failure(`No answer within ${timeoutMs}ms.`, { remedy });
   }
 
   private async start(): Promise<boolean> {
@@ -141,8 +165,9 @@ class Examiner {
 
   private async end(): Promise<void> {
     const isJudged = this.result.complete && !this.options.signal.aborted;
+    this.isEnding = true;
     const left = await this.client.close(isJudged ? PATIENT_GRACE : SHUTDOWN_GRACE);
-    if (isJudged && !left) {
+    if (isJudged && !left && !this.askedTooLate) {
       const message = `It still ran ${formatDuration(PATIENT_GRACE.stdinMs)} after its stdin ended, so it can outlive its client.`;
       this.note([finding("ignores-stdin", {}, message, "Exit, and end any child processes, when stdin ends.")]);
     }

@@ -8,9 +8,17 @@ import { stableItem } from "../catalog/stable.ts";
 import { readTextFile } from "../config/read-text.ts";
 import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
 import { LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import { CAPABILITY_CHOICES, type Capabilities } from "./examine.ts";
 
 const VERSION_KEY = "reloaderooSnapshot";
-const FORMAT_VERSION = 1;
+/** Format 2 added `capabilities`. Format 1 was always listed with none. */
+const FORMAT_VERSION = 2;
+
+export interface Snapshot {
+  /** What the client declared that was offered this catalogue. */
+  capabilities: Capabilities;
+  catalog: Catalog;
+}
 
 const eachList = (items: (list: ListName) => JsonObject[]) =>
   Object.fromEntries(LIST_NAMES.map((list) => [list, items(list)])) as Catalog;
@@ -42,7 +50,7 @@ function parse(text: string, path: string): JsonObject {
 }
 
 /** Gives nothing if there is no snapshot yet. Any other file is refused, so that `--update` cannot destroy it. */
-export function readSnapshot(path: string): Catalog | undefined {
+export function readSnapshot(path: string): Snapshot | undefined {
   const text = existsSync(path) ? readTextFile(path) : "";
   if (text.trim() === "") return undefined;
   const snapshot = parse(text, path);
@@ -52,16 +60,18 @@ export function readSnapshot(path: string): Catalog | undefined {
       remedy: "Upgrade reloaderoo.",
     });
   }
-  if (version !== FORMAT_VERSION) {
+  if (version !== 1 && version !== FORMAT_VERSION) {
     throw new Failure(`${path} is not a snapshot: it has no "${VERSION_KEY}": ${FORMAT_VERSION}.`, {
       remedy: "Name a file that --update wrote, or a new one.",
     });
   }
-  return eachList((list) => itemsIn(snapshot, list, path));
+  const capabilities = version === 1 ? "none" : CAPABILITY_CHOICES.find((each) => each === snapshot.capabilities);
+  if (!capabilities) throw broken(path, 'has no "capabilities" of "all" or "none"');
+  return { capabilities, catalog: eachList((list) => itemsIn(snapshot, list, path)) };
 }
 
 /** Written beside its place and then renamed, so that an interruption leaves the old file whole. */
-export function writeSnapshot(path: string, catalog: Catalog): void {
+export function writeSnapshot(path: string, { capabilities, catalog }: Snapshot): void {
   const lists = eachList((list) =>
     catalog[list].map(stableItem).sort((a, b) => compareText(identityOf(list, a), identityOf(list, b))),
   );
@@ -69,7 +79,7 @@ export function writeSnapshot(path: string, catalog: Catalog): void {
   const draft = `${target}.${process.pid}.tmp`;
   try {
     mkdirSync(dirname(target), { recursive: true });
-    writeFileSync(draft, `${stringifyExact({ [VERSION_KEY]: FORMAT_VERSION, ...lists }, 2)}\n`);
+    writeFileSync(draft, `${stringifyExact({ [VERSION_KEY]: FORMAT_VERSION, capabilities, ...lists }, 2)}\n`);
     renameSync(draft, target);
   } catch (error) {
     if (existsSync(draft)) rmSync(draft);

@@ -80,6 +80,9 @@ async function execute(chosen: Chosen, argv: string[], host: Host, session: Sess
   });
 }
 
+export const errorText = (report: string, asJson: boolean): string =>
+  asJson ? `${JSON.stringify({ error: report }, null, 2)}\n` : `Error: ${report}\n`;
+
 /** Runs one command line and gives the exit code. */
 export async function run(argv: string[], host: Host, session?: Session): Promise<number> {
   const [first, ...others] = argv;
@@ -101,7 +104,7 @@ export async function run(argv: string[], host: Host, session?: Session): Promis
   } catch (error) {
     if (host.signal.aborted) return 1;
     const report = error instanceof Failure ? error.report : ((error as Error).stack ?? String(error));
-    host.stderr.write(jsonErrors ? `${JSON.stringify({ error: report }, null, 2)}\n` : `Error: ${report}\n`);
+    host.stderr.write(errorText(report, jsonErrors));
     return 1;
   }
 }

@@ -1,13 +1,16 @@
 import { Failure } from "../base/failure.ts";
 import { asObject, type JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
-import { unlessAborted } from "../base/time.ts";
+import { unlessAborted, within } from "../base/time.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { McpClient, type Replies } from "../mcp/client.ts";
-import { type Connection, SILENCE_HINT } from "../mcp/connection.ts";
+import type { Connection } from "../mcp/connection.ts";
 import { type EraChoice, META, PROGRESS_TOKEN_PREFIX, RUNS_CODE } from "../mcp/era.ts";
 import type { Requester } from "../mcp/requests.ts";
-import type { Operation } from "./operations.ts";
+import type { Inspected, Operation } from "./operations.ts";
+
+/** How long a cancellation may hold up a failure. */
+const LAST_REQUEST_MS = 1000;
 
 let operationsRun = 0;
 
@@ -17,6 +20,7 @@ export interface Target {
   onNoise?(text: string): void;
   /** The server was there before us and stays after us. */
   isShared?: boolean;
+  isHttp?: boolean;
   /** The prefix that the project's proxy gives its tools. */
   prefixName?: string | undefined;
 }
@@ -50,11 +54,14 @@ export class Inspector {
     const giveUp = () => limit.abort(signal.reason);
     signal.addEventListener("abort", giveUp);
     const timer = setTimeout(() => {
-      const remedy = client.greeting ? "Raise --timeout if it needs longer." : `${SILENCE_HINT} Or raise --timeout.`;
+      const remedy = client.greeting
+        ? "Raise --timeout if it needs longer."
+        : `${client.silenceHint()} Or raise --timeout.`;
       limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy }));
     }, timeoutMs);
     const progressToken = `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
-    this.onProgress.set(progressToken, () => progressExtends && timer.refresh());
+    const extend = () => progressExtends && timer.refresh();
+    this.onProgress.set(progressToken, extend);
 
     const request: Requester = (method, params) => {
       if (!RUNS_CODE.has(method)) return client.request(method, params, limit.signal);
@@ -66,9 +73,29 @@ export class Inspector {
         limit.signal,
       );
     };
+    let lastRequest: (() => Promise<unknown>) | undefined;
+    const inspected = (): Inspected => ({
+      era: client.era,
+      greeting: client.greeting,
+      sendsHeaders: client.era === "stateless" && Boolean(this.target.isHttp),
+      request,
+      answer: (questions) => client.answerAll(questions),
+      signal: limit.signal,
+      show,
+      progress(line) {
+        extend();
+        show(plainText(line));
+      },
+      stopClock: () => clearTimeout(timer),
+      onFailure(method, params) {
+        lastRequest = () => client.request(method, params);
+      },
+    });
     try {
-      const work = connected.then(() => operation({ era: client.era, greeting: client.greeting, request, show }));
-      return await unlessAborted(work, limit.signal);
+      return await unlessAborted(connected.then(inspected).then(operation), limit.signal);
+    } catch (error) {
+      if (lastRequest) await within(lastRequest(), LAST_REQUEST_MS).catch(() => {});
+      throw error;
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", giveUp);

@@ -1,7 +1,9 @@
 import * as v from "valibot";
+import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import { type Annotations, anyObject, defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
+import { callTool, RefusedResult } from "./call-tool.ts";
 import type { Inspector } from "./inspector.ts";
 import * as operations from "./operations.ts";
 
@@ -37,7 +39,10 @@ export function inspectorTools(inspector: Inspector): OwnTool[] {
       run: (given, { signal }) =>
         inspector.run(operation(given), signal).then(
           (result) => stringifyExact(result, 2),
-          (error) => Promise.reject(inspector.explain(error)),
+          (error) => {
+            if (!(error instanceof RefusedResult)) throw inspector.explain(error);
+            throw new Failure(error.report, { evidence: `The result: ${stringifyExact(error.result, 2)}` });
+          },
         ),
     });
 
@@ -48,7 +53,7 @@ export function inspectorTools(inspector: Inspector): OwnTool[] {
       "Call one of the server's tools",
       named("tool"),
       ({ name, arguments: args }) =>
-        timed(operations.callTool(name, args), (result, ms) => ({
+        timed(callTool(name, args), (result, ms) => ({
           result,
           metadata: { duration_ms: ms, tool_name: name },
         })),

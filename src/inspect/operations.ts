@@ -1,75 +1,66 @@
 /** What the inspector can ask of a server, whatever carries the question and whoever puts it. */
-import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
-import { fetchList } from "../catalog/catalog.ts";
-import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
+import { plainText } from "../base/text.ts";
+import { itemsOf } from "../catalog/catalog.ts";
 import type { Era, Greeting, ListName } from "../mcp/era.ts";
-import { listAll, type Requester, RpcError } from "../mcp/requests.ts";
+import { listAll, type Requester } from "../mcp/requests.ts";
 import type { Pair } from "./pairs.ts";
 
 export interface Inspected {
   era: Era;
   greeting: Greeting;
+  /** Whether arguments marked `x-mcp-header` travel as headers. */
+  sendsHeaders: boolean;
   request: Requester;
+  /** The user's replies to a server's questions, under the questions' keys. */
+  answer(questions: JsonObject): JsonObject;
+  /** Aborts at the time limit, or when the user gives up. */
+  signal: AbortSignal;
   /** Shows a line beside the result. */
   show(line: string): void;
+  /** Shows a line that counts as progress for the time limit. */
+  progress(line: string): void;
+  /** Lifts the time limit, so that a result in hand is not lost to it. */
+  stopClock(): void;
+  /** Names a last request to send if the operation fails or is given up. */
+  onFailure(method: string, params: JsonObject): void;
 }
 
 export type Operation = (server: Inspected) => Promise<JsonObject>;
 
 export const serverInfo: Operation = async ({ greeting }) => ({ ...greeting });
 
+/** Why the protocol forbids this client to list or call `tool`, if it does. */
+export async function exclusionOf({ sendsHeaders }: Inspected, tool: JsonObject): Promise<string | undefined> {
+  if (!sendsHeaders) return undefined;
+  const [mark] = (await import("../catalog/header-marks.ts")).invalidMarks(tool.inputSchema);
+  const where = `/inputSchema${mark?.path}`;
+  return mark && `HTTP clients must leave out the tool '${tool.name}': x-mcp-header at ${where} ${mark.problem}.`;
+}
+
 export const list =
   (name: ListName): Operation =>
-  ({ request }) =>
-    listAll(request, name);
+  async (server) => {
+    const result = await listAll(server.request, name);
+    if (name !== "tools" || !server.sendsHeaders) return result;
+    const tools: JsonObject[] = [];
+    for (const tool of itemsOf(result, name)) {
+      const exclusion = await exclusionOf(server, tool);
+      if (exclusion) server.show(plainText(exclusion));
+      else tools.push(tool);
+    }
+    return { ...result, tools };
+  };
 
 export const request =
   (method: string, params: JsonObject | undefined): Operation =>
   (server) =>
     server.request(method, params);
 
-/** What to say of a tool that `tools` does not have. */
-async function unknownTool(name: string, tools: JsonObject[]): Promise<string | undefined> {
-  const names = tools.map((tool) => String(tool.name));
-  if (names.includes(name)) return undefined;
-  const { didYouMean } = await import("../base/nearest.ts");
-  return `Unknown tool '${name}'.${didYouMean(name, names) || " See list-tools."}`;
-}
-
-/** The tools are listed only to type `pairs`, or to explain a failure. */
-export const callTool =
-  (name: string, args: JsonObject | undefined, pairs: Pair[] = []): Operation =>
-  async ({ request, show }) => {
-    if (pairs.length > 0) {
-      const [tools, { typedArguments }] = await Promise.all([
-        fetchList(request, "tools"),
-        import("./typed-arguments.ts"),
-      ]);
-      const tool = tools.find((each) => each.name === name);
-      if (!tool) throw new Failure((await unknownTool(name, tools)) as string);
-      return request("tools/call", { name, arguments: typedArguments(tool.inputSchema, pairs, args) });
-    }
-    const hint = () =>
-      fetchList(request, "tools").then(
-        (tools) => unknownTool(name, tools),
-        () => undefined,
-      );
-    const result = await request("tools/call", { name, arguments: args ?? {} }).catch(async (error) => {
-      const refused = error instanceof RpcError && (error.code === INVALID_PARAMS || error.code === METHOD_NOT_FOUND);
-      const remedy = refused && (await hint());
-      throw remedy ? error.withRemedy(remedy) : error;
-    });
-    const remedy =
-      result.isError === true && /not found|unknown tool/i.test(JSON.stringify(result.content ?? "")) && (await hint());
-    if (remedy) show(remedy);
-    return result;
-  };
-
 export const readResource = (uri: string): Operation => request("resources/read", { uri });
 
-export const getPrompt = (name: string, args: JsonObject | undefined): Operation =>
-  request("prompts/get", { name, arguments: args ?? {} });
+export const getPrompt = (name: string, args: JsonObject = {}): Operation =>
+  request("prompts/get", { name, arguments: args });
 
 /** `ref` is a prompt's name or a resource template. `known` holds the arguments that are already chosen. */
 export function complete(ref: string, { key, value }: Pair, known: Record<string, string>): Operation {

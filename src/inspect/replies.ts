@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Failure } from "../base/failure.ts";
-import { isObject, type JsonObject } from "../base/record.ts";
+import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import { parseExact } from "../jsonrpc/exact.ts";
 import type { Replies } from "../mcp/client.ts";
 
@@ -47,6 +47,15 @@ function elicitation(reply: string): JsonObject {
   return isWhole ? given : { action: "accept", content: given };
 }
 
+/** A form comes filled in with its defaults, so what the reply leaves out keeps them. */
+function withDefaults(reply: JsonObject, { requestedSchema }: JsonObject): JsonObject {
+  if (!requestedSchema) return reply;
+  const defaults = Object.entries(asObject(asObject(requestedSchema).properties))
+    .map(([name, field]) => [name, asObject(field).default])
+    .filter(([, value]) => value !== undefined && value !== null);
+  return { ...reply, content: { ...Object.fromEntries(defaults), ...asObject(reply.content) } };
+}
+
 /** A session declares every capability, because its server outlives the command that started it. */
 export function repliesFrom(flags: ReplyFlags, cwd: string, declareAll: boolean): Replies {
   const given: Record<string, JsonObject | undefined> = {
@@ -58,10 +67,10 @@ export function repliesFrom(flags: ReplyFlags, cwd: string, declareAll: boolean)
   return {
     capabilities: Object.assign({}, ...declared.map(([, { capability }]) => capability)),
     hasRoots: flags.root.length > 0,
-    to(method) {
+    to(method, params) {
       if (!Object.hasOwn(QUESTIONS, method)) throw new Failure(`Method not found: ${method}`);
       const reply = given[method] ?? (method === "roots/list" && declareAll ? { roots: [] } : undefined);
-      if (reply) return reply;
+      if (reply) return reply.action === "accept" ? withDefaults(reply, params) : reply;
       throw new Failure(
         `The server asked ${method}. To answer it, pass ${QUESTIONS[method as keyof typeof QUESTIONS].flag}.`,
       );

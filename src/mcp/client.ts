@@ -1,5 +1,5 @@
 import { Failure } from "../base/failure.ts";
-import { asObject, type JsonObject } from "../base/record.ts";
+import { asArray, asObject, type JsonObject } from "../base/record.ts";
 import { TIMED_OUT, within } from "../base/time.ts";
 import { VERSION } from "../base/version.ts";
 import { SHUTDOWN_GRACE } from "../child/child.ts";
@@ -15,15 +15,18 @@ import {
 } from "../jsonrpc/message.ts";
 import { ServerLink } from "../jsonrpc/server-link.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
-import { type Connection, lastOutput } from "./connection.ts";
+import { type Connection, lastOutput, silenceHint } from "./connection.ts";
 import {
   type Era,
   type EraChoice,
   envelopeFrom,
   type Greeting,
+  HANDSHAKE_VERSIONS,
   LATEST_HANDSHAKE_VERSION,
   META,
   readGreeting,
+  STATELESS_VERSION,
+  UNSUPPORTED_VERSION,
 } from "./era.ts";
 import { RpcError, resultOf } from "./requests.ts";
 
@@ -32,18 +35,42 @@ export const CLIENT_INFO = { name: "reloaderoo-inspector", version: VERSION };
 const SILENCE_MS = 1000;
 
 const MAX_INPUT_ROUNDS = 10;
+const NOISE_KEPT_CHARS = 2000;
+const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
+
+/** The official clients also accept the draft before the first revision. */
+const SPOKEN: Record<Era, unknown[]> = {
+  handshake: ["2024-10-07", ...HANDSHAKE_VERSIONS],
+  stateless: [STATELESS_VERSION],
+};
+
+class UnknownVersion extends Failure {}
+
+/** The newest version of `era` that we speak, among those that a refusal offers. */
+function versionOffered(error: unknown, era: Era): unknown {
+  const offered = error instanceof RpcError ? asArray(asObject(error.data).supported) : [];
+  return SPOKEN[era].findLast((version) => offered.includes(version));
+}
+
+/** A request that was refused for its version has not run, and the refusal may offer ours after all. */
+const retryOnce = (ask: () => Promise<JsonObject>) => (error: unknown) =>
+  error instanceof RpcError && error.code === UNSUPPORTED_VERSION && versionOffered(error, "stateless")
+    ? ask()
+    : Promise.reject(error);
 
 /** Answers to what a server may ask of its client. */
 export interface Replies {
   capabilities: JsonObject;
   hasRoots: boolean;
   /** Throws a `Failure` when it has no answer. */
-  to(method: string): JsonObject;
+  to(method: string, params: JsonObject): JsonObject;
 }
 
 export interface ClientOptions {
   era: EraChoice;
   replies?: Replies;
+  /** Goes on with a server whose protocol version is unknown. */
+  anyVersion?: boolean;
   /** Told of a question that went unanswered. */
   onUnanswered?(failure: Failure): void;
   onNotification?(notification: Notification): void;
@@ -62,6 +89,7 @@ export class McpClient {
   private connection: Connection | undefined;
   private link!: ServerLink;
   private closed = false;
+  private lastNoise = "";
 
   /** `open` is called a second time if the server exits on the first era's opening. */
   constructor(
@@ -87,23 +115,23 @@ export class McpClient {
     let result = await this.requestOnce(method, params, signal);
     for (let round = 0; replies && result.resultType === "input_required"; round++) {
       if (round === MAX_INPUT_ROUNDS) throw new Failure(`The server still asks for input after ${round} rounds.`);
-      const questions = Object.entries(asObject(result.inputRequests));
-      const answers = questions.map(([key, question]) => [key, replies.to(String(asObject(question).method))]);
-      const { requestState } = result;
-      result = await this.requestOnce(
-        method,
-        { ...params, inputResponses: Object.fromEntries(answers), requestState },
-        signal,
-      );
+      const inputResponses = this.answerAll(asObject(result.inputRequests));
+      result = await this.requestOnce(method, { ...params, inputResponses, requestState: result.requestState }, signal);
     }
     return result;
   };
+
+  answerAll(questions: JsonObject): JsonObject {
+    const answer = ({ method, params }: JsonObject) => this.options.replies?.to(String(method), asObject(params));
+    return Object.fromEntries(Object.entries(questions).map(([key, question]) => [key, answer(asObject(question))]));
+  }
 
   private readonly requestOnce = async (
     method: string,
     params?: JsonObject,
     signal?: AbortSignal,
   ): Promise<JsonObject> => {
+    signal?.throwIfAborted();
     let id: Id | undefined;
     const cancel = () => this.notify("notifications/cancelled", { requestId: id });
     signal?.addEventListener("abort", cancel);
@@ -111,7 +139,8 @@ export class McpClient {
       const remember = (sent: Id) => {
         id = sent;
       };
-      return resultOf(await this.link.ask(method, this.enveloped(params), remember));
+      const ask = async () => resultOf(await this.link.ask(method, this.enveloped(params), remember));
+      return await (this.era === "stateless" ? ask().catch(retryOnce(ask)) : ask());
     } finally {
       signal?.removeEventListener("abort", cancel);
     }
@@ -120,6 +149,11 @@ export class McpClient {
   /** What the server has printed lately. */
   evidence(): string {
     return this.connection ? lastOutput(this.connection, this.link.wire) : "";
+  }
+
+  /** Why the server may not have answered its opening. */
+  silenceHint(): string {
+    return this.connection ? silenceHint(this.connection, this.link.wire, this.lastNoise) : "It has not started yet.";
   }
 
   /** Says whether the server left when its input ended. */
@@ -139,7 +173,10 @@ export class McpClient {
       {
         request: (request) => this.answer(request),
         notification: (message) => this.options.onNotification?.(message),
-        noise: (text) => this.options.onNoise?.(text),
+        noise: (text) => {
+          this.lastNoise = `${this.lastNoise}\n${text}`.slice(-NOISE_KEPT_CHARS);
+          this.options.onNoise?.(text);
+        },
         end() {},
       },
     );
@@ -155,12 +192,13 @@ export class McpClient {
 
   private enveloped(params: JsonObject | undefined, era = this.era): JsonObject | undefined {
     if (era === "handshake") return params;
+    const { replies } = this.options;
     return {
       ...params,
       _meta: {
         ...envelopeFrom({
           [META.clientInfo]: CLIENT_INFO,
-          [META.clientCapabilities]: this.options.replies?.capabilities,
+          [META.clientCapabilities]: replies && { ...replies.capabilities, extensions: { [TASKS_EXTENSION]: {} } },
         }),
         ...asObject(params?._meta),
       },
@@ -168,14 +206,23 @@ export class McpClient {
   }
 
   private async greet(era: Era): Promise<[Era, JsonObject]> {
-    const response = await (era === "handshake"
-      ? this.link.ask("initialize", {
-          protocolVersion: LATEST_HANDSHAKE_VERSION,
-          capabilities: this.options.replies?.capabilities ?? {},
-          clientInfo: CLIENT_INFO,
-        })
-      : this.link.ask("server/discover", this.enveloped(undefined, era)));
-    return [era, resultOf(response)];
+    const initialize = async (protocolVersion: unknown) => {
+      const capabilities = this.options.replies?.capabilities ?? {};
+      return resultOf(await this.link.ask("initialize", { protocolVersion, capabilities, clientInfo: CLIENT_INFO }));
+    };
+    const discover = async () => resultOf(await this.link.ask("server/discover", this.enveloped(undefined, era)));
+    const result = await (era === "stateless"
+      ? discover().catch(retryOnce(discover))
+      : initialize(LATEST_HANDSHAKE_VERSION).catch((error) => {
+          const offered = versionOffered(error, era);
+          return offered ? initialize(offered) : Promise.reject(error);
+        }));
+    const { protocolVersion } = readGreeting(era, result);
+    if (this.options.anyVersion || SPOKEN[era].includes(protocolVersion)) return [era, result];
+    const named = protocolVersion === "undefined" ? "no protocol version" : `protocol version ${protocolVersion}`;
+    throw new UnknownVersion(`The server answered with ${named}, which clients refuse.`, {
+      remedy: `The ${era} era has ${SPOKEN[era].join(", ")}. If the server's is newer, upgrade reloaderoo.`,
+    });
   }
 
   /** `initialize` goes first, against the specification's advice, because old servers exit or hang on a probe. */
@@ -190,6 +237,8 @@ export class McpClient {
       if (first instanceof RpcError && second instanceof RpcError && first.code !== INTERNAL_ERROR) {
         throw new Failure(`${first.message} (to initialize). ${second.message} (to server/discover).`, first);
       }
+      if (first instanceof UnknownVersion) throw first;
+      if (second instanceof UnknownVersion) throw second;
       if (first instanceof RpcError || this.closed) throw first;
       await this.connection?.close(SHUTDOWN_GRACE);
       await this.attach();
@@ -200,7 +249,7 @@ export class McpClient {
 
   private answer({ method, json }: Request): void {
     try {
-      const result = method === "ping" ? {} : this.options.replies?.to(method);
+      const result = method === "ping" ? {} : this.options.replies?.to(method, asObject(json.getExact("params")));
       this.link.wire.send(result ? resultFor(json, result) : errorFor(json, METHOD_NOT_FOUND, "Method not found"));
     } catch (error) {
       this.options.onUnanswered?.(Failure.from(error));

@@ -4,12 +4,17 @@ import { Child, describeExit, type Grace } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import type { LogRing } from "../child/log-ring.ts";
 import type { Streams, Wire } from "../jsonrpc/wire.ts";
+import { explainSilence } from "./silence.ts";
 
 /** The way to one running server, whatever carries it. */
 export interface Connection {
   streams: Streams;
   /** Set when the server is a process of ours. */
   pid?: number;
+  /** Set with `pid`: its command line, and what it has printed on either stream. */
+  signs?(): { command: string; output: string };
+  /** Set when the server is reached over HTTP. */
+  url?: string;
   /** Settles the moment that the server is known to be gone. */
   lost: Promise<unknown>;
   /** Follows `lost`, with the reason and the server's last words. */
@@ -23,8 +28,12 @@ export interface Connection {
 /** A server's stdout closes just before it exits, and the exit code explains more. */
 const EXIT_AFTER_OUTPUT_MS = 500;
 
-export const SILENCE_HINT =
-  "A server must flush stdout after each message and end it with a newline. Python buffers a pipe: use flush=True.";
+/** The likeliest reason why a server has not answered its opening. `noise` is stdout that the connection has not kept. */
+export function silenceHint(connection: Connection, wire: Wire, noise = ""): string {
+  if (connection.url) return `Check that ${connection.url} is an MCP endpoint, and that its server is not paused.`;
+  const { command, output } = connection.signs?.() ?? { command: "", output: connection.evidence() };
+  return explainSilence({ command, output: `${output}\n${noise}`, unfinished: wire.unfinishedLine(200).trim() });
+}
 
 /** What a server has printed lately, and any message that it has begun and not ended. */
 export function lastOutput(connection: Connection, wire: Wire): string {
@@ -53,6 +62,10 @@ export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Co
   });
   return {
     pid: child.pid,
+    signs: () => ({
+      command: child.native.spawnargs.join(" "),
+      output: [...child.output("stderr"), ...child.output("stdout")].map((line) => line.slice(0, 300)).join("\n"),
+    }),
     streams: { input: stdout, output: child.stdin },
     lost,
     ended,

@@ -10,6 +10,7 @@ export type Requester = (method: string, params?: JsonObject) => Promise<JsonObj
 
 export class RpcError extends Failure {
   readonly code: unknown;
+  readonly data: unknown;
 
   constructor(error: unknown) {
     const { code, message, data } = asObject(error);
@@ -19,6 +20,7 @@ export class RpcError extends Failure {
       evidence: data === undefined || data === null ? undefined : `data: ${stringifyExact(data)}`,
     });
     this.code = code;
+    this.data = data;
   }
 }
 
@@ -29,20 +31,31 @@ export function resultOf(response: JsonText): JsonObject {
 
 const MAX_PAGES = 10_000;
 
-/** The first page's result, holding the items of every page. */
-export async function listAll(request: Requester, list: ListName): Promise<JsonObject> {
+/** Each page of a list. A cursor is opaque, so an empty one is followed like any other. */
+export async function* pagesOf(request: Requester, list: ListName): AsyncGenerator<JsonObject> {
   const { method } = LISTS[list];
-  const { nextCursor, ...first } = await request(method);
-  if (!nextCursor) return first;
-  const pages = [asArray(first[list])];
+  const first = await request(method);
+  yield first;
   const seen = new Set<unknown>();
-  for (let cursor: unknown = nextCursor; cursor; ) {
+  for (let cursor = first.nextCursor; cursor || cursor === ""; ) {
     if (seen.has(cursor))
       throw new Failure(`${method} never ends: it gave the cursor ${JSON.stringify(cursor)} twice.`);
     if (seen.add(cursor).size >= MAX_PAGES) throw new Failure(`${method} has over ${MAX_PAGES} pages.`);
     const page = await request(method, { cursor });
-    pages.push(asArray(page[list]));
+    // A server that writes "" for no cursor also reads it so, and starts again.
+    if (cursor === "" && namesIn(page, list) === namesIn(first, list)) return;
+    yield page;
     cursor = page.nextCursor;
   }
-  return { ...first, [list]: pages.flat() };
+}
+
+const namesIn = (page: JsonObject, list: ListName) =>
+  JSON.stringify(asArray(page[list]).map((item) => asObject(item)[LISTS[list].identity]));
+
+/** The first page's result, holding the items of every page. */
+export async function listAll(request: Requester, list: ListName): Promise<JsonObject> {
+  const pages: JsonObject[] = [];
+  for await (const page of pagesOf(request, list)) pages.push(page);
+  const { nextCursor: _, ...first } = pages[0] as JsonObject;
+  return pages.length === 1 ? first : { ...first, [list]: pages.flatMap((page) => asArray(page[list])) };
 }

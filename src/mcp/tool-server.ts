@@ -1,8 +1,18 @@
+import { asObject } from "../base/record.ts";
 import { deferred, within } from "../base/time.ts";
 import { errorFor, METHOD_NOT_FOUND, resultFor } from "../jsonrpc/message.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES, type Streams } from "../jsonrpc/wire.ts";
 import { type Call, ClientLink, LAST_ANSWERS_MS } from "./client-link.ts";
-import { type Era, eraOf, greetingResult, shapeResult, versionFor } from "./era.ts";
+import {
+  type Era,
+  eraOf,
+  greetingResult,
+  META,
+  STATELESS_VERSION,
+  shapeResult,
+  UNSUPPORTED_VERSION,
+  versionFor,
+} from "./era.ts";
 import { acknowledgement } from "./listen.ts";
 import { answerTool, errorResult, listing, type OwnTool, serveCall } from "./own-tool.ts";
 
@@ -17,8 +27,12 @@ export async function serveTools(streams: Streams, serverInfo: object, tools: Ow
   function handle(call: Call): void {
     const { method, json } = call;
     const era = eraOf(json);
+    const requested = asObject(json.get("params", "_meta"))[META.protocolVersion];
     if (method === "initialize") greet(call, "handshake");
-    else if (method === "server/discover") greet(call, "stateless");
+    else if (era === "stateless" && requested !== STATELESS_VERSION) {
+      const versions = { supported: [STATELESS_VERSION], requested };
+      call.answer(errorFor(json, UNSUPPORTED_VERSION, `Unsupported protocol version: ${requested}`, versions));
+    } else if (method === "server/discover") greet(call, "stateless");
     else if (method === "ping") call.answer(resultFor(json, shapeResult(era, method, {})));
     else if (method === "subscriptions/listen") call.client.send(acknowledgement(json, {}));
     else if (method === "tools/list")

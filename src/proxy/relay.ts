@@ -4,7 +4,7 @@ import { formatDuration } from "../base/time.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
-import { lastOutput, SILENCE_HINT } from "../mcp/connection.ts";
+import { lastOutput, silenceHint } from "../mcp/connection.ts";
 import { eraOpenedBy, greetingResult, listNamedBy, ONLY_WITH_HANDSHAKE, RUNS_CODE, versionFor } from "../mcp/era.ts";
 import { answerTool, errorResult, readArguments, serveCall, textResult } from "../mcp/own-tool.ts";
 import type { Phase } from "../supervisor/supervisor.ts";
@@ -113,10 +113,12 @@ export class Relay {
 
   notReady(message: string): Failure {
     const { backend } = this;
-    return new Failure(
-      message,
-      backend && { evidence: lastOutput(backend.connection, backend.link.wire), remedy: SILENCE_HINT },
-    );
+    if (!backend) return new Failure(message);
+    const { connection, link } = backend;
+    return new Failure(message, {
+      evidence: lastOutput(connection, link.wire),
+      remedy: silenceHint(connection, link.wire),
+    });
   }
 
   private overdue(): Failure | undefined {

@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import { Failure } from "../../base/failure.ts";
 import { runCheck } from "../../check/check.ts";
+import { CAPABILITY_CHOICES } from "../../check/examine.ts";
 import { reportAsJson, reportAsText } from "../../check/report.ts";
 import { serverOptions } from "../../config/inspect-options.ts";
-import { integer, text, toggle } from "../../config/option.ts";
+import { choice, integer, text, toggle } from "../../config/option.ts";
 import { proxyOptions } from "../../config/proxy-options.ts";
 import { command } from "../command.ts";
 import { resolveTarget } from "../inspect-target.ts";
@@ -15,6 +16,11 @@ export const check = command({
     update: toggle({ description: "Write the snapshot" }),
     strict: toggle({ description: "Fail on warnings and on any difference from the snapshot" }),
     json: toggle({ description: "Print the report as JSON" }),
+    capabilities: choice({
+      choices: CAPABILITY_CHOICES,
+      default: undefined,
+      description: "Whether to declare roots, sampling and elicitation. The default is the snapshot's, or else all",
+    }),
     knownAs: text({ hint: "name", description: "The server's name in clients, which counts in a tool name's length" }),
     name: { ...proxyOptions.name, description: "The proxy's prefix, which counts in a tool name's length" },
     slowStart: integer({ hint: "ms", min: 1, default: 1000, description: "Warn of a start that takes longer" }),
@@ -31,6 +37,7 @@ export const check = command({
     const { options, host } = invocation;
     if (options.update && !options.snapshot) throw new Failure("--update needs --snapshot <file>");
     const report = await runCheck(() => resolveTarget(invocation), {
+      capabilities: options.capabilities,
       era: options.era,
       timeoutMs: options.timeout,
       slowStartMs: options.slowStart,

@@ -4,6 +4,7 @@ import { isObject, type JsonObject } from "../../base/record.ts";
 import { whenAborted } from "../../base/time.ts";
 import { outputOptions, replyOptions, serverOptions, sessionOptions } from "../../config/inspect-options.ts";
 import { type Options, text, type Values } from "../../config/option.ts";
+import { callTool } from "../../inspect/call-tool.ts";
 import * as operations from "../../inspect/operations.ts";
 import { readPair, stringArguments } from "../../inspect/pairs.ts";
 import { parseExact } from "../../jsonrpc/exact.ts";
@@ -112,7 +113,7 @@ export const inspect = command({
       ],
       options: { params: jsonOption("p", "The arguments") },
       operation: async ([name, ...words], { params }, host) =>
-        operations.callTool(name, await jsonObject(params, "parameters", host), words.map(readPair)),
+        callTool(name, await jsonObject(params, "parameters", host), words.map(readPair)),
     }),
     "list-resources": listing("resources", "resources"),
     "list-templates": listing("resourceTemplates", "templates"),

@@ -1,18 +1,15 @@
-import {
-  SSEClientTransport,
-  SseError,
-  StreamableHTTPClientTransport,
-  type Transport,
-} from "@modelcontextprotocol/client";
-import { Failure, messageOf } from "../../base/failure.ts";
-import { TIMED_OUT, unlessAborted, within } from "../../base/time.ts";
+import { setMaxListeners } from "node:events";
+import type { IncomingMessage } from "node:http";
+import type { EventSourceMessage } from "eventsource-parser";
+import { Failure } from "../../base/failure.ts";
+import { sleep, TIMED_OUT, unlessAborted, within } from "../../base/time.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { type Id, idSource, type Message, type Request } from "../../jsonrpc/message.ts";
 import { eraOpenedBy, RUNS_CODE, UNSUPPORTED_VERSION } from "../../mcp/era.ts";
-import { Courier } from "./courier.ts";
 import { type Endpoint, publicUrl } from "./endpoint.ts";
-import { ConnectionFailure, noAnswer, quote, Refusal } from "./failures.ts";
-import { HEADER_MISMATCH } from "./param-headers.ts";
+import { type Exchange, exchange, isEventStream, readBody, readEvents } from "./exchange.ts";
+import { ConnectionFailure, foreignEndpoint, noAnswer, Refusal } from "./failures.ts";
+import { HEADER_MISMATCH, routingHeaders } from "./param-headers.ts";
 import { errorIn, messagesIn } from "./read-body.ts";
 
 const MISSING_CAPABILITY = -32021;
@@ -22,6 +19,7 @@ const OLDER_TRANSPORT_STATUSES = [400, 404, 405];
 const ENDPOINT_WAIT_MS = 5000;
 /** Some servers send the headers of their event stream only with its first event. */
 const LISTENING_WAIT_MS = 500;
+const DEFAULT_RETRY_MS = 1000;
 
 export interface ChannelListener {
   /** A request or a notification of the server's. */
@@ -33,13 +31,14 @@ export interface ChannelListener {
 
 /** Requests and their answers over Streamable HTTP, or over the older SSE transport if that is all the server has. */
 export class Channel {
-  private readonly courier: Courier;
-  private readonly streamable: StreamableHTTPClientTransport;
-  private readonly sse: SSEClientTransport;
-  private transport: StreamableHTTPClientTransport | SSEClientTransport;
+  private readonly closed = new AbortController();
+  /** What the handshake settled: the session's id and the protocol version. */
+  private readonly agreed: Record<string, string> = {};
   private readonly pending = new Map<Id | null, (response: JsonText) => void>();
+  /** Where the older transport takes messages, once that is in use. */
+  private sseUrl: URL | undefined;
   private sseAttempt: Promise<void> | undefined;
-  private ready: Promise<unknown>;
+  private ready: Promise<unknown> | undefined;
   private listening: Promise<unknown> | undefined;
 
   constructor(
@@ -47,17 +46,9 @@ export class Channel {
     sse: boolean,
     private readonly listener: ChannelListener,
   ) {
-    this.courier = new Courier(endpoint, (data) => {
-      const messages = messagesIn(data);
-      if (messages.length === 0) listener.noise(data);
-      return this.receive(messages);
-    });
-    const options = { fetch: this.courier.fetch, requestInit: { headers: endpoint.headers } };
-    this.streamable = new StreamableHTTPClientTransport(endpoint.url, options);
-    this.sse = new SSEClientTransport(endpoint.url, options);
-    this.transport = this.streamable;
-    this.ready = sse ? this.switchToSse() : this.streamable.start();
-    this.ready.catch(listener.lost);
+    setMaxListeners(0, this.closed.signal);
+    if (sse) this.ready = this.switchToSse(Number.POSITIVE_INFINITY);
+    this.ready?.catch(listener.lost);
   }
 
   /** Gives the whole response, which may be an error. An abort closes the request's own stream. */
@@ -65,24 +56,27 @@ export class Channel {
     await this.ready;
     // A server drops the questions that it would send on a stream that is not open yet.
     if (RUNS_CODE.has(request.method)) await this.listening;
-    const { transport } = this;
+    const wasStreamable = !this.sseUrl;
     try {
-      const response = await this.exchange(request, signal, headers);
+      const answered = new Promise<JsonText>((resolve, reject) => {
+        this.pending.set(request.id, resolve);
+        this.deliver(request, signal, headers).catch(reject);
+      });
+      const response = await unlessAborted(answered, signal).finally(() => this.pending.delete(request.id));
       const version = request.method === "initialize" && response.get("result", "protocolVersion");
-      if (typeof version === "string") transport.setProtocolVersion(version);
+      if (typeof version === "string") this.agreed["mcp-protocol-version"] = version;
       return response;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const answer = errorIn(error.body);
-      if (transport === this.streamable && eraOpenedBy(request.method)) {
-        const stateless = STATELESS_ERRORS.includes(answer?.get("error", "code"));
-        if (request.method === "initialize" && OLDER_TRANSPORT_STATUSES.includes(error.status) && !stateless) {
+      if (wasStreamable && eraOpenedBy(request.method) && !STATELESS_ERRORS.includes(answer?.get("error", "code"))) {
+        if (request.method === "initialize" && OLDER_TRANSPORT_STATUSES.includes(error.status)) {
           this.sseAttempt ??= this.switchToSse(ENDPOINT_WAIT_MS).catch((failure) => {
             if (failure instanceof ConnectionFailure) throw failure;
           });
         }
-        if (!stateless) await this.sseAttempt;
-        if (this.transport === this.sse) return this.ask(request, signal, headers);
+        await this.sseAttempt;
+        if (this.sseUrl) return this.ask(request, signal, headers);
       }
       if (!answer) throw error;
       return answer.with(["id"], idSource(request.json));
@@ -91,53 +85,96 @@ export class Channel {
 
   /** Sends a notification or a response. */
   tell(message: Message): Promise<unknown> {
-    const told = this.courier.post(message.json, (outgoing) => this.transport.send(outgoing));
+    const told = this.post(message, this.closed.signal).then((response) => response.resume());
     if (message.kind === "notification" && message.method === "notifications/initialized") {
       // Separate POSTs may overtake each other.
       this.ready = told.then(
-        () => {
-          this.listening = within(this.courier.listening.promise, LISTENING_WAIT_MS);
-        },
+        () => this.sseUrl || this.listen(),
         () => {},
       );
     }
     return told;
   }
 
-  endSession(): Promise<void> {
-    return this.streamable.terminateSession();
+  async endSession(): Promise<void> {
+    if (this.agreed["mcp-session-id"]) (await this.send("DELETE", {})).resume();
   }
 
-  async close(): Promise<void> {
-    this.courier.listening.resolve();
-    await Promise.all([this.streamable.close(), this.sse.close()]);
+  close(): void {
+    this.closed.abort();
   }
 
-  private async exchange({ id, json }: Request, signal: AbortSignal, headers: Record<string, string>) {
-    const transport: Transport = this.transport;
-    const answered = new Promise<JsonText>((resolve, reject) => {
-      this.pending.set(id, resolve);
-      const onRequestStreamEnd = () => reject(noAnswer(this.endpoint));
-      this.courier
-        .post(json, (outgoing) => transport.send(outgoing, { headers, requestSignal: signal, onRequestStreamEnd }))
-        .then((body) => {
-          if (body === undefined || transport === this.sse) return;
-          this.receive(messagesIn(body));
-          if (!this.pending.has(id)) return;
-          const error = errorIn(body);
-          if (error) resolve(error.with(["id"], idSource(json)));
-          else reject(noAnswer(this.endpoint, body));
-        })
-        .catch(reject);
-    });
-    try {
-      return await unlessAborted(answered, signal);
-    } finally {
-      this.pending.delete(id);
+  private send(method: Exchange["method"], headers: Exchange["headers"], rest: Partial<Exchange> = {}) {
+    const usual = { url: this.endpoint.url, signal: this.closed.signal };
+    return exchange(this.endpoint, { ...usual, ...rest, method, headers: { ...this.agreed, ...headers } });
+  }
+
+  private post(message: Message, signal: AbortSignal, headers: Record<string, string> = {}) {
+    const types = { "content-type": "application/json", accept: "application/json, text/event-stream" };
+    const rest = { url: this.sseUrl ?? this.endpoint.url, body: Buffer.concat(message.json.parts), signal };
+    return this.send("POST", { ...types, ...routingHeaders(message), ...headers }, rest);
+  }
+
+  private openStream(signal: AbortSignal, lastId?: string) {
+    return this.send("GET", { accept: "text/event-stream", ...(lastId && { "last-event-id": lastId }) }, { signal });
+  }
+
+  /** Posts a request, and fails if its response ends without the answer. */
+  private async deliver(request: Request, signal: AbortSignal, headers: Record<string, string>): Promise<void> {
+    const response = await this.post(request, signal, headers);
+    if (this.sseUrl) return void response.resume();
+    const session = request.method === "initialize" && response.headers["mcp-session-id"];
+    if (session) this.agreed["mcp-session-id"] = String(session);
+    const isOpen = () => this.pending.has(request.id);
+    let body = "";
+    if (isEventStream(response)) await this.follow(response, signal, (lastId) => Boolean(lastId) && isOpen());
+    else {
+      body = await readBody(this.endpoint, response);
+      this.receive(messagesIn(body));
     }
+    if (!isOpen()) return;
+    const error = errorIn(body);
+    if (!error) throw noAnswer(this.endpoint, body);
+    this.pending.get(request.id)?.(error.with(["id"], idSource(request.json)));
   }
 
-  private receive(messages: Message[]): boolean {
+  /** Reads an event stream, and opens it again after its last event for as long as `resumes` says. */
+  private async follow(response: IncomingMessage, signal: AbortSignal, resumes: (lastId?: string) => boolean) {
+    let lastId: string | undefined;
+    let retryMs = DEFAULT_RETRY_MS;
+    while (isEventStream(response)) {
+      await readEvents(this.endpoint, response, {
+        onRetry(ms) {
+          retryMs = ms;
+        },
+        onEvent: (event) => {
+          lastId = event.id ?? lastId;
+          this.receiveEvent(event);
+        },
+      });
+      if (!resumes(lastId)) return;
+      await sleep(retryMs, signal);
+      response = await this.openStream(signal, lastId);
+    }
+    response.destroy();
+  }
+
+  /** Opens the stream on which a server may send messages of its own. It need not offer one. */
+  private listen(): void {
+    const { signal } = this.closed;
+    const opened = this.openStream(signal);
+    this.listening = within(opened, LISTENING_WAIT_MS).catch(() => {});
+    opened.then((response) => this.follow(response, signal, () => true)).catch(() => {});
+  }
+
+  private receiveEvent({ event = "message", data }: EventSourceMessage): void {
+    if (event !== "message" || data === "") return;
+    const messages = messagesIn(data);
+    if (messages.length === 0) this.listener.noise(data);
+    this.receive(messages);
+  }
+
+  private receive(messages: Message[]): void {
     for (const message of messages) {
       if (message.kind !== "response") this.listener.message(message);
       else {
@@ -145,32 +182,28 @@ export class Channel {
         this.pending.delete(message.id);
       }
     }
-    return messages.some(({ kind }) => kind === "response");
   }
 
-  private async switchToSse(patienceMs = Number.POSITIVE_INFINITY): Promise<void> {
-    const where = publicUrl(this.endpoint.url);
-    const started = new Promise((resolve, reject) => {
-      // `start` never settles if the transport is closed first.
-      this.sse.onclose = () => reject(new Failure(`${where} named no endpoint.`));
-      this.sse.start().then(resolve, reject);
+  private async switchToSse(patienceMs: number): Promise<void> {
+    const { endpoint } = this;
+    const where = publicUrl(endpoint.url);
+    const notSse = new Failure(`${where} does not serve the SSE transport.`);
+    const named = new Promise<URL>((resolve, reject) => {
+      const onEvent = (event: EventSourceMessage) => {
+        if (event.event !== "endpoint") return this.receiveEvent(event);
+        const url = new URL(event.data, endpoint.url);
+        if (url.origin !== endpoint.url.origin) throw foreignEndpoint(endpoint, url);
+        resolve(url);
+      };
+      this.openStream(this.closed.signal)
+        .then(async (response) => {
+          if (isEventStream(response)) await readEvents(endpoint, response, { onEvent });
+          throw this.sseUrl ? new Failure(`${where} closed its event stream.`) : notSse;
+        })
+        .catch((error) => (this.sseUrl ? this.listener.lost(Failure.from(error)) : reject(error)));
     });
-    let cause: Error | undefined;
-    this.sse.onerror = (error) => {
-      cause ??= error;
-    };
-    if ((await within(started, patienceMs).catch(() => TIMED_OUT)) === TIMED_OUT) {
-      await this.sse.close();
-      const notSse = `${where} does not serve the SSE transport.`;
-      const evidence = cause && quote(this.endpoint, messageOf(cause));
-      // What is not the event source's own error is the refusal of an endpoint at another origin.
-      const Kind = cause && !(cause instanceof SseError) ? ConnectionFailure : Failure;
-      throw this.courier.lastGetFailure ?? new Kind(notSse, { evidence });
-    }
-    this.transport = this.sse;
-    this.sse.onerror = (error) => {
-      // The event source would connect again, to a session that has not been initialized.
-      if (error instanceof SseError) this.listener.lost(new Failure(`${where} closed its event stream.`));
-    };
+    const url = await within(named, patienceMs);
+    if (url === TIMED_OUT) throw notSse;
+    this.sseUrl = url;
   }
 }

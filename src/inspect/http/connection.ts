@@ -7,7 +7,7 @@ import { Wire } from "../../jsonrpc/wire.ts";
 import type { Connection } from "../../mcp/connection.ts";
 import { eraOf, eraOpenedBy } from "../../mcp/era.ts";
 import { Channel } from "./channel.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { type Endpoint, publicUrl } from "./endpoint.ts";
 import { ConnectionFailure, quote } from "./failures.ts";
 import { ParamHeaders } from "./param-headers.ts";
 
@@ -50,6 +50,10 @@ export class HttpConnection implements Connection {
     this.requests = new ParamHeaders((...request) => this.channel.ask(...request));
   }
 
+  get url(): string {
+    return publicUrl(this.endpoint.url);
+  }
+
   evidence(): string {
     return this.lastComplaint;
   }
@@ -66,7 +70,7 @@ export class HttpConnection implements Connection {
     await within(this.channel.endSession(), FAREWELL_MS).catch(() => {});
     this.end.resolve(new Failure("The connection was closed."));
     for (const abort of this.running.values()) abort.abort();
-    await this.channel.close();
+    this.channel.close();
     return true;
   }
 
@@ -117,7 +121,7 @@ export class HttpConnection implements Connection {
     void told.then(() => this.telling.delete(told));
   }
 
-  /** Our own failures hold no secrets. The SDK's may. */
+  /** Our own failures hold no secrets. Node's may. */
   private explain(error: unknown): Failure {
     return error instanceof Failure ? error : new Failure(quote(this.endpoint, messageOf(error)) ?? "Request failed");
   }

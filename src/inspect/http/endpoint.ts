@@ -1,6 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { Failure } from "../../base/failure.ts";
-import { namesASecret } from "../../base/secrets.ts";
+import { DISTINCTIVE_LENGTH, namesASecret } from "../../base/secrets.ts";
+import { HEADER_NAME } from "../../catalog/header-marks.ts";
 import { Secrets } from "./secrets.ts";
 
 export type Header = [name: string, value: string];
@@ -11,7 +12,6 @@ export interface Endpoint {
   secrets: Secrets;
 }
 
-const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 /** A URL without the parts that may hold a secret. */
@@ -51,24 +51,38 @@ export function readEndpoint(text: string, given: Header[]): Endpoint {
     const credentials = Buffer.from(percentDecode(`${username}:${password}`));
     headers.push(["Authorization", `Basic ${credentials.toString("base64")}`]);
   }
-  const queryValues = search.split(/[?&]/).map((pair) => pair.slice(pair.indexOf("=") + 1));
-  const inUrl = [password || username, search.slice(1), ...queryValues];
+  const named: Header[] = [
+    ...headers.flatMap(partsOf),
+    ...url.searchParams,
+    // A server may repeat a value without reading its + as a space.
+    ...new URLSearchParams(search.replaceAll("+", "%2B")),
+    ["password", percentDecode(password || username)],
+  ];
+  const valuesWhere = (test: (pair: Header) => boolean) => named.filter(test).map(([, value]) => value);
   const secrets = new Secrets(
-    [
-      ...headers.flatMap(secretsOf),
-      ...inUrl,
-      ...inUrl.map((part) => percentDecode(part)),
-      ...url.searchParams.values(),
-    ],
-    headers.filter(([name]) => namesASecret(name)).flatMap(secretsOf),
+    valuesWhere(([name]) => namesACredential(name)),
+    // A query may be a bare token, which is read as a name.
+    named.map(([name, value]) => value || name).filter(looksRandom),
   );
   url.username = "";
   url.password = "";
   return { url, headers, secrets };
 }
 
-/** A server may repeat the token without its scheme, or one cookie of several. */
-function secretsOf([name, value]: Header): string[] {
-  const cookies = name.toLowerCase() === "cookie" ? value.split(";").map((pair) => pair.replace(/^[^=]*=/, "")) : [];
-  return [value, value.replace(/^\S+\s+/, ""), ...cookies];
+const namesACredential = (name: string) =>
+  namesASecret(name) || /signature|jwt|bearer|session|(^|[^a-z])(sig|pwd|pass|pat|code|sid)$/i.test(name);
+
+/** A long run that mixes letters and digits, as keys do and words do not. */
+const looksRandom = (value: string) =>
+  value.split(/[^a-z\d]/i).some((run) => run.length >= 16 && /\d/.test(run) && /[a-z]/i.test(run));
+
+/** A server may repeat the token without its scheme, or one cookie of several. A short cookie is a setting. */
+function partsOf([name, value]: Header): Header[] {
+  const cookies = name.toLowerCase() === "cookie" ? value.split(";") : [];
+  const crumbs = cookies.map((pair): Header => {
+    const [key = "", ...rest] = pair.trim().split("=");
+    const crumb = rest.join("=");
+    return [crumb.length >= DISTINCTIVE_LENGTH ? name : key, crumb];
+  });
+  return [[name, value], [name, value.replace(/^\S+\s+/, "")], ...crumbs];
 }

@@ -1,5 +1,6 @@
 import { errnoOf, Failure, messageOf } from "../../base/failure.ts";
-import { plainText, shorten } from "../../base/text.ts";
+import { formatBytes, plainText, shorten } from "../../base/text.ts";
+import { DEFAULT_MAX_MESSAGE_BYTES } from "../../jsonrpc/wire.ts";
 import { type Endpoint, publicUrl } from "./endpoint.ts";
 
 const EVIDENCE_CHARS = 2000;
@@ -62,6 +63,19 @@ export const unfollowedRedirect = (endpoint: Endpoint, status: number, target: U
   new ConnectionFailure(
     `${publicUrl(endpoint.url)} redirects to ${quote(endpoint, publicUrl(target))} (HTTP ${status}).`,
     { remedy: "Only a 307 or 308 within the same origin is followed. If you trust that address, give it as the URL." },
+  );
+
+export const foreignEndpoint = (endpoint: Endpoint, target: URL): Failure =>
+  new ConnectionFailure(
+    `${publicUrl(endpoint.url)} wants its messages sent to another origin: ${quote(endpoint, publicUrl(target))}`,
+  );
+
+export const overLimit = ({ url }: Endpoint): Failure =>
+  new Failure(
+    `${publicUrl(url)} sent more than the limit of ${formatBytes(DEFAULT_MAX_MESSAGE_BYTES)} for one message.`,
+    {
+      remedy: "Send less, and end each event with an empty line.",
+    },
   );
 
 export const noAnswer = (endpoint: Endpoint, body = ""): Failure =>

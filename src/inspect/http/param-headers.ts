@@ -1,8 +1,9 @@
 import { asArray, asObject, isObject, type JsonObject } from "../../base/record.ts";
+import { HEADER_MARK, HEADER_NAME } from "../../catalog/header-marks.ts";
 import { ExactNumber } from "../../jsonrpc/exact.ts";
 import { JsonText } from "../../jsonrpc/json-text.ts";
-import type { Request } from "../../jsonrpc/message.ts";
-import { envelopeFrom, eraOf } from "../../mcp/era.ts";
+import type { Message, Request } from "../../jsonrpc/message.ts";
+import { envelopeFrom, eraOf, META } from "../../mcp/era.ts";
 import { listAll, resultOf } from "../../mcp/requests.ts";
 
 export const HEADER_MISMATCH = -32020;
@@ -13,16 +14,29 @@ function headerValue(value: unknown): string | undefined {
   if (typeof value === "object" && !(value instanceof ExactNumber)) return undefined;
   // An integer keeps its digits. Other numbers are written as a server that parsed them would write them.
   const text = String(value instanceof ExactNumber && /[.eE]/.test(value.digits) ? value.valueOf() : value);
-  const plain = /^[\t\x20-\x7e]+$/.test(text) && text === text.trim() && !/^=\?base64\?.*\?=$/.test(text);
+  const plain = /^[\x20-\x7e]+$/.test(text) && text === text.trim() && !/^=\?base64\?.*\?=$/.test(text);
   return plain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
 }
 
+const NAMED_BY: Record<string, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
+
+/** In the stateless era a message's version, method and subject travel as headers too. */
+export function routingHeaders(message: Message): Record<string, string> {
+  if (message.kind === "response") return {};
+  const { method, json } = message;
+  const version = asObject(json.get("params", "_meta"))[META.protocolVersion];
+  if (typeof version !== "string") return {};
+  const member = method.startsWith("tasks/") ? "taskId" : NAMED_BY[method];
+  const name = headerValue((member && json.get("params", member)) ?? null);
+  return { "mcp-protocol-version": version, "mcp-method": method, ...(name && { "mcp-name": name }) };
+}
+
 function headersFor(schema: unknown, value: unknown): [string, string][] {
-  const { "x-mcp-header": name, properties } = asObject(schema);
+  const { [HEADER_MARK]: name, properties } = asObject(schema);
   if (isObject(value)) {
     return Object.entries(value).flatMap(([key, inner]) => headersFor(asObject(properties)[key], inner));
   }
-  const text = typeof name === "string" ? headerValue(value) : undefined;
+  const text = typeof name === "string" && HEADER_NAME.test(name) ? headerValue(value) : undefined;
   return text === undefined ? [] : [[`Mcp-Param-${name}`, text]];
 }
 

@@ -4,11 +4,25 @@ import { stringifyExact } from "../../jsonrpc/exact.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { isError, type Message } from "../../jsonrpc/message.ts";
 
-function hideDeep(value: unknown, mask: Mask): unknown {
+/** Members that the protocol reads, or that go back to the server. To mask one would break the message. */
+const STRUCTURE = new Set([
+  ...["type", "mimeType", "role", "audience", "blob", "required", "method"],
+  ...["resultType", "protocolVersion", "nextCursor", "requestState", "taskId", "status"],
+]);
+
+/** `isFree` says that the value's shape is the server's own, and none of the protocol's. */
+function hideDeep(value: unknown, mask: Mask, isFree: boolean): unknown {
   if (typeof value === "string") return mask.hide(value);
-  if (Array.isArray(value)) return value.map((item) => hideDeep(item, mask));
+  if (Array.isArray(value)) return value.map((item) => hideDeep(item, mask, isFree));
   if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, hideDeep(inner, mask)]));
+  const isMedia = value.type === "image" || value.type === "audio";
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => {
+      if (!isFree && !isObject(inner) && (STRUCTURE.has(key) || (isMedia && key === "data"))) return [key, inner];
+      const name = isFree && key.length >= DISTINCTIVE_LENGTH ? mask.hide(key) : key;
+      return [name, hideDeep(inner, mask, isFree || key === "structuredContent" || key === "_meta")];
+    }),
+  );
 }
 
 /** Keeps what the user sent in confidence out of what a server says back. */
@@ -16,9 +30,9 @@ export class Secrets {
   private readonly all: Mask;
   private readonly credentials: Mask;
 
-  /** Only `credentials` are hidden in a successful result: to hide a tenant's name there would falsify it. */
-  constructor(values: string[], credentials: string[]) {
-    this.all = new Mask(values);
+  /** A short credential, or a value that only looks like one, is not hidden in a successful result, which it would falsify. */
+  constructor(credentials: string[], suspects: string[]) {
+    this.all = new Mask([...credentials, ...suspects]);
     this.credentials = new Mask(credentials.filter(({ length }) => length >= DISTINCTIVE_LENGTH));
   }
 
@@ -30,18 +44,18 @@ export class Secrets {
     if (this.all.values.length === 0 || kind === "request") return json;
     if (kind === "notification") return this.hideMembers(json, "params", ["message", "data"]);
     if (isError(json)) return this.hideMembers(json, "error", ["message", "data"]);
-    if (json.source("result", "isError") === "true")
-      return this.hideMembers(json, "result", ["content", "structuredContent"]);
-    const source = this.credentials.values.length > 0 ? json.source("result") : undefined;
-    if (!source || this.credentials.hide(source) === source) return json;
-    return json.with(["result"], stringifyExact(hideDeep(json.getExact("result"), this.credentials)));
+    const hasFailed = json.source("result", "isError") === "true" || json.source("result", "status") === '"failed"';
+    const mask = hasFailed ? this.all : this.credentials;
+    const source = mask.values.length > 0 ? json.source("result") : undefined;
+    if (!source || mask.hide(source) === source) return json;
+    return json.with(["result"], stringifyExact(hideDeep(json.getExact("result"), mask, false)));
   }
 
   private hideMembers(json: JsonText, key: string, members: string[]): JsonText {
     return members
       .filter((member) => json.has(key, member))
       .reduce((edited, member) => {
-        return edited.with([key, member], stringifyExact(hideDeep(json.getExact(key, member), this.all)));
+        return edited.with([key, member], stringifyExact(hideDeep(json.getExact(key, member), this.all, true)));
       }, json);
   }
 }

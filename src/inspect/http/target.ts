@@ -7,5 +7,5 @@ export { parseHeader } from "./endpoint.ts";
 /** A server that is already running at a URL. */
 export function httpTarget(given: { url: string; headers: [name: string, value: string][]; sse?: boolean }): Target {
   const endpoint = readEndpoint(given.url, given.headers);
-  return { open: async () => new HttpConnection(endpoint, given.sse ?? false) };
+  return { isHttp: true, open: async () => new HttpConnection(endpoint, given.sse ?? false) };
 }

@@ -1,0 +1,91 @@
+/** Calls a tool as its definition asks: with typed arguments, as a task, and held to its output schema. */
+import { Failure } from "../base/failure.ts";
+import { asObject, isObject, type JsonObject } from "../base/record.ts";
+import { plainText } from "../base/text.ts";
+import { TIMED_OUT, within } from "../base/time.ts";
+import { itemsOf } from "../catalog/catalog.ts";
+import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
+import { pagesOf, RpcError } from "../mcp/requests.ts";
+import { exclusionOf, type Inspected, type Operation } from "./operations.ts";
+import type { Pair } from "./pairs.ts";
+
+/** How long a finished call waits for the tool's definition. */
+const LISTING_PATIENCE_MS = 2000;
+
+/** A result that the server gave and that clients would not accept. */
+export class RefusedResult extends Failure {
+  constructor(
+    message: string,
+    evidence: string | undefined,
+    readonly result: JsonObject,
+  ) {
+    super(message, { evidence, remedy: "Return structuredContent that fits the schema, or change the schema." });
+  }
+}
+
+/** The tool's definition, or else what to say of its name. No page after its own is read. */
+async function lookUp({ request }: Inspected, name: string): Promise<JsonObject | string> {
+  let names: string[] = [];
+  for await (const page of pagesOf(request, "tools")) {
+    const tools = itemsOf(page, "tools");
+    const tool = tools.find((each) => each.name === name);
+    if (tool) return tool;
+    names = names.concat(tools.map((each) => String(each.name)));
+  }
+  const { didYouMean } = await import("../base/nearest.ts");
+  return `Unknown tool '${name}'.${didYouMean(name, names) || " See list-tools."}`;
+}
+
+async function requireValidOutput({ name, outputSchema }: JsonObject, result: JsonObject): Promise<void> {
+  if (!isObject(outputSchema) || result.isError === true) return;
+  const refused = (what: string, evidence?: string) =>
+    new RefusedResult(`The result of '${name}' ${what}, so clients refuse it.`, evidence, result);
+  if (result.structuredContent === undefined)
+    throw refused("lacks the structuredContent that its outputSchema promises");
+  const found = (await import("./output-check.ts")).violations(outputSchema, result.structuredContent);
+  if (found.length > 0) throw refused("breaks its outputSchema", found.join("\n"));
+}
+
+const takesTasks = ({ era, greeting }: Inspected) =>
+  era === "handshake" && Boolean(asObject(asObject(asObject(greeting.capabilities.tasks).requests).tools).call);
+
+async function send(server: Inspected, params: JsonObject, tool: JsonObject): Promise<JsonObject> {
+  const asTask = takesTasks(server) && asObject(tool.execution).taskSupport === "required";
+  const result = await server.request("tools/call", asTask ? { ...params, task: {} } : params);
+  const task = asTask ? result.task : result.resultType === "task" && result;
+  return isObject(task) ? (await import("./tasks.ts")).followTask(server, task) : result;
+}
+
+export const callTool =
+  (name: string, args: JsonObject = {}, pairs: Pair[] = []): Operation =>
+  async (server) => {
+    const listed = lookUp(server, name);
+    // A server that cannot list its tools may still run one.
+    const found = listed.catch(() => undefined);
+    const definition = () => within(found, LISTING_PATIENCE_MS);
+
+    let typed = args;
+    if (pairs.length > 0) {
+      const [tool, { typedArguments }] = await Promise.all([listed, import("./typed-arguments.ts")]);
+      if (typeof tool === "string") throw new Failure(tool);
+      typed = typedArguments(tool.inputSchema, pairs, args);
+    }
+    // Unless the definition decides how to call, the call does not wait for it.
+    const known = server.sendsHeaders || takesTasks(server) ? asObject(await found) : {};
+    const exclusion = await exclusionOf(server, known);
+    if (exclusion) throw new Failure(exclusion);
+
+    const result = await send(server, { name, arguments: typed }, known).catch(async (error) => {
+      const refused = error instanceof RpcError && (error.code === INVALID_PARAMS || error.code === METHOD_NOT_FOUND);
+      const remedy = refused && (await definition());
+      throw typeof remedy === "string" ? error.withRemedy(remedy) : error;
+    });
+    server.stopClock();
+    const tool = await definition();
+    if (isObject(tool)) await requireValidOutput(tool, result);
+    else if (tool === TIMED_OUT) server.show("tools/list went unanswered, so the result was not held to a schema.");
+    else if (tool && result.isError === true && /not found|unknown tool/i.test(JSON.stringify(result.content ?? ""))) {
+      server.show(plainText(tool));
+    }
+    return result;
+  };
