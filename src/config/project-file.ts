@@ -47,8 +47,8 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
   const synfPreset = file.language && SYNF_PRESETS[file.language];
   const onlyPaths = file.watch?.default_paths ?? (isSynf ? synfPreset?.watch : undefined);
   const namedPaths = onlyPaths ?? (synfPreset ? [] : preset.watch);
-  // These belong to the detected command, and not to one that the file names.
-  const detectedRun = file.run?.command || file.run?.args ? undefined : preset;
+  // These belong to the detected arguments, and not to any that the file names.
+  const detectedRun = file.run?.args ? undefined : preset;
   const settings = Object.entries({
     ...Object.fromEntries(PROXY_KEYS.map((name) => [name, file.proxy?.[tomlKey(name)]])),
     logFile: file.proxy?.log_file && resolve(dir, file.proxy.log_file as string),

@@ -3,18 +3,18 @@ import { createInterface } from "node:readline";
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../cli/command.ts";
 import { NotRunnable } from "../config/detect/detected.ts";
-import { detectProject } from "../config/detect/index.ts";
-import { isProject, type Member, serversBelow } from "../config/detect/members.ts";
+import { type Detected, detectProject } from "../config/detect/index.ts";
+import { isOwnProgram, type Member, serversBelow } from "../config/detect/members.ts";
 import type { Language } from "../config/languages.ts";
 import { findProjectFile } from "../config/project-file.ts";
 import { onTerminal } from "./confirm.ts";
 import { shellLine } from "./shell-line.ts";
 
-function runsItself(dir: string, env: NodeJS.ProcessEnv, language: Language | undefined): boolean {
+function detectedIn(dir: string, env: NodeJS.ProcessEnv, language: Language | undefined): Detected | undefined {
   try {
-    return Boolean(detectProject(dir, env, language));
+    return detectProject(dir, env, language);
   } catch (error) {
-    if (error instanceof NotRunnable) return false;
+    if (error instanceof NotRunnable) return undefined;
     throw error;
   }
 }
@@ -50,11 +50,11 @@ export async function chooseServer(
   host: Host,
 ): Promise<string> {
   if (findProjectFile(dir)) return dir;
-  const isRunnable = runsItself(dir, host.env, language);
-  if (isRunnable && isProject(dir, host.env)) return dir;
+  const detected = detectedIn(dir, host.env, language);
+  if (detected && isOwnProgram(dir, host.env, detected)) return dir;
   const servers = serversBelow(dir, host.env, language);
   const [only] = servers;
-  if (!only || (isRunnable && servers.length === 1)) return dir;
+  if (!only || (detected && servers.length === 1)) return dir;
   if (servers.length === 1) {
     host.stderr.write(`The only server here is in ${only.path}.\n`);
     return join(dir, only.path);

@@ -6,9 +6,10 @@ import { selfCommand } from "../../base/self.ts";
 import { writeFileAtomically } from "../../base/write-file.ts";
 import { requireDirectory } from "../../child/command.ts";
 import { CLIENT_NAMES, CLIENTS, clientFile } from "../../config/clients.ts";
-import { type Detected, detectProject } from "../../config/detect/index.ts";
+import { type Detected, detectServer } from "../../config/detect/index.ts";
 import { LANGUAGES } from "../../config/languages.ts";
 import { choice, text, toggle } from "../../config/option.ts";
+import { chooseServer } from "../../init/choose-server.ts";
 import { commonEntry, printedEntry, serverName } from "../../init/clients.ts";
 import { configText } from "../../init/config-text.ts";
 import { confirm, onTerminal } from "../../init/confirm.ts";
@@ -63,14 +64,14 @@ export const init = command({
     const { env, stdout, stderr } = host;
     const client = options.client && CLIENTS[options.client];
     if (options.write && !client) throw new Failure(`--write needs --client, one of ${CLIENT_NAMES.join(", ")}`);
-    const dir = requireDirectory(resolve(positionals[0] ?? "."));
+    const dir = await chooseServer(requireDirectory(resolve(positionals[0] ?? ".")), options, host);
     const path = join(dir, "reloaderoo.toml");
     const keep = existsSync(path) && !options.force;
     if (keep && !client) {
       throw new Failure(`${path} already exists. Add --force to overwrite it, or --client for a client's entry alone.`);
     }
 
-    const detect = () => detectProject(dir, env, options.language);
+    const detect = () => detectServer(dir, env, options.language);
     const detected = keep ? undefined : detect();
     if (detected && !(await accepted(detected, path, options, host))) {
       stderr.write("Nothing was written. For another language, add --language.\n");

@@ -24,21 +24,25 @@ const HTTP = "(sse|http|http-?stream(able)?|streamable(-?http)?)";
 const HTTP_VALUE = new RegExp(`(?<=^|=)${HTTP}$`, "i");
 const HTTP_SWITCH = new RegExp(`^--${HTTP}(=|$)`, "i");
 const ADDRESS_FLAG = /^--((http|sse)-)?(port|host)(=|$)/;
+const ADDRESS_VARIABLE = /^((MCP|HTTP|SSE)_)*(PORT|HOST)$/;
 const HTTP_VARIABLE = /(^|_)(HTTP|SSE)(_\w+)?=(true|1)$/i;
 
 /** A transport that `entry` names becomes stdio, and what only HTTP needs is left out. */
 function overStdio(folder: Folder, entry: Entry): Entry {
   const { args } = entry;
   // Without an HTTP transport, a port is that of something else, such as a database.
+  const hasHttp = () => servesHttp(folder, sourceFiles(folder, "javascript"));
   const hasAddress =
     args.some((word) => HTTP_VALUE.test(word) || HTTP_SWITCH.test(word)) ||
-    (args.some((word) => ADDRESS_FLAG.test(word)) && servesHttp(folder, sourceFiles(folder, "javascript")));
+    (args.some((word) => ADDRESS_FLAG.test(word)) && hasHttp());
   const isForHttp = (word: string, at: number) => {
     const before = args[at - 1] ?? "";
     if (word.startsWith("-")) return HTTP_SWITCH.test(word) || ADDRESS_FLAG.test(word);
     return !before.includes("=") && (ADDRESS_FLAG.test(before) || (HTTP_SWITCH.test(before) && /\d$/.test(word)));
   };
-  const variables = Object.entries(entry.env).filter(([name, value]) => !HTTP_VARIABLE.test(`${name}=${value}`));
+  const variables = Object.entries(entry.env).filter(
+    ([name, value]) => !HTTP_VARIABLE.test(`${name}=${value}`) && !(ADDRESS_VARIABLE.test(name) && hasHttp()),
+  );
   return {
     ...entry,
     args: args
@@ -96,9 +100,10 @@ function publishedArguments(folder: Folder, name: string | undefined): string[] 
   const { packages = [] } =
     attempt(() => folder.json(folder.nearest(["server.json"]) ?? "server.json", ServerJson)) ?? {};
   const published = packages.find(({ identifier, transport }) => identifier === name && transport?.type === "stdio");
-  return (published?.packageArguments ?? []).flatMap(({ name, value }) =>
-    value && !value.includes("{") ? [...(name ? [name] : []), value] : [],
-  );
+  return (published?.packageArguments ?? []).flatMap(({ name, value }) => {
+    if (value === undefined) return name === "--stdio" ? [name] : [];
+    return value.includes("{") ? [] : [...(name ? [name] : []), value];
+  });
 }
 
 /** What the package names as its program. */
@@ -121,7 +126,7 @@ export function declaredEntries(folder: Folder, { name, bin = {}, main, module, 
     const isPublished = path === program && published.length > 0;
     const script = (isPublished ? [start] : [stdio, ...withArguments, start]).find(runsIt);
     const own = [script, start].find((entry) => entry?.file === bare.file && entry.runtime) ?? bare;
-    const env = { ...(runsIt(start) && start?.env), ...script?.env };
+    const env = script && script === stdio ? script.env : { ...(runsIt(start) && start?.env), ...script?.env };
     return { ...own, args: isPublished ? published : (script?.args ?? []), env };
   };
   const binary = asStarted(program);

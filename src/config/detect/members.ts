@@ -8,8 +8,6 @@ import { servesMcp, sourceFiles } from "./transports.ts";
 
 const MANIFEST =
   /^(package\.json|deno\.jsonc?|pyproject\.toml|requirements\.txt|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|.*\.(cs|fs|vb)proj)$/;
-/** Besides a manifest, these show that a folder is itself the project: a solution, or a script. */
-const OWN_FILE = /^(settings\.gradle(\.kts)?|.*\.slnx?|(server|index|main|app)\.(py|go|[cm]?[jt]s))$/;
 
 export interface Member {
   /** Relative to the root. */
@@ -17,8 +15,10 @@ export interface Member {
   detected: Detected;
 }
 
-export const isProject = (dir: string, env: NodeJS.ProcessEnv): boolean =>
-  [MANIFEST, OWN_FILE].some((pattern) => new Folder(dir, env).files(pattern).length > 0);
+/** A .NET project is found in subfolders even with no solution at the top, where it may be one server of many. */
+export function isOwnProgram(dir: string, env: NodeJS.ProcessEnv, { language }: Detected): boolean {
+  return language !== "dotnet" || new Folder(dir, env).files(/\.(slnx?|(cs|fs|vb)proj)$/).length > 0;
+}
 
 export function serversBelow(root: string, env: NodeJS.ProcessEnv, language?: Language): Member[] {
   const paths = new Set(new Folder(root, env).files(MANIFEST, 3).map(posix.dirname));

@@ -90,8 +90,9 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
   const build = buildCommand(folder, manifest);
   if (build) {
     if (!TYPESCRIPT_FILE.test(entry.file)) {
-      // `npm init` leaves "main": "index.js" behind, which no build with an output folder writes.
-      const isLeftOver = outDir && !entry.file.includes("/") && !folder.has(entry.file);
+      // `npm init` leaves "main": "index.js" behind, which neither a workspace's build writes nor one with an output folder.
+      const writesElsewhere = outDir || manifest.workspaces || folder.has("pnpm-workspace.yaml");
+      const isLeftOver = writesElsewhere && !entry.file.includes("/") && !folder.has(entry.file);
       return isLeftOver ? undefined : built(build);
     }
     if (source && outDir && !noEmit && !entry.runtime && /^tsc\b/.test(manifest.scripts?.build ?? "")) {

@@ -10,6 +10,7 @@ export const PackageJson = v.object({
   main: lenient(v.string()),
   module: lenient(v.string()),
   exports: v.optional(v.unknown()),
+  workspaces: v.optional(v.unknown()),
   scripts: lenient(v.record(v.string(), lenient(v.string()))),
   dependencies: strings,
   devDependencies: strings,

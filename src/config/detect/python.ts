@@ -55,14 +55,23 @@ function argumentsFor(folder: Folder, file: string): string[] {
   return ["-c", `import runpy, sys; sys.path.insert(0, 'src'); runpy.run_module('${module}', run_name='__main__')`];
 }
 
+/** `uv init` leaves a program that only prints a greeting. */
+const greets = (folder: Folder, file: string) => /print\("Hello from /.test(folder.text(file));
+
 function serverFile(folder: Folder): string | undefined {
   const usual = USUAL_FILES.filter((file) => folder.has(file));
-  const inPackages = [".", "src"].flatMap((root) => folder.files(/^(__main__|server)\.py$/, 1, root));
+  // A folder with a manifest of its own is another project.
+  const inPackages = [".", "src"]
+    .flatMap((root) => folder.files(/^(__main__|server)\.py$/, 1, root))
+    .filter((file) => usual.includes(file) || !folder.has(posix.join(file, "../pyproject.toml")));
   const loose = folder.files(/^(?!test_|setup\.|conftest\.).*\.py$/);
   const isServer = (file: string) =>
     file.endsWith("/__main__.py") || /^\s*(from|import) (fast)?mcp\b/m.test(folder.text(file));
-  // `uv init` leaves a main.py that only prints a greeting.
-  return [...usual, ...inPackages].find(isServer) ?? pickProgram(folder, loose.filter(isServer)) ?? usual[0];
+  return (
+    [...usual, ...inPackages].find(isServer) ??
+    pickProgram(folder, loose.filter(isServer)) ??
+    usual.find((file) => !greets(folder, file))
+  );
 }
 
 export const python: Ecosystem = {
@@ -87,10 +96,7 @@ export const python: Ecosystem = {
     const programs = manifest.project?.scripts ?? manifest.tool?.poetry?.scripts ?? {};
     const program = pickProgram(folder, Object.keys(programs), manifest.project?.name);
     const [, module, callable] = /^\s*([^\s:]+)\s*:\s*([^\s[]+)/.exec(programs[program ?? ""] ?? "") ?? [];
-    // `uv init` leaves a script that only prints a greeting.
-    const greeter = [`src/${module}/__init__.py`].find(
-      (path) => folder.has(path) && /print\("Hello from /.test(folder.text(path)),
-    );
+    const greeter = greets(folder, `src/${module}/__init__.py`);
     if (program && module && callable && !(greeter && serverFile(folder))) {
       const installed = name === "uv" && (manifest.tool?.uv?.package ?? manifest["build-system"]);
       const top = `src/${module.split(".")[0]}`;
@@ -103,7 +109,7 @@ export const python: Ecosystem = {
     if (!file) {
       throw new NotRunnable(
         folder,
-        "it has no server.py or main.py",
+        "it has no server.py, and no file that imports mcp",
         "Add the server to [project.scripts] in pyproject.toml",
       );
     }

@@ -23,9 +23,9 @@ const SERVES_HTTP = anyOf(
   /StreamableHTTPSessionManager|SseServerTransport|New(StreamableHTTP|SSE)(Server|Handler)/,
   /StreamableHttpService|SseServer::|WithHttpTransport|(Sse|Streamable)ServerTransportProvider/,
 );
-/** Generous, since a miss refuses a server that works. Python's `run()` means stdio, and `stdio:` is spawn's option. */
+/** Generous, since a miss refuses a server that works. A bare `run()` or `start()` means stdio, and `stdio:` is spawn's option. */
 const MAY_SERVE_STDIO =
-  /stdio(?!:\s*["'[])|stdin|\.run(_async)?\(\s*(\)|show_banner|(transport\s*=\s*)?[\w.]*transport\s*[,)]|transport\s*=\s*\w)/i;
+  /stdio(?!:\s*["'[])|stdin|\.start\(\)|\.run(_async)?\(\s*(\)|show_banner|(transport\s*=\s*)?[\w.]*transport\s*[,)]|transport\s*=\s*\w)/i;
 const SERVES_STDIO = anyOf(
   /StdioServerTransport|[sS]erveStdio|stdio_server|\b(FastMCP|MCPServer)\(|mcp\.StdioTransport/,
   /\bServerHandler\b|serverInfo\W{0,2}:/,
