@@ -9,7 +9,7 @@ import { rawClient } from "./raw-client.ts";
 export async function expectEditLoop(where, { file, broken, complaint, args: input = undefined }) {
   const initialised = await run(["init", "--yes"], where);
   expect(initialised.code, initialised.stderr).toBe(0);
-  const { command, args } = initialised.json.mcpServers.project;
+  const { command, args } = Object.values(initialised.json.mcpServers)[0];
   const client = await rawClient(startProcess([command, ...args], { ...where, dir: where.path("..") })).initialize();
   expect(await client.text("answer", input), client.stderr).toBe("first");
 
