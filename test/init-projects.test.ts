@@ -76,6 +76,22 @@ describe("the command speaks stdio", () => {
     expect((await written(files)).run).toBe("node dist/cli.js --stdio --mode a");
   });
 
+  test("with those of a Python package too", async () => {
+    const packages = [{ identifier: "weather", transport: { type: "stdio" }, packageArguments: [{ value: "serve" }] }];
+    const manifest = '[project]\nname = "weather"\nscripts.weather = "weather:main"\n[tool.uv]\npackage = true';
+    const files = { "pyproject.toml": manifest, "server.json": json({ packages }) };
+    expect((await written(files)).run).toBe("uv run weather serve");
+  });
+
+  test.each([
+    ['&cobra.Command{\n  Use:   "stdio",\n}', " stdio"],
+    ['[]*cli.Command{{\n  Name: "stdio",\n}}', " stdio"],
+    ['&cli.BoolFlag{Name: "stdio"}', ""],
+  ])("with a Go program's subcommand, given %j", async (code, args) => {
+    const files = { "go.mod": "module x", "cmd/x/main.go": `package main\nfunc main() {}\nvar c = ${code}` };
+    expect((await written(files)).run).toMatch(new RegExp(`/server(\\.exe)?${args}$`));
+  });
+
   test.each([
     [{ start: "MCP_TRANSPORT=http node dist/cli.js" }, { MCP_TRANSPORT: "stdio" }],
     [{ start: "USE_HTTP=true PORT=80 LOG_LEVEL=warn node dist/cli.js" }, { LOG_LEVEL: "warn" }],
@@ -104,7 +120,14 @@ describe("the command speaks stdio", () => {
     ["JavaScript", withScripts({}, { "src/cli.ts": `${HTTP} spawn("git", { stdio: "inherit" });` })],
     ["Python", { "server.py": fastMcp('mcp.run(transport="http", port=80)'), "client_stdio.py": "# stdio" }],
     ["Go", { "go.mod": "module x", "main.go": "package main\nfunc main() { mcp.NewStreamableHTTPHandler() }" }],
-    [".NET", { "App.csproj": "<OutputType>Exe</OutputType>", "Program.cs": "AddMcpServer().WithHttpTransport();" }],
+    [".NET", { "App.csproj": "<OutputType>Exe</OutputType>", "Program.cs": "WithHttpTransport(); app.Run();" }],
+    [
+      "Kotlin",
+      {
+        "build.gradle": "application {}",
+        "src/A.kt": "import io.modelcontextprotocol.kotlin.sdk.server.mcpStreamableHttp",
+      },
+    ],
   ])("a %s server that speaks only HTTP is named as such", async (_, files) => {
     const { code, stderr, where } = await init(files);
     expect([code, existsSync(where.path("reloaderoo.toml"))]).toEqual([1, false]);
@@ -196,6 +219,36 @@ describe("manifests", () => {
     },
   );
 
+  test("a Gradle build inside another is not taken for its subproject", async () => {
+    const files = {
+      "settings.gradle": "include 'app'",
+      "app/build.gradle": "application {}",
+      "samples/stdio/settings.gradle": "",
+      "samples/stdio/build.gradle": "application {}",
+    };
+    expect((await written(files)).build).toBe("gradle --quiet :app:installDist");
+  });
+
+  test("fastmcp.json names the server's file", async () => {
+    const files = { "fastmcp.json": json({ source: { path: "./b.py" } }), "a.py": "import mcp", "b.py": "import mcp" };
+    expect((await written(files)).run).toMatch(/^python3? b\.py$/);
+  });
+
+  test("among Python packages, the one that imports mcp is the server, and two are not guessed between", async () => {
+    const files = { "admin/__main__.py": "", "tides/__main__.py": "", "tides/server.py": "import mcp" };
+    expect((await written(files)).run).toMatch(/ -m tides\.__main__$/);
+    const { code, stderr } = await init({ ...files, "winds/server.py": "import mcp" });
+    expect([code, stderr]).toEqual([1, expect.stringContaining("several programs (tides, winds)")]);
+  });
+
+  test.each([
+    [{ "package.json": json({ name: "@acme/weather" }), "server.js": "" }, "weather"],
+    [{ "package.json": json({ name: "@acme/mcp" }), "server.js": "" }, "acme-mcp"],
+    [{ "go.mod": "module example.com/acme/server/v2", "main.go": "package main\nfunc main() {}" }, "acme-server"],
+  ])("the client's entry for %j is named %s", async (files, name) => {
+    expect(Object.keys((await init(files)).json.mcpServers)).toEqual([name]);
+  });
+
   test("cwd under [run] moves the server, and the whole project is still watched", async () => {
     const where = project(stateful('read("word.txt") + (await import("./end.mjs")).default'), {
       "reloaderoo.toml": `[run]\ncommand = ${json(process.execPath)}\nargs = ["../server.mjs"]\ncwd = "data"`,
@@ -230,7 +283,7 @@ describe("at the root of a monorepo", () => {
   test("the only server is set up, in its own folder", async () => {
     const { code, stdout, stderr, where } = await init(ONE);
     expect(code, stderr).toBe(0);
-    expect(stdout).toContain(json(where.path("packages/mcp")));
+    expect(JSON.parse(stdout).mcpServers.weather.args).toContain(where.path("packages/mcp"));
     expect(["packages/mcp", "."].map((dir) => existsSync(where.path(`${dir}/reloaderoo.toml`)))).toEqual([true, false]);
   });
 
@@ -250,6 +303,16 @@ describe("at the root of a monorepo", () => {
     ["a .NET project below", { "tool/Tool.csproj": "<OutputType>Exe</OutputType>" }],
   ])("%s does not hide them", async (_, files) => {
     expect((await init({ ...TWO, ...files })).stderr).toContain("holds 2 servers");
+  });
+
+  test("one that speaks only HTTP is listed as such", async () => {
+    const { stderr } = await init({ ...ONE, ...member("web", "web", HTTP) });
+    expect(stderr).toContain("packages/web  # web, javascript, only HTTP");
+  });
+
+  test("dev says how to find them", async () => {
+    const { code, stderr } = await run(["dev", "--dry-run"], project(null, ONE));
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/workspace's root.*`reloaderoo init` lists/s)]);
   });
 
   test("--language narrows them", async () => {

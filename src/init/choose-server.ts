@@ -19,7 +19,8 @@ function detectedIn(dir: string, env: NodeJS.ProcessEnv, language: Language | un
   }
 }
 
-const label = ({ detected: { name, language } }: Member) => (name ? `${name}, ${language}` : language);
+const label = ({ detected: { name, language }, onlyHttp }: Member) =>
+  [name, language, onlyHttp && "only HTTP"].filter(Boolean).join(", ");
 
 async function ask(servers: Member[], { stdin, stderr, signal }: Host): Promise<Member> {
   stderr.write(servers.map((server, at) => `  ${at + 1}. ${server.path} (${label(server)})\n`).join(""));

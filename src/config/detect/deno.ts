@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { type Detected, NotRunnable, unscoped } from "./detected.ts";
+import { type Detected, NotRunnable, shortName } from "./detected.ts";
 import { scriptEntries, usualEntries } from "./entries.ts";
 import { type Folder, lenient } from "./folder.ts";
 import { exportedFile, TYPESCRIPT_FILE } from "./package-json.ts";
@@ -33,7 +33,7 @@ export function detectDeno(folder: Folder, declared: Entry[]): Omit<Detected, "w
   // Deno cannot ask for a permission when stdin is not a terminal.
   const flags = entry.runtime === "deno" ? entry.flags : ["--allow-all"];
   return {
-    name: unscoped(name),
+    name: shortName(name),
     language: TYPESCRIPT_FILE.test(entry.file) ? "typescript" : "javascript",
     build: undefined,
     run: ["deno", "run", ...flags, entry.file, ...entry.args],

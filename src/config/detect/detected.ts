@@ -3,7 +3,7 @@ import type { Language } from "../languages.ts";
 import type { Folder } from "./folder.ts";
 
 export interface Detected {
-  /** The package's own name, without its scope. */
+  /** The package's own name, for the client's entry. */
   name: string | undefined;
   language: Language;
   build: string[] | undefined;
@@ -36,6 +36,10 @@ export const OUTPUT_FOLDER = ".reloaderoo";
 export const WINDOWS = process.platform === "win32";
 
 export const unscoped = (name: string | undefined): string | undefined => name?.split("/").at(-1) || undefined;
+
+/** A package's name without its scope, unless only the scope tells it from other servers, as in `@acme/mcp`. */
+export const shortName = (name: string | undefined): string | undefined =>
+  unscoped(name?.replace(/@?([^/]+)\/(mcp|server|mcp-server)$/, "$1-$2"));
 
 export class NotRunnable extends Failure {
   constructor(folder: Folder, problem: string, fix: string) {

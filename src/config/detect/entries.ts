@@ -1,11 +1,10 @@
 /** The ways to start a JavaScript server over stdio, best first. */
 import { isDeepStrictEqual } from "node:util";
-import * as v from "valibot";
-import { attempt } from "../../base/attempt.ts";
 import { pickProgram, unscoped } from "./detected.ts";
-import { type Folder, lenient } from "./folder.ts";
+import type { Folder } from "./folder.ts";
 import { exportedFile, type PackageJson, sourceOf } from "./package-json.ts";
 import { type Entry, entryAt, entryOfScript, INSPECTOR } from "./script.ts";
+import { publishedArguments } from "./server-json.ts";
 import { servesHttp, sourceFiles } from "./transports.ts";
 
 type Scripts = Record<string, string | undefined>;
@@ -79,31 +78,6 @@ export function scriptEntries(folder: Folder, scripts: Scripts = {}) {
     start: entryOf("start"),
     dev: first(["dev", "mcp", "start:mcp", "dev:mcp"]),
   };
-}
-
-const text = lenient(v.string());
-const ServerJson = v.object({
-  packages: lenient(
-    v.array(
-      v.object({
-        identifier: text,
-        transport: lenient(v.object({ type: text })),
-        packageArguments: lenient(v.array(v.object({ name: text, value: text }))),
-      }),
-    ),
-  ),
-});
-
-/** The fixed arguments with which the package's entry in the MCP registry has clients start it. */
-function publishedArguments(folder: Folder, name: string | undefined): string[] {
-  // A package may have a server.json of its own making, or a broken one.
-  const { packages = [] } =
-    attempt(() => folder.json(folder.nearest(["server.json"]) ?? "server.json", ServerJson)) ?? {};
-  const published = packages.find(({ identifier, transport }) => identifier === name && transport?.type === "stdio");
-  return (published?.packageArguments ?? []).flatMap(({ name, value }) => {
-    if (value === undefined) return name === "--stdio" ? [name] : [];
-    return value.includes("{") ? [] : [...(name ? [name] : []), value];
-  });
 }
 
 /** What the package names as its program. */

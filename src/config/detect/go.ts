@@ -1,8 +1,11 @@
 import { posix } from "node:path";
 import { parseArgsStringToArgv } from "string-argv";
-import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram, unscoped, WINDOWS } from "./detected.ts";
+import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram, shortName, WINDOWS } from "./detected.ts";
 
 const ARTEFACT = `${OUTPUT_FOLDER}/server${WINDOWS ? ".exe" : ""}`;
+
+/** As Cobra and urfave/cli declare one. */
+const STDIO_SUBCOMMAND = /(\bUse:|\bcli\.Command\{[\s{]*Name:)\s*"stdio[" ]/;
 
 const isProgram = (text: string) =>
   /^package main\b/m.test(text) && /^func main\(/m.test(text) && !/^\/\/go:build ignore\b/m.test(text);
@@ -25,12 +28,14 @@ export const go: Ecosystem = {
     if (!main) throw new NotRunnable(folder, "no Go package has a main function", "Add one");
     if (!folder.nearest(["go.mod"])) throw new NotRunnable(folder, "it has no go.mod", "Run `go mod init`");
     const target = main === "." ? main : `./${main}`;
+    // A program that has a subcommand for stdio mostly prints its usage without it.
+    const hasSubcommand = sources.some(({ file, text }) => posix.dirname(file) === main && STDIO_SUBCOMMAND.test(text));
     const module = /^module\s+"?([^\s"]+)/m.exec(folder.text("go.mod"))?.[1];
     return {
-      name: unscoped(module?.replace(/\/v\d+$/, "")),
+      name: shortName(module?.replace(/\/v\d+$/, "")),
       language: "golang",
       build: ["go", "build", "-o", ARTEFACT, target],
-      run: [`./${ARTEFACT}`],
+      run: [`./${ARTEFACT}`, ...(hasSubcommand ? ["stdio"] : [])],
       watch: sources.flatMap(({ file, text }) => embedded(file, text)),
       ignore: [OUTPUT_FOLDER],
       summary: `a Go module with its main package in ${main === "." ? "the top folder" : main}`,

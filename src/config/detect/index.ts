@@ -47,11 +47,14 @@ export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: La
   );
 }
 
+export const speaksOnlyHttp = (folder: Folder, { startsIn, language }: Detected): boolean =>
+  servesOnlyHttp(folder, startsIn ?? sourceFiles(folder, language));
+
 /** As `detectProject`, for a server that is to be run as detected. It must speak stdio. */
 export function detectServer(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
   const detected = detectProject(dir, env, language);
   const folder = new Folder(dir, env);
-  if (!servesOnlyHttp(folder, detected.startsIn ?? sourceFiles(folder, detected.language))) return detected;
+  if (!speaksOnlyHttp(folder, detected)) return detected;
   throw new Failure(`The server in ${folder.dir} speaks only HTTP, and \`reloaderoo dev\` needs stdio.`, {
     remedy:
       "Give it a stdio transport, or start it yourself and use `reloaderoo inspect --url`. " +

@@ -1,8 +1,8 @@
 import { DENO_FILES, detectDeno } from "./deno.ts";
-import { type Ecosystem, NotRunnable, unscoped } from "./detected.ts";
+import { type Ecosystem, NotRunnable, shortName } from "./detected.ts";
 import { declaredEntries, usualEntries } from "./entries.ts";
 import { nodePlan } from "./node-plan.ts";
-import { PackageJson, sourceOf } from "./package-json.ts";
+import { isWorkspaceRoot, PackageJson, sourceOf } from "./package-json.ts";
 
 export const javascript: Ecosystem = {
   languages: ["typescript", "javascript"],
@@ -10,7 +10,7 @@ export const javascript: Ecosystem = {
   hasScript: (folder) => usualEntries(folder).length > 0,
   detect(folder, asked) {
     const manifest = folder.json("package.json", PackageJson);
-    const name = unscoped(manifest.name);
+    const name = shortName(manifest.name);
     const declared = declaredEntries(folder, manifest);
     if (folder.first([...DENO_FILES, "deno.lock"]) || declared[0]?.runtime === "deno") {
       const deno = detectDeno(folder, declared);
@@ -31,6 +31,13 @@ export const javascript: Ecosystem = {
         ignore,
         summary: `a ${typed ? "TypeScript" : "JavaScript"} project that starts at ${file}, ${how}`,
       };
+    }
+    if (isWorkspaceRoot(folder, manifest)) {
+      throw new NotRunnable(
+        folder,
+        "it is a workspace's root",
+        "Use the folder of a server that `reloaderoo init` lists",
+      );
     }
     throw new NotRunnable(folder, "no entry point was found", 'Add "bin" or a "start" script to package.json');
   },

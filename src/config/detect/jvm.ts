@@ -41,9 +41,10 @@ function buildScript(folder: Folder, file: string): string {
 /** `gradlew run` would print its progress on stdout, so the server is packaged and then started on its own. */
 function gradle(folder: Folder): Plan {
   const scripts = new Map(folder.files(GRADLE_FILE, 2).map((file) => [posix.dirname(file), buildScript(folder, file)]));
-  const runnable = [...scripts].filter(
-    ([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["']/.test(text),
-  );
+  // A folder with settings of its own is another build, whose tasks this one does not know.
+  const runnable = [...scripts]
+    .filter(([dir]) => dir === "." || !folder.first([`${dir}/settings.gradle`, `${dir}/settings.gradle.kts`]))
+    .filter(([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["']/.test(text));
   const dir = pickProgram(
     folder,
     runnable.map(([name]) => name),

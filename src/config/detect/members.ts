@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { attempt } from "../../base/attempt.ts";
 import type { Language } from "../languages.ts";
 import { Folder } from "./folder.ts";
-import { type Detected, detectProject } from "./index.ts";
+import { type Detected, detectProject, speaksOnlyHttp } from "./index.ts";
 import { servesMcp, sourceFiles } from "./transports.ts";
 
 const MANIFEST =
@@ -13,6 +13,7 @@ export interface Member {
   /** Relative to the root. */
   path: string;
   detected: Detected;
+  onlyHttp: boolean;
 }
 
 /** A .NET project is found in subfolders even with no solution at the top, where it may be one server of many. */
@@ -25,7 +26,7 @@ export function serversBelow(root: string, env: NodeJS.ProcessEnv, language?: La
   paths.delete(".");
   const runnable = [...paths].flatMap((path) => {
     const detected = attempt(() => detectProject(join(root, path), env, language));
-    return detected ? [{ path, detected }] : [];
+    return detected ? [{ path, detected, onlyHttp: speaksOnlyHttp(new Folder(join(root, path), env), detected) }] : [];
   });
   const servers = runnable.filter(({ path, detected }) => {
     const folder = new Folder(join(root, path), env);

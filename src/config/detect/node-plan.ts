@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { type Detected, NotRunnable } from "./detected.ts";
 import type { Folder } from "./folder.ts";
-import { PackageJson, sourceOf, TYPESCRIPT_FILE } from "./package-json.ts";
+import { isWorkspaceRoot, PackageJson, sourceOf, TYPESCRIPT_FILE } from "./package-json.ts";
 import type { Entry } from "./script.ts";
 import { emitOf } from "./tsconfig.ts";
 
@@ -91,7 +91,7 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
   if (build) {
     if (!TYPESCRIPT_FILE.test(entry.file)) {
       // `npm init` leaves "main": "index.js" behind, which neither a workspace's build writes nor one with an output folder.
-      const writesElsewhere = outDir || manifest.workspaces || folder.has("pnpm-workspace.yaml");
+      const writesElsewhere = outDir || isWorkspaceRoot(folder, manifest);
       const isLeftOver = writesElsewhere && !entry.file.includes("/") && !folder.has(entry.file);
       return isLeftOver ? undefined : built(build);
     }

@@ -17,6 +17,10 @@ export const PackageJson = v.object({
 });
 export type PackageJson = v.InferOutput<typeof PackageJson>;
 
+/** pnpm keeps a lone package's settings in the same file. */
+export const isWorkspaceRoot = (folder: Folder, { workspaces }: PackageJson): boolean =>
+  Boolean(workspaces) || /^packages:/m.test(folder.text("pnpm-workspace.yaml"));
+
 export const TYPESCRIPT_FILE = /\.[cm]?tsx?$/;
 
 /** The TypeScript file that `file` is, or is compiled from. */

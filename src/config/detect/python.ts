@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import * as v from "valibot";
 import { type Detected, type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
 import { type Folder, lenient } from "./folder.ts";
+import { publishedArguments } from "./server-json.ts";
 
 const scripts = lenient(v.record(v.string(), v.string()));
 const PyProject = v.object({
@@ -15,6 +16,7 @@ const PyProject = v.object({
   ),
 });
 type PyProject = v.InferOutput<typeof PyProject>;
+const FastMcpJson = v.object({ source: lenient(v.object({ path: v.string() })) });
 
 const USUAL_FILES = ["server.py", "main.py", "app.py", "src/server.py", "src/main.py"];
 const VENVS = [".venv", "venv", "env"].map((name) => `${name}/${WINDOWS ? "Scripts/python.exe" : "bin/python"}`);
@@ -59,24 +61,31 @@ function argumentsFor(folder: Folder, file: string): string[] {
 const greets = (folder: Folder, file: string) => /print\("Hello from /.test(folder.text(file));
 
 function serverFile(folder: Folder): string | undefined {
+  const named = folder.json("fastmcp.json", FastMcpJson).source?.path;
+  if (named && folder.has(named)) return posix.normalize(named);
   const usual = USUAL_FILES.filter((file) => folder.has(file));
   // A folder with a manifest of its own is another project.
   const inPackages = [".", "src"]
     .flatMap((root) => folder.files(/^(__main__|server)\.py$/, 1, root))
     .filter((file) => usual.includes(file) || !folder.has(posix.join(file, "../pyproject.toml")));
   const loose = folder.files(/^(?!test_|setup\.|conftest\.).*\.py$/);
-  const isServer = (file: string) =>
-    file.endsWith("/__main__.py") || /^\s*(from|import) (fast)?mcp\b/m.test(folder.text(file));
+  const importsMcp = (file: string) => /^\s*(from|import) (fast)?mcp\b/m.test(folder.text(file));
+  const inPackage = () => {
+    const dir = pickProgram(folder, [...new Set(inPackages.filter(importsMcp).map(posix.dirname))]);
+    return dir && folder.first([`${dir}/__main__.py`, `${dir}/server.py`]);
+  };
   return (
-    [...usual, ...inPackages].find(isServer) ??
-    pickProgram(folder, loose.filter(isServer)) ??
+    usual.find(importsMcp) ??
+    inPackage() ??
+    inPackages.find((file) => file.endsWith("/__main__.py")) ??
+    pickProgram(folder, loose.filter(importsMcp)) ??
     usual.find((file) => !greets(folder, file))
   );
 }
 
 export const python: Ecosystem = {
   languages: ["python"],
-  hasManifest: (folder) => Boolean(folder.first(["pyproject.toml", "requirements.txt", "setup.py"])),
+  hasManifest: (folder) => Boolean(folder.first(["pyproject.toml", "requirements.txt", "setup.py", "fastmcp.json"])),
   hasScript: (folder) => folder.files(/\.py$/, 1).length > 0,
   detect(folder) {
     const manifest = folder.toml("pyproject.toml", PyProject);
@@ -102,7 +111,7 @@ export const python: Ecosystem = {
       const top = `src/${module.split(".")[0]}`;
       const root = folder.first([top, `${top}.py`]) ? "src" : ".";
       const run = installed ? ["uv", "run", program] : [...python, ...calling(root, module, callable)];
-      return found(`${module}:${callable}`, run, sync);
+      return found(`${module}:${callable}`, [...run, ...publishedArguments(folder, manifest.project?.name)], sync);
     }
 
     const file = serverFile(folder);

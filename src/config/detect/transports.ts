@@ -22,10 +22,13 @@ const SERVES_HTTP = anyOf(
   /\.run(_async)?\([^)]*["'](http|sse|streamable-http)["']|\b(streamable_http|http|sse)_app\(/,
   /StreamableHTTPSessionManager|SseServerTransport|New(StreamableHTTP|SSE)(Server|Handler)/,
   /StreamableHttpService|SseServer::|WithHttpTransport|(Sse|Streamable)ServerTransportProvider/,
+  /kotlin\.sdk\.server\.mcp(\w*StreamableHttp)?\b/,
 );
 /** Generous, since a miss refuses a server that works. A bare `run()` or `start()` means stdio, and `stdio:` is spawn's option. */
-const MAY_SERVE_STDIO =
-  /stdio(?!:\s*["'[])|stdin|\.start\(\)|\.run(_async)?\(\s*(\)|show_banner|(transport\s*=\s*)?[\w.]*transport\s*[,)]|transport\s*=\s*\w)/i;
+const MAY_SERVE_STDIO = anyOf(
+  /stdio(?!:\s*["'[])|Std[iI][oO]|STDIO|[sS]td[iI]n|STDIN|\.start\(\)/,
+  /\.run(_async)?\(\s*(\)|show_banner|[\w.]*([tT]ransport|TRANSPORT)\s*[,)]|transport\s*=\s*\w)/,
+);
 const SERVES_STDIO = anyOf(
   /StdioServerTransport|[sS]erveStdio|stdio_server|\b(FastMCP|MCPServer)\(|mcp\.StdioTransport/,
   /\bServerHandler\b|serverInfo\W{0,2}:/,
