@@ -26,7 +26,7 @@ const PROJECT_FILES = [".mcp.json", "opencode.json", "opencode.jsonc"];
 
 /** Editors create their settings file empty. */
 export const parseClientFile = (text: string, path: string): unknown =>
-  path.endsWith(".toml") ? parseToml(text, path) : (parseJsonc(text, path, true) ?? {});
+  /\.toml$/i.test(path) ? parseToml(text, path) : (parseJsonc(text, path, true) ?? {});
 
 /** Tells a server from a list of servers, one of which may be called "command". */
 const isEntry = (value: unknown) => ["command", "url", "type"].some((key) => typeof asObject(value)[key] === "string");
