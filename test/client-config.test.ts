@@ -105,7 +105,7 @@ const { command, args, env } = one;
 
 test.each([
   [".codex/config.toml", stringify({ model: "x", mcp_servers: { one } }), ARGS],
-  ["CONFIG.TOML", stringify({ mcp_servers: { one } }), ARGS],
+  [".codex/CONFIG.TOML", stringify({ mcp_servers: { one } }), ARGS],
   [".zed/settings.json", { context_servers: { one } }, ARGS],
   [".zed/settings.json", { context_servers: { one: { command: { path: command, args, env } } } }, ARGS],
   [
