@@ -32,6 +32,8 @@ export interface Client {
 
 /** The limit that an entry asks for where the client lets it, because the first start includes a build. */
 const START_SECONDS = 120;
+/** The SDK's limit on a request, which some clients leave on `initialize` whatever their own settings say. */
+const SDK_REQUEST_SECONDS = 60;
 
 /** An app installed from an MSIX package reads a private copy of %APPDATA%. */
 function packagedFolders(localAppData: string): string[] {
@@ -113,7 +115,7 @@ const table = {
     key: "mcp",
     variables: "opencode",
     ownPaths: /[\\/]opencode\.jsonc?$/,
-    waitsSeconds: START_SECONDS,
+    waitsSeconds: SDK_REQUEST_SECONDS,
     settings: { type: "local", timeout: START_SECONDS * 1000 },
     commandList: true,
   },
@@ -123,7 +125,7 @@ const table = {
     key: "mcpServers",
     variables: "shell",
     ownPaths: /[\\/](\.qwen[\\/]|qwen-extension\.json$)/,
-    waitsSeconds: START_SECONDS,
+    waitsSeconds: SDK_REQUEST_SECONDS,
     settings: { discoveryTimeoutMs: START_SECONDS * 1000 },
   },
   vscode: {

@@ -37,6 +37,7 @@ test("with a written entry, the model waits out a slow first build and then foll
   where.execute([...where.initCommand, "--write"]);
   const agent = await startAgent(where);
   await expectConnected(agent, "greet");
+  expect(/"method":"(.*?)"/.exec(where.trace())[1]).toBe(client.stateless ? "server/discover" : "initialize");
   expect(await agent.call("greet", { name: "Ada" })).toContain("Hello, Ada");
 
   where.saveTools({ greet: ["Howdy", "name"] });
