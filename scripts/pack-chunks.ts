@@ -8,6 +8,7 @@ import { Script } from "node:vm";
 const IMPORT = /^import (?:(?:([\w$]+)(?:, )?)?(?:\{ (.*) \})? from )?'([^']+)';$/gm;
 const NAMESPACE_IMPORT = /^import \* as ([\w$]+) from '([^']+)';$/gm;
 const LAZY_IMPORT = /\bimport\('([^']+)'\)/g;
+const REEXPORT = /^export \{ (.*) \} from '([^']+)';$/gm;
 const EXPORT = /^export \{ (.*) \};$/m;
 
 const names = readdirSync("dist").filter((name) => name.endsWith(".js"));
@@ -36,7 +37,13 @@ function exported(list: string, source: string): string {
     if (variables.has(local)) throw new Error(`${local} is an exported variable, whose importers would get a copy.`);
     return `${name}: ${local}`;
   });
-  return `return { ${entries.join(", ")} };`;
+  const passedOn = [...source.matchAll(REEXPORT)].flatMap(([, others = "", specifier = ""]) =>
+    others.split(", ").map((entry) => {
+      const [theirs, name = theirs] = entry.split(" as ");
+      return `${name}: (await ${load(specifier)}).${theirs}`;
+    }),
+  );
+  return `return { ${[...entries, ...passedOn].join(", ")} };`;
 }
 
 function asFunction(name: string, source: string): string {
@@ -48,6 +55,7 @@ function asFunction(name: string, source: string): string {
     })
     .replace(NAMESPACE_IMPORT, (_, local: string, specifier: string) => `const ${local} = await ${load(specifier)};`)
     .replace(LAZY_IMPORT, (_, specifier: string) => load(specifier))
+    .replace(REEXPORT, "")
     .replace(EXPORT, (_, list: string) => exported(list, source));
   const text = `// ${name}\n(async ($load) => { "use strict";\n${body}\n});\n`;
   // Module syntax of any other form fails here.

@@ -205,7 +205,7 @@ describe("VS Code's inputs", () => {
     child.stdout.on("data", (text) => {
       screen += text;
     });
-    await expect.poll(() => screen).toContain("Your key: ");
+    await expect.poll(() => screen).toContain("Your key:");
     child.stdin.write("hunter2\r");
     expect(await exited, screen).toBe(0);
     if (flags) await run(["session", "stop", "asked"], where);

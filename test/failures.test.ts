@@ -66,7 +66,9 @@ test("after 8 s the handshake is answered alone, and the server is announced whe
 test("a held call fails at its deadline, and names the missing newline", async () => {
   const where = project('process.stdout.write("{"); setInterval(() => {}, 1000);');
   const client = await proxy(where, ["-t", "1000", "--drain-timeout", "0", "-d", "0"]);
-  expect(await client.text("version")).toMatch(/still not ready[\s\S]*no newline yet: \{[\s\S]*end each message with a newline/);
+  expect(await client.text("version")).toMatch(
+    /still not ready[\s\S]*no newline yet: \{[\s\S]*end each message with a newline/,
+  );
 });
 
 test.each(["exit", "ignore", "refuse"])(

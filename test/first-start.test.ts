@@ -50,7 +50,7 @@ test("a broken start lists the last good tools, and their calls give the reason"
 
 test.each([
   ["a damaged cache", "{"],
-  ["a cache of a later format", '{"format":2,"greeting":{"serverInfo":{"name":"future"}}}'],
+  ["a cache of a later format", '{"format":2,"description":{"serverInfo":{"name":"future"}}}'],
 ])("%s counts as none", async (_, content) => {
   const where = project(source({ prompts: ["p"] }), BUILD);
   await runOnce(where);
@@ -100,6 +100,32 @@ test("a slow server of the stateless era alone works at its first start, and in 
   where.release("again");
   expect(textOf(await second.callTool({ name: "version" }))).toBe("two");
   expect([...first.errors, ...second.errors]).toEqual([]);
+});
+
+test("a client that gives up on its probe during a slow build still reaches a server of the stateless era alone", async () => {
+  const where = project(modern({ legacy: "reject" }), BUILD);
+  const client = rawProxy(where, ["--build", `"${NODE}" build.mjs`]);
+  const probe = client.request("server/discover", { _meta: ENVELOPE });
+  const initialized = client.initialize();
+  expect((await probe).error.code).toBe(-32601);
+  where.release("go");
+  await initialized;
+  expect(await client.toolNames()).toContain("add");
+  expect(await client.text("version")).toBe("one");
+});
+
+test("a tool that the client first got in a later list also has its new schema in a failed call", async () => {
+  const where = project();
+  const client = await proxy(where);
+  const fail = (required) => ({ tools: [{ name: "fail", inputSchema: { type: "object", required } }] });
+  await client.toolNames();
+  where.edit(fail(["old"]));
+  await client.restart();
+  expect(await client.toolNames()).toContain("fail");
+  expect((await client.call("fail")).content).toHaveLength(1);
+  where.edit(fail(["new"]));
+  await client.restart();
+  expect((await client.call("fail")).content[1].text).toContain('"required":["new"]');
 });
 
 test.each([

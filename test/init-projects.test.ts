@@ -334,8 +334,8 @@ describe("at the root of a monorepo", () => {
     child.stdout.on("data", (text) => {
       screen += text;
     });
-    await expect.poll(() => screen).toMatch(/1\. packages\/mcp.*2\. tools\/the clock.*Which one/s);
-    child.stdin.write("3\r2\r");
+    await expect.poll(() => screen).toMatch(/Which one.*packages\/mcp.*tools\/the clock/s);
+    child.stdin.write("\x1b[B\r");
     await expect.poll(() => screen).toContain("[Y/n]");
     child.stdin.write("\r");
     expect([await exited, existsSync(where.path("tools/the clock/reloaderoo.toml"))]).toEqual([0, true]);

@@ -3,6 +3,17 @@ import { COMMAND, run, start, textOf } from "./support/command.ts";
 import { BROKEN, expectGone, modern, project, referenceServer, SERVER, source, waitFor } from "./support/project.ts";
 import { CLIENTS } from "./support/sdk-client.ts";
 
+/** Reads nothing until the client has tried the second era too, unless this is its second start. */
+const UNTIL_BOTH_OPENINGS = `const { existsSync, writeFileSync } = await import("node:fs");
+const { once } = await import("node:events");
+let input = "";
+while (!existsSync("started") && !input.includes("server/discover")) {
+  await once(process.stdin, "readable");
+  input += process.stdin.read() ?? "";
+}
+writeFileSync("started", "");
+process.stdin.unshift(input);`;
+
 const inspect = (args, where, command = SERVER) => run(["inspect", ...args, "--", ...command], where);
 
 test("the eight subcommands work on server-everything", async () => {
@@ -33,12 +44,7 @@ test.each([
   ["a stateless-only server", modern({ legacy: "reject" }), [], "2026-07-28"],
   ["one that exits on initialize", source({ era: "stateless", on: { initialize: "exit" } }), [], "2026-07-28"],
   ["one that ignores initialize", source({ era: "stateless", on: { initialize: "ignore" } }), [], "2026-07-28"],
-  [
-    "a slow old one that exits on a probe",
-    source({ strict: true }, { before: "await new Promise((r) => setTimeout(r, 1300));" }),
-    [],
-    "2025-11-25",
-  ],
+  ["a slow old one that exits on a probe", source({ strict: true }, { before: UNTIL_BOTH_OPENINGS }), [], "2025-11-25"],
 ])("the era of %s is found", async (_, server, flags, protocolVersion) => {
   const where = project(server);
   expect((await inspect(["server-info", ...flags], where)).json).toMatchObject({

@@ -97,11 +97,9 @@ describe.runIf(CAN_CAP_MEMORY)("under a cap on memory", LONG, () => {
   test("past 10,000 held requests each further one fails at once, and the held ones are served", async () => {
     const where = project();
     const client = await holding(where);
-    // A long flood of refusals grows the heap by up to this much, depending on when it is collected.
-    const garbageMB = SOAK ? 75 : 0;
-    const expectUnderCap = cap(client, OVERHEAD_MB + garbageMB);
+    const expectUnderCap = cap(client, OVERHEAD_MB);
     const held = Array.from({ length: 10_000 }, () => client.text("count"));
-    for (let batch = 0; batch < (SOAK ? 100 : 1); batch++) {
+    for (let batch = 0; batch < 100; batch++) {
       const refused = new Set(await Promise.all(Array.from({ length: 1000 }, () => client.text("count"))));
       expect([...refused]).toEqual([expect.stringMatching(/limit is 10000 requests[\s\S]*did not reach the server/)]);
     }

@@ -2,8 +2,8 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { upgradeMavenCommands } from "../src/config/detect/jvm.ts";
-import { linkedPackages } from "../src/config/links/index.ts";
+import { upgradeMavenCommands } from "../src/init/detect/jvm.ts";
+import { linkedPackages } from "../src/init/links/index.ts";
 import { project } from "./support/project.ts";
 
 /** Files (an object is saved as JSON) and symbolic links. `find` gives paths from the top of them. */

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { HEALTHY_SPELL_MS } from "../src/supervisor/retries.ts";
+import { HEALTHY_UPTIME_MS } from "../src/supervisor/retries.ts";
 import { World } from "./support/simulation.ts";
 
 const SCHEDULES_PER_ERA = process.env.SOAK ? 50_000 : 1500;
@@ -167,10 +167,44 @@ test("the count of automatic restarts starts anew after a healthy spell", async 
     await world.wait(1500);
     return world.server !== undefined;
   };
-  expect([await survivesAfter(0), await survivesAfter(HEALTHY_SPELL_MS), await survivesAfter(0)]).toEqual([
+  expect([await survivesAfter(0), await survivesAfter(HEALTHY_UPTIME_MS), await survivesAfter(0)]).toEqual([
     true,
     true,
     false,
   ]);
+  await finish(world);
+});
+
+test("the events tell a call's client, server and times, with the reload between two calls", async () => {
+  const world = new World({ stateless: false, code: GOOD });
+  await world.connect();
+  const seen = [];
+  const unsubscribe = world.events.subscribe({
+    request: ({ client, call, at }) => seen.push([client, call.id, at]),
+    requestEnd: ({ client, call, generation, response, at }) => {
+      const [, , startedAt] = seen.find((each) => each[1] === call.id);
+      seen.push(
+        `${client}: server ${generation} answered ${response.get("result", "version")} in ${at - startedAt} ms`,
+      );
+    },
+    phase: ({ phase }) => seen.push(phase),
+    log: ({ stream, text }) => text.startsWith("Server ready") && seen.push(`${stream} log`),
+    notification: ({ generation, notification }) => seen.push(`server ${generation}: ${notification.method}`),
+  });
+  world.call("slow", 30);
+  await world.wait(100);
+  world.save(GOOD, 0);
+  await world.wait(1000);
+  world.call("slow", 20);
+  world.server.write('{"jsonrpc":"2.0","method":"notifications/message"}\n');
+  await world.wait(100);
+  expect(seen.filter((each) => typeof each === "string")).toEqual([
+    "editor 1: server 1 answered 0 in 30 ms",
+    ...["waiting", "building", "draining", "stopping", "starting", "system log", "ready"],
+    "server 2: notifications/message",
+    "editor 1: server 2 answered 1 in 20 ms",
+  ]);
+  unsubscribe();
+  expect(world.events.emit).toEqual({});
   await finish(world);
 });

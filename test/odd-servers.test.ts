@@ -42,7 +42,7 @@ test("a deeply nested tool list with a 1.0 in it", async () => {
   expect(await client.toolNames()).toContain("t");
 });
 const logsInput = bare(`fs.writeSync(1, "received: " + line + "\\n");
-    if (method === "tools/call") setTimeout(() => answer(text("done")), 200);`);
+    if (method === "tools/call") answer(text("done"));`);
 
 test("a server that prints what it receives to stdout: proxy", async () => {
   const client = await proxy(project(logsInput));

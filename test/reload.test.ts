@@ -196,8 +196,7 @@ describe.each([
   test("the old server frees its port before the new one starts", async () => {
     const port = await freePort();
     const before = `import { createServer } from "node:net";
-    await new Promise((resolve) => createServer().listen(${port}, "127.0.0.1", resolve));
-    process.on("SIGTERM", () => setTimeout(() => process.exit(), 300));`;
+    await new Promise((resolve) => createServer().listen(${port}, "127.0.0.1", resolve));`;
     const client = await proxy(project(source({ ignoreTerm: true }, { before })));
     await client.restart();
     expect(await client.text("version")).toBe("one");

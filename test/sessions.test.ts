@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { sessionAddress } from "../src/sessions/address.ts";
 import { run, start, textOf } from "./support/command.ts";
-import { BROKEN, expectGone, isAlive, modern, NODE, project, SERVER, source } from "./support/project.ts";
+import { BROKEN, expectGone, isAlive, modern, NODE, project, SERVER, source, waitFor } from "./support/project.ts";
 import { proxy, rawProxy } from "./support/raw-client.ts";
 import { modernClient, viaProxy } from "./support/sdk-client.ts";
 import { bare } from "./support/servers.ts";
@@ -207,7 +207,10 @@ test("proxy --session takes a name over when its holder ends", async () => {
 test("a timed-out call's late answer does not go to the next command", async () => {
   const where = project(
     bare(
-      `if (method === "tools/call") setTimeout(() => answer(text("answer of " + params.name)), params.name === "open" ? 0 : 2000);`,
+      `if (method !== "tools/call") return;
+      if (params.name === "second") state();
+      state = () => answer(text("answer of " + params.name));
+      if (params.name !== "first") state();`,
     ),
   );
   const { inspect, text } = sessionsIn(where);
@@ -217,10 +220,12 @@ test("a timed-out call's late answer does not go to the next command", async () 
 });
 
 test("a terminal's call during a reload does not take the editor's roots away", async () => {
-  const server = `await new Promise((resolve) => setTimeout(resolve, 800));\n${bare(`
-      if (method === "notifications/initialized") write({ id: "roots", method: "roots/list" });
-      if (id === "roots") state = result.roots;
-      if (method === "tools/call") setTimeout(() => answer(text(JSON.stringify(state))), 200);`)}`;
+  const server = bare(`
+      if (id === "roots") state(text(JSON.stringify(result.roots)));
+      if (method === "tools/call") {
+        state = answer;
+        write({ id: "roots", method: "roots/list" });
+      }`);
   const where = project(server);
   const client = rawProxy(where, ["--session", "s", "--watch", "."]);
   const answered = new Set();
@@ -233,14 +238,8 @@ test("a terminal's call during a reload does not take the editor's roots away", 
   });
   await client.initialize({ capabilities: { roots: {} } });
   expect(await client.text("roots")).toContain("editor");
-  // Slower than the terminal's own two steps, as a server that asks after some set-up is.
-  where.edit(
-    server.replace(
-      'write({ id: "roots", method: "roots/list" })',
-      'setTimeout(() => write({ id: "roots", method: "roots/list" }), 50)',
-    ),
-  );
-  await sessionsIn(where).text("roots");
+  where.edit(`${server} // edited`);
+  expect(await sessionsIn(where).text("roots")).toContain("editor");
   expect(await client.text("roots")).toContain("editor");
 });
 
@@ -253,12 +252,14 @@ test("a terminal's commands do not repeat a request id", async () => {
   expect(new Set(where.calls("pid").map(({ id }) => id)).size).toBe(3);
 });
 
-test("a stateless-only server that takes over a second to start", async () => {
-  const where = project(
-    source({ era: "stateless" }, { before: "await new Promise((resolve) => setTimeout(resolve, 1600));" }),
-  );
-  const result = await sessionsIn(where).inspect(["call-tool", "version", "--", ...SERVER]);
-  expect(result.code, result.stderr).toBe(0);
+test("a stateless-only server that starts so slowly that a terminal sends both openings", async () => {
+  const where = project(source({ era: "stateless" }, { before: waitFor("go") }));
+  const silentEditor = rawProxy(where, ["--session", "s", "--debug"]);
+  await silentEditor.logged(/Session 's' is open/);
+  const version = sessionsIn(where).text("version");
+  await silentEditor.logged(/server\/discover/);
+  where.release("go");
+  expect(await version).toBe("one");
 });
 
 test("a stateless-only server that was broken at first can be mended", async () => {

@@ -25,6 +25,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      # The clients and the conformance suite run in network namespaces of their own.
+      - run: sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   systems:

@@ -1,5 +1,6 @@
 import { asArray, isObject, type JsonObject } from "../base/record.ts";
-import { type Greeting, LISTS, type ListName } from "../mcp/era.ts";
+import type { ServerDescription } from "../mcp/description.ts";
+import { LISTS, type ListName } from "../mcp/methods.ts";
 import { listAll, type Requester } from "../mcp/requests.ts";
 
 /** What a server offers, as data. */
@@ -14,9 +15,9 @@ export const identityOf = (list: ListName, item: JsonObject): string => String(i
 export const indexOf = (list: ListName, items: JsonObject[]): Map<string, JsonObject> =>
   new Map(items.map((item) => [identityOf(list, item), item]));
 
-/** Without a greeting nothing is known, so everything is worth asking for. */
-export const offers = (greeting: Greeting | undefined, list: ListName): boolean =>
-  !greeting || Boolean(greeting.capabilities[LISTS[list].kind]);
+/** Without a serverDescription nothing is known, so everything is worth asking for. */
+export const offers = (serverDescription: ServerDescription | undefined, list: ListName): boolean =>
+  !serverDescription || Boolean(serverDescription.capabilities[LISTS[list].kind]);
 
 export const fetchList = async (request: Requester, list: ListName): Promise<JsonObject[]> =>
   itemsOf(await listAll(request, list), list);

@@ -1,8 +1,8 @@
 import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
+import { fingerprint } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import { type Catalog, indexOf } from "./catalog.ts";
-import { fingerprint } from "./fingerprint.ts";
 import { diffSchemas } from "./schema-diff.ts";
 import type { SchemaKey } from "./schema-walk.ts";
 import { stableItem } from "./stable.ts";

@@ -1,5 +1,5 @@
 import { shorten } from "../base/text.ts";
-import { LISTS, type ListName } from "../mcp/era.ts";
+import { LISTS, type ListName } from "../mcp/methods.ts";
 
 /** An error breaks the protocol or most clients. A warning is about some clients, whose rules change. */
 const SEVERITIES = {

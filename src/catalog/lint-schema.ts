@@ -1,6 +1,8 @@
 /** What makes clients refuse a tool's schema. Validity under its draft takes a validator, which only `check` loads. */
+
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import type { Era } from "../mcp/era.ts";
+import { TRAITS } from "../mcp/era.ts";
 import { type Finding, finding, type Rule } from "./finding.ts";
 import { HEADER_MARK, invalidMarks } from "./header-marks.ts";
 import { show } from "./schema-limits.ts";
@@ -16,8 +18,8 @@ function* rootFlaws(root: JsonObject, key: SchemaKey, era: Era): Generator<Flaw>
   const path = `/${key}`;
   const combinators = COMBINATORS.filter((keyword) => keyword in root);
   const flatten = "Put every argument under properties, or move the combinator into one property.";
-  // The stateless era lets a tool return any JSON value.
-  if (root.type !== "object" && (key === "inputSchema" || era === "handshake")) {
+  const { needsObjectSchemas } = TRAITS[era];
+  if (root.type !== "object" && (key === "inputSchema" || needsObjectSchemas)) {
     const instead = [...combinators, "$ref"].find((keyword) => keyword in root);
     const has = root.type === undefined ? `${instead ? `${instead} and ` : ""}no type` : `type ${show([root.type])}`;
     const remedy = `Give the root "type": "object". ${combinators.length > 0 ? flatten : ""}`.trimEnd();
@@ -27,7 +29,7 @@ function* rootFlaws(root: JsonObject, key: SchemaKey, era: Era): Generator<Flaw>
       yield ["root-combinator", pointer(path, keyword), `Some clients drop a tool whose root has ${keyword}.`, flatten];
     }
   }
-  if (era === "stateless") return;
+  if (!needsObjectSchemas) return;
   for (const [name, property] of Object.entries(asObject(root.properties))) {
     if (typeof property !== "boolean") continue;
     const message = `The schema is ${property}, not an object, so 1.x SDK clients drop all of the server's tools.`;

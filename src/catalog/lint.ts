@@ -1,5 +1,6 @@
 import type { JsonObject } from "../base/record.ts";
-import { type Era, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import type { Era } from "../mcp/era.ts";
+import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import type { Catalog } from "./catalog.ts";
 import { type Finding, finding, isError, type Rule } from "./finding.ts";
 import { lintToolName, type Naming } from "./lint-names.ts";

@@ -1,7 +1,10 @@
 /** Flattens references, unions and intersections, so that two spellings of one schema compare alike. */
+
+import { attempt } from "../base/attempt.ts";
 import { asArray, isObject, type JsonObject } from "../base/record.ts";
-import { fingerprint, isNumeric } from "./fingerprint.ts";
+import { fingerprint, isNumeric } from "../jsonrpc/equality.ts";
 import type { Resolver } from "./schema-walk.ts";
+import { resolverFor } from "./schema-walk.ts";
 
 export const KINDS = ["string", "number", "boolean", "object", "array", "null"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -53,7 +56,21 @@ function kindOf(value: unknown): string {
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 
-export const typesOf = (schema: JsonObject): unknown[] => [schema.type ?? KINDS].flat();
+/** The types that a schema names, or `otherwise`. */
+export const typesOf = (schema: JsonObject, otherwise: readonly unknown[] = KINDS): unknown[] =>
+  [schema.type ?? otherwise].flat();
+
+/** The types that a schema names, or else that its other keywords suggest. None means any. */
+export function likelyTypesOf(schema: JsonObject): unknown[] {
+  const values = "const" in schema ? [schema.const] : asArray(schema.enum);
+  return typesOf(schema, schema.properties ? ["object"] : schema.items ? ["array"] : values.map(kindOf));
+}
+
+/** Every schema that takes part in some way of matching `schema`. Null comes last, where people write it. */
+export function partsOf(schema: unknown, root: JsonObject): JsonObject[] {
+  const parts = attempt(() => alternativesOf([schema], resolverFor(root)).flat()) ?? [schema].filter(isObject);
+  return [...new Set(parts)].sort((a, b) => Number(a.type === "null") - Number(b.type === "null"));
+}
 
 const allows = (schema: JsonObject, kind: Kind) =>
   typesOf(schema).some((type) => type === kind || (type === "integer" && kind === "number"));

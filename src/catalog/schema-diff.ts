@@ -1,5 +1,5 @@
 import { asArray } from "../base/record.ts";
-import { fingerprint } from "./fingerprint.ts";
+import { fingerprint } from "../jsonrpc/equality.ts";
 import { type Branch, branchesOf, KINDS, type Kind, namedUnder, TooIntricate, valuesOf } from "./schema-branches.ts";
 import { type Effect, isInteger, limitNotes, show } from "./schema-limits.ts";
 import { pairBranches, tagOf } from "./schema-pairs.ts";

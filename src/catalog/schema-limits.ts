@@ -1,7 +1,7 @@
 /** Compares what two branches demand of a value itself, leaving its members aside. */
 import { shorten } from "../base/text.ts";
+import { compareNumbers, fingerprint, isNumeric, type Numeric } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { compareNumbers, fingerprint, isNumeric, type Numeric } from "./fingerprint.ts";
 import { type Branch, type Kind, typesOf, valuesOf } from "./schema-branches.ts";
 
 /** What a difference does to the set of valid values. "shifts" may do both. */

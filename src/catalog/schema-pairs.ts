@@ -1,6 +1,6 @@
 import { asArray, asObject } from "../base/record.ts";
+import { fingerprint } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { fingerprint } from "./fingerprint.ts";
 import { type Branch, namedUnder } from "./schema-branches.ts";
 
 /** The properties that have one possible value, which tell the members of a tagged union apart. */

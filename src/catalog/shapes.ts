@@ -1,14 +1,14 @@
 /** The protocol's schema for listed items, as far as the official clients enforce it. */
+
 import * as v from "valibot";
-import { isObject } from "../base/record.ts";
+import { anyObject } from "../base/any-object.ts";
 import { shorten } from "../base/text.ts";
+import { isNumeric } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import type { ListName } from "../mcp/era.ts";
-import { isNumeric } from "./fingerprint.ts";
+import type { ListName } from "../mcp/methods.ts";
 import { pointer } from "./schema-walk.ts";
 
 // Valibot's own object schemas let arrays through.
-export const anyObject = v.custom<Record<string, unknown>>(isObject, "an object");
 export const object = (entries: v.ObjectEntries) => v.pipe(anyObject, v.looseObject(entries));
 export const array = (item: v.GenericSchema) => v.array(item, "an array");
 export const string = v.string("a string");

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../base/record.ts";
-import { canonical } from "./canonical.ts";
-import { compareNumbers, compareText, fingerprint, isNumeric } from "./fingerprint.ts";
+import { isObject } from "../base/record.ts";
+import { compareNumbers, compareText, fingerprint, isNumeric } from "../jsonrpc/equality.ts";
 import { SCHEMA_KEYS, schemasIn } from "./schema-walk.ts";
 
 /** Arrays that are sets. A server that builds them from a hash set orders them anew at each start. */
@@ -11,9 +11,16 @@ function compareValues(a: unknown, b: unknown): number {
   return Number(isNumeric(b)) - Number(isNumeric(a)) || compareText(fingerprint(a), fingerprint(b));
 }
 
+function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
+}
+
 /** A copy of a tool, prompt or resource with everything in order whose order means nothing. */
 export function stableItem(item: JsonObject): JsonObject {
-  const copy = canonical(item) as JsonObject;
+  const copy = withSortedKeys(item) as JsonObject;
   for (const [schema] of SCHEMA_KEYS.flatMap((key) => schemasIn(copy[key]))) {
     for (const keyword of UNORDERED) {
       const values = schema[keyword];

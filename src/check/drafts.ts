@@ -3,10 +3,10 @@ import type { ErrorObject, ValidateFunction } from "ajv";
 import { isObject, type JsonObject } from "../base/record.ts";
 import { ajvFor, DRAFTS, type Draft, draftOf } from "../catalog/dialects.ts";
 import { type Finding, finding } from "../catalog/finding.ts";
-import { fingerprint } from "../catalog/fingerprint.ts";
 import { labelOf } from "../catalog/lint.ts";
 import { show } from "../catalog/schema-limits.ts";
 import { SCHEMA_KEYS, type SchemaKey } from "../catalog/schema-walk.ts";
+import { fingerprint } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 
 const MAX_ERRORS_A_SCHEMA = 200;

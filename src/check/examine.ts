@@ -1,4 +1,5 @@
 /** Starts a server, reads its lists and ends it, noting how it behaves. */
+
 import { Failure } from "../base/failure.ts";
 import { plural, shorten } from "../base/text.ts";
 import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
@@ -9,9 +10,11 @@ import type { Target } from "../inspect/inspector.ts";
 import { repliesFrom } from "../inspect/replies.ts";
 import { METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
 import { McpClient, type Replies } from "../mcp/client.ts";
-import { type Era, type EraChoice, type Greeting, LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import type { ServerDescription } from "../mcp/description.ts";
+import type { Era, EraChoice } from "../mcp/era.ts";
+import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import { type Requester, RpcError } from "../mcp/requests.ts";
-import { greetingFindings, pageFindings } from "./results.ts";
+import { descriptionFindings, pageFindings } from "./results.ts";
 
 /** What we declare as a client: roots, sampling and elicitation, or nothing. */
 export const CAPABILITY_CHOICES = ["all", "none"] as const;
@@ -28,14 +31,14 @@ export interface ExamineOptions {
 export interface Examination {
   findings: Finding[];
   /** Missing if it did not start. */
-  server?: { era: Era; greeting: Greeting; startMs: number };
+  server?: { era: Era; serverDescription: ServerDescription; startMs: number };
   catalog: Catalog;
   /** Whether the catalogue holds all that the server offers. */
   complete: boolean;
 }
 
 /** As long as the official clients wait before they send a signal. */
-const PATIENT_GRACE = { ...SHUTDOWN_GRACE, stdinMs: 2000 };
+const LONG_GRACE = { ...SHUTDOWN_GRACE, stdinMs: 2000 };
 const MAX_NOISE_SHOWN = 5;
 
 export function failureFinding(rule: "start" | "listing", what: string, error: unknown, output = ""): Finding {
@@ -103,7 +106,7 @@ class Examiner {
     const result = await within(work, Math.max(0, this.deadline - performance.now()), signal);
     if (result !== TIMED_OUT) return result;
     const { client } = this;
-    const remedy = client.greeting
+    const remedy = client.serverDescription
       ? "Raise --timeout if it needs longer."
       : `${client.silenceHint()} Or raise --timeout.`;
     throw new Failure(`No answer within ${timeoutMs}ms.`, { remedy });
@@ -118,8 +121,8 @@ class Examiner {
       return false;
     }
     const startMs = Math.round(performance.now() - this.openedAt);
-    this.result.server = { era: client.era, greeting: client.greeting, startMs };
-    this.note(greetingFindings(client.era, client.rawGreeting));
+    this.result.server = { era: client.era, serverDescription: client.serverDescription, startMs };
+    this.note(descriptionFindings(client.era, client.rawGreeting));
     if (startMs > this.options.slowStartMs) {
       const message = `It took ${formatDuration(startMs)} to start. Codex waits about 1s for an optional server, and Cline 1.5s.`;
       this.note([finding("slow-start", {}, message, "Put off slow work until the first call, or raise --slow-start.")]);
@@ -130,7 +133,7 @@ class Examiner {
   private async readLists(): Promise<void> {
     const { client, result } = this;
     result.complete = true;
-    for (const list of LIST_NAMES.filter((each) => offers(client.greeting, each))) {
+    for (const list of LIST_NAMES.filter((each) => offers(client.serverDescription, each))) {
       try {
         result.catalog[list] = await this.inTime(this.read(list));
       } catch (error) {
@@ -166,9 +169,9 @@ class Examiner {
   private async end(): Promise<void> {
     const isJudged = this.result.complete && !this.options.signal.aborted;
     this.isEnding = true;
-    const left = await this.client.close(isJudged ? PATIENT_GRACE : SHUTDOWN_GRACE);
+    const left = await this.client.close(isJudged ? LONG_GRACE : SHUTDOWN_GRACE);
     if (isJudged && !left && !this.askedTooLate) {
-      const message = `It still ran ${formatDuration(PATIENT_GRACE.stdinMs)} after its stdin ended, so it can outlive its client.`;
+      const message = `It still ran ${formatDuration(LONG_GRACE.stdinMs)} after its stdin ended, so it can outlive its client.`;
       this.note([finding("ignores-stdin", {}, message, "Exit, and end any child processes, when stdin ends.")]);
     }
     const { lines, first } = this.noise;

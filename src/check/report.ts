@@ -2,7 +2,7 @@ import { plainText, plural } from "../base/text.ts";
 import { describeChange } from "../catalog/diff.ts";
 import { describeFinding, isError } from "../catalog/finding.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { LIST_NAMES, LISTS } from "../mcp/era.ts";
+import { LIST_NAMES, LISTS } from "../mcp/methods.ts";
 import type { Report, SnapshotOutcome } from "./check.ts";
 
 export function reportAsJson({ ok, server, catalog, findings, snapshot }: Report): string {
@@ -10,9 +10,9 @@ export function reportAsJson({ ok, server, catalog, findings, snapshot }: Report
     ok,
     server: server
       ? {
-          info: server.greeting.serverInfo ?? null,
+          info: server.serverDescription.serverInfo ?? null,
           era: server.era,
-          protocolVersion: server.greeting.protocolVersion,
+          protocolVersion: server.serverDescription.protocolVersion,
           startMs: server.startMs,
         }
       : null,
@@ -43,7 +43,7 @@ function verdict({ ok, server, catalog, findings, snapshot }: Report): string {
   const tally = `${ok ? "Passed" : "Failed"}: ${sums.join(", ")}.`;
   if (!server) return tally;
   const counts = LIST_NAMES.map((list) => plural(catalog[list].length, LISTS[list].noun));
-  return `${tally} Checked ${counts.join(", ")} on protocol ${server.greeting.protocolVersion}.`;
+  return `${tally} Checked ${counts.join(", ")} on protocol ${server.serverDescription.protocolVersion}.`;
 }
 
 export function reportAsText(report: Report): string {

@@ -1,27 +1,11 @@
-/** Holds a server's greeting and the envelopes of its lists to the protocol's schema for its era. */
+/** Holds a server's serverDescription and the envelopes of its lists to the protocol's schema for its era. */
+
 import * as v from "valibot";
+import { anyObject } from "../base/any-object.ts";
 import { type Finding, finding } from "../catalog/finding.ts";
-import {
-  anyObject,
-  array,
-  boolean,
-  mismatches,
-  named,
-  number,
-  object,
-  oneOf,
-  optional,
-  string,
-} from "../catalog/shapes.ts";
-import {
-  type Era,
-  HANDSHAKE_VERSIONS,
-  LATEST_HANDSHAKE_VERSION,
-  LISTS,
-  type ListName,
-  META,
-  STATELESS_VERSION,
-} from "../mcp/era.ts";
+import { array, boolean, mismatches, named, number, object, oneOf, optional, string } from "../catalog/shapes.ts";
+import { type Era, HANDSHAKE_VERSIONS, LATEST_HANDSHAKE_VERSION, META, STATELESS_VERSION } from "../mcp/era.ts";
+import { LISTS, type ListName } from "../mcp/methods.ts";
 
 const changeable = optional({ listChanged: boolean });
 const capabilities = object(
@@ -51,7 +35,7 @@ const knownVersion = v.custom(
   `a version that has a handshake, such as "${LATEST_HANDSHAKE_VERSION}"`,
 );
 
-const GREETINGS = {
+const DESCRIPTIONS = {
   handshake: { method: "initialize", members: { protocolVersion: knownVersion, serverInfo } },
   stateless: {
     method: "server/discover",
@@ -74,8 +58,8 @@ const resultFindings = (method: string, era: Era, members: v.ObjectEntries, resu
     ),
   );
 
-export function greetingFindings(era: Era, result: unknown): Finding[] {
-  const { method, members } = GREETINGS[era];
+export function descriptionFindings(era: Era, result: unknown): Finding[] {
+  const { method, members } = DESCRIPTIONS[era];
   return resultFindings(method, era, { ...members, capabilities, ...optional({ instructions: string }) }, result);
 }
 

@@ -3,11 +3,11 @@ import { dirname } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import { type Catalog, identityOf } from "../catalog/catalog.ts";
-import { compareText, isNumeric } from "../catalog/fingerprint.ts";
 import { stableItem } from "../catalog/stable.ts";
 import { readTextFile } from "../config/read-text.ts";
+import { compareText, isNumeric } from "../jsonrpc/equality.ts";
 import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
-import { LIST_NAMES, LISTS, type ListName } from "../mcp/era.ts";
+import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import { CAPABILITY_CHOICES, type Capabilities } from "./examine.ts";
 
 const VERSION_KEY = "reloaderooSnapshot";

@@ -63,12 +63,18 @@ export class LogRing {
     };
   }
 
-  /** The lines after `cursor`, then any that still wait for their newline. */
-  since(cursor: number): LogLine[] {
+  /** The whole lines after `cursor`. */
+  linesSince(cursor: number): LogLine[] {
     const found: LogLine[] = [];
     for (let index = Math.max(cursor, this.oldestCursor); index < this.cursor; index++) {
       found.push(this.lines[index % MAX_LOG_LINES] as LogLine);
     }
+    return found;
+  }
+
+  /** The same, then any that still wait for their newline. */
+  since(cursor: number): LogLine[] {
+    const found = this.linesSince(cursor);
     for (const { stream, bytes } of this.unfinished) {
       const place = { block: bytes, end: bytes.length };
       const line = Object.assign(new LogLine(), { cursor: this.cursor, timeMs: Date.now(), stream }, place);

@@ -1,9 +1,7 @@
 import type { CommandDef } from "citty";
 import type { Host } from "../base/host.ts";
 import type { Options, Values } from "../config/option.ts";
-import type { Session } from "../sessions/session.ts";
-
-export type { Host };
+import type { CommandRunner, Session } from "../sessions/session.ts";
 
 export interface Invocation<Table extends Options> {
   /** Flags over variables over defaults. */
@@ -18,8 +16,7 @@ export interface Invocation<Table extends Options> {
   host: Host;
   /** Set when the command runs inside a session's process, for a terminal. */
   session: Session | undefined;
-  /** Runs another command line in this process, for a terminal that visits its session. */
-  runInside(argv: string[], host: Host, session: Session): Promise<number>;
+  runCommand: CommandRunner;
 }
 
 export interface Positional {

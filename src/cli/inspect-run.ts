@@ -1,3 +1,4 @@
+import { inspectorFor } from "../app/inspector.ts";
 import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
 import {
@@ -7,35 +8,16 @@ import {
   sessionOptions,
 } from "../config/inspect-options.ts";
 import { flagName } from "../config/option.ts";
-import { buildLimitMs } from "../config/plan.ts";
 import { RefusedResult } from "../inspect/call-tool.ts";
-import { Inspector } from "../inspect/inspector.ts";
 import type { Operation } from "../inspect/operations.ts";
-import { repliesFrom } from "../inspect/replies.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { sessionTarget } from "../sessions/session.ts";
 import type { Invocation } from "./command.ts";
-import { resolveTarget } from "./inspect-target.ts";
 
 const EXIT_TOOL_ERROR = 5;
 
-type Reaching = typeof serverOptions & typeof replyOptions;
-export type OneShotInvocation = Invocation<Reaching & typeof sessionOptions & typeof outputOptions>;
-
-export async function inspectorFor(invocation: Invocation<Reaching>): Promise<Inspector> {
-  const { options, given, session, host } = invocation;
-  const echo = options.quiet ? undefined : (text: string) => void host.stderr.write(text);
-  const replies = repliesFrom(options, host.cwd, session !== undefined);
-  return new Inspector(session ? sessionTarget(session, echo) : await resolveTarget(invocation), {
-    era: options.era,
-    // A session's build is part of the wait for its server, where a one-shot's comes before.
-    timeoutMs: given.timeout ?? options.timeout + (session ? buildLimitMs(session.plan) : 0),
-    progressExtends: given.timeout === undefined,
-    logLevel: given.logLevel,
-    replies,
-    show: (line) => echo?.(`${line}\n`),
-  });
-}
+export type OneShotInvocation = Invocation<
+  typeof serverOptions & typeof replyOptions & typeof sessionOptions & typeof outputOptions
+>;
 
 function refuseSessionFlags({ given }: OneShotInvocation): void {
   const key = (Object.keys(sessionOptions) as (keyof typeof sessionOptions)[]).find((each) => given[each]);
@@ -46,12 +28,13 @@ function refuseSessionFlags({ given }: OneShotInvocation): void {
 export async function inspectOnce(invocation: OneShotInvocation, operation: () => Promise<Operation>): Promise<number> {
   const { options, session, host } = invocation;
   if (options.session) {
-    if (!session) return (await import("./inspect-session.ts")).runInSession(invocation, options.session);
-    await (await import("./same-server.ts")).requireSameServer(invocation, session);
+    const { runInSession, requireSameServer } = await import("../app/session-target.ts");
+    if (!session) return runInSession(invocation, options.session, invocation.argv);
+    await requireSameServer(invocation, session);
   } else refuseSessionFlags(invocation);
 
   const work = await operation();
-  const inspector = await inspectorFor(invocation);
+  const inspector = await inspectorFor(invocation, session);
   const print = async (result: JsonObject) => {
     const text = options.pretty ? (await import("../inspect/pretty.ts")).pretty(result) : stringifyExact(result, 2);
     host.stdout.write(`${text}\n`);

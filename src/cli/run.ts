@@ -1,7 +1,10 @@
+import { type CommandDef, runCommand } from "citty";
 import { Failure } from "../base/failure.ts";
+import type { Host } from "../base/host.ts";
+import { isTerminal } from "../base/terminal.ts";
 import { VERSION } from "../base/version.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Command, Host } from "./command.ts";
+import type { Command } from "./command.ts";
 import { root } from "./root.ts";
 
 const isHelpFlag = (word: string | undefined) => word === "--help" || word === "-h";
@@ -9,23 +12,33 @@ const isHelpFlag = (word: string | undefined) => word === "--help" || word === "
 interface Chosen {
   command: Command;
   path: string[];
+  /** The words after the command's name. */
   rest: string[];
 }
 
-async function choose(words: string[]): Promise<Chosen> {
-  const chosen: Chosen = { command: root, path: ["reloaderoo"], rest: words };
-  for (const word of words) {
-    const { subCommands = {} } = chosen.command;
-    if (!Object.hasOwn(subCommands, word)) break;
-    chosen.command = await (subCommands[word] as () => Promise<Command>)();
-    chosen.path.push(word);
-    chosen.rest = chosen.rest.slice(1);
-  }
-  return chosen;
+/**
+ * `command` for citty, which picks the subcommand and calls `act` with it. citty gets no word from the first flag on: it
+ * would take a server's `--help` for ours, and accept any flag.
+ */
+function toCitty(
+  command: Command,
+  path: string[],
+  words: string[],
+  act: (chosen: Chosen) => Promise<void>,
+): CommandDef {
+  const rest = words.slice(path.length - 1);
+  const [name = ""] = rest;
+  if (!command.subCommands || !Object.hasOwn(command.subCommands, name))
+    return { run: () => act({ command, path, rest }) };
+  const subCommands = Object.entries(command.subCommands).map(([each, load]) => [
+    each,
+    async () => toCitty(await load(), [...path, each], words, act),
+  ]);
+  return { subCommands: Object.fromEntries(subCommands) };
 }
 
 async function showHelp({ command, path }: Chosen, stream: Host["stdout"], { env }: Host): Promise<void> {
-  const colour = "isTTY" in stream && stream.isTTY === true && !env.NO_COLOR && env.TERM !== "dumb";
+  const colour = isTerminal(stream) && !env.NO_COLOR && env.TERM !== "dumb";
   stream.write(await (await import("./help.ts")).renderHelp(command, path, colour));
 }
 
@@ -76,7 +89,7 @@ async function execute(chosen: Chosen, argv: string[], host: Host, session: Sess
     argv,
     host,
     session,
-    runInside: run,
+    runCommand: run,
   });
 }
 
@@ -94,13 +107,19 @@ export async function run(argv: string[], host: Host, session?: Session): Promis
   try {
     if (!session && first === "inspect" && others.some((word) => word.startsWith("--session"))) {
       jsonErrors = true;
-      const code = await (await import("./session-shortcut.ts")).visitIfRunning(argv, host);
+      const code = await (await import("../sessions/shortcut.ts")).runIfSessionIsUp(argv, host);
       if (code !== undefined) return code;
     }
     const impliesProxy = first !== undefined && !isHelpFlag(first) && !Object.hasOwn(root.subCommands ?? {}, first);
-    const chosen = await choose(first === "help" ? [...others, "--help"] : impliesProxy ? ["proxy", ...argv] : argv);
-    jsonErrors = chosen.command.jsonErrors ?? false;
-    return await execute(chosen, argv, host, session);
+    const words = first === "help" ? [...others, "--help"] : impliesProxy ? ["proxy", ...argv] : argv;
+    let code = 0;
+    const commands = toCitty(root, ["reloaderoo"], words, async (chosen) => {
+      jsonErrors = chosen.command.jsonErrors ?? false;
+      code = await execute(chosen, argv, host, session);
+    });
+    const firstFlag = words.findIndex((word) => word.startsWith("-"));
+    await runCommand(commands, { rawArgs: firstFlag < 0 ? words : words.slice(0, firstFlag) });
+    return code;
   } catch (error) {
     if (host.signal.aborted) return 1;
     const report = error instanceof Failure ? error.report : ((error as Error).stack ?? String(error));

@@ -1,13 +1,12 @@
 import { join, relative } from "node:path";
-import { createInterface } from "node:readline";
 import { Failure } from "../base/failure.ts";
-import type { Host } from "../cli/command.ts";
-import { NotRunnable } from "../config/detect/detected.ts";
-import { type Detected, detectProject } from "../config/detect/index.ts";
-import { isOwnProgram, type Member, serversBelow } from "../config/detect/members.ts";
+import type { Host } from "../base/host.ts";
+import { isTerminal, prompt } from "../base/terminal.ts";
 import type { Language } from "../config/languages.ts";
 import { findProjectFile } from "../config/project-file.ts";
-import { onTerminal } from "./confirm.ts";
+import { NotRunnable } from "./detect/detected.ts";
+import { type Detected, detectProject } from "./detect/index.ts";
+import { isOwnProgram, type Member, serversBelow } from "./detect/members.ts";
 import { shellLine } from "./shell-line.ts";
 
 function detectedIn(dir: string, env: NodeJS.ProcessEnv, language: Language | undefined): Detected | undefined {
@@ -21,28 +20,6 @@ function detectedIn(dir: string, env: NodeJS.ProcessEnv, language: Language | un
 
 const label = ({ detected: { name, language }, onlyHttp }: Member) =>
   [name, language, onlyHttp && "only HTTP"].filter(Boolean).join(", ");
-
-async function ask(servers: Member[], { stdin, stderr, signal }: Host): Promise<Member> {
-  stderr.write(servers.map((server, at) => `  ${at + 1}. ${server.path} (${label(server)})\n`).join(""));
-  const answers = createInterface({
-    input: stdin,
-    output: stderr,
-    prompt: `Which one? [1-${servers.length}] `,
-    signal,
-  });
-  try {
-    answers.prompt();
-    for await (const answer of answers) {
-      const chosen = servers[Number(answer) - 1];
-      if (chosen) return chosen;
-      answers.prompt();
-    }
-    stderr.write("\n");
-    throw new Failure("No server was chosen, and nothing was written.");
-  } finally {
-    answers.close();
-  }
-}
 
 /** The folder to set up: `dir`, or at the root of a monorepo the folder of one of its servers. */
 export async function chooseServer(
@@ -61,9 +38,11 @@ export async function chooseServer(
     return join(dir, only.path);
   }
   const finding = `${dir} holds ${servers.length} servers.`;
-  if (!yes && onTerminal(host)) {
-    host.stderr.write(`${finding}\n`);
-    return join(dir, (await ask(servers, host)).path);
+  if (!yes && isTerminal(host.stdin)) {
+    const options = servers.map((server) => ({ value: server.path, label: `${server.path} (${label(server)})` }));
+    const path = await prompt(`${finding} Which one?`, { type: "select", options }, host);
+    if (typeof path !== "string") throw new Failure("No server was chosen, and nothing was written.");
+    return join(dir, path);
   }
   const commandFor = ({ path }: Member) => shellLine(["reloaderoo", "init", relative(".", join(dir, path)) || "."]);
   const lines = servers.map((server) => `  ${commandFor(server)}  # ${label(server)}`);

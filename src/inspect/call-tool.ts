@@ -1,4 +1,5 @@
 /** Calls a tool as its definition asks: with typed arguments, as a task, and held to its output schema. */
+
 import { Failure } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
@@ -6,11 +7,12 @@ import { TIMED_OUT, within } from "../base/time.ts";
 import { itemsOf } from "../catalog/catalog.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
 import { pagesOf, RpcError } from "../mcp/requests.ts";
+import { callMaybeAsTask, takesTasks } from "../mcp/tasks.ts";
 import { exclusionOf, type Inspected, type Operation } from "./operations.ts";
 import type { Pair } from "./pairs.ts";
 
 /** How long a finished call waits for the tool's definition. */
-const LISTING_PATIENCE_MS = 2000;
+const LISTING_TIMEOUT_MS = 2000;
 
 /** A result that the server gave and that clients would not accept. */
 export class RefusedResult extends Failure {
@@ -46,23 +48,13 @@ async function requireValidOutput({ name, outputSchema }: JsonObject, result: Js
   if (found.length > 0) throw refused("breaks its outputSchema", found.join("\n"));
 }
 
-const takesTasks = ({ era, greeting }: Inspected) =>
-  era === "handshake" && Boolean(asObject(asObject(asObject(greeting.capabilities.tasks).requests).tools).call);
-
-async function send(server: Inspected, params: JsonObject, tool: JsonObject): Promise<JsonObject> {
-  const asTask = takesTasks(server) && asObject(tool.execution).taskSupport === "required";
-  const result = await server.request("tools/call", asTask ? { ...params, task: {} } : params);
-  const task = asTask ? result.task : result.resultType === "task" && result;
-  return isObject(task) ? (await import("./tasks.ts")).followTask(server, task) : result;
-}
-
 export const callTool =
   (name: string, args: JsonObject = {}, pairs: Pair[] = []): Operation =>
   async (server) => {
     const listed = lookUp(server, name);
     // A server that cannot list its tools may still run one.
     const found = listed.catch(() => undefined);
-    const definition = () => within(found, LISTING_PATIENCE_MS);
+    const definition = () => within(found, LISTING_TIMEOUT_MS);
 
     let typed = args;
     if (pairs.length > 0) {
@@ -75,7 +67,7 @@ export const callTool =
     const exclusion = await exclusionOf(server, known);
     if (exclusion) throw new Failure(exclusion);
 
-    const result = await send(server, { name, arguments: typed }, known).catch(async (error) => {
+    const result = await callMaybeAsTask(server, { name, arguments: typed }, known).catch(async (error) => {
       const refused = error instanceof RpcError && (error.code === INVALID_PARAMS || error.code === METHOD_NOT_FOUND);
       const remedy = refused && (await definition());
       throw typeof remedy === "string" ? error.withRemedy(remedy) : error;

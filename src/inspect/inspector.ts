@@ -5,7 +5,8 @@ import { unlessAborted, within } from "../base/time.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { McpClient, type Replies } from "../mcp/client.ts";
 import type { Connection } from "../mcp/connection.ts";
-import { type EraChoice, META, PROGRESS_TOKEN_PREFIX, RUNS_CODE } from "../mcp/era.ts";
+import { type EraChoice, META, TRAITS } from "../mcp/era.ts";
+import { PROGRESS_TOKEN_PREFIX, RUNS_CODE } from "../mcp/methods.ts";
 import type { Requester } from "../mcp/requests.ts";
 import type { Inspected, Operation } from "./operations.ts";
 
@@ -54,7 +55,7 @@ export class Inspector {
     const giveUp = () => limit.abort(signal.reason);
     signal.addEventListener("abort", giveUp);
     const timer = setTimeout(() => {
-      const remedy = client.greeting
+      const remedy = client.serverDescription
         ? "Raise --timeout if it needs longer."
         : `${client.silenceHint()} Or raise --timeout.`;
       limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy }));
@@ -66,7 +67,7 @@ export class Inspector {
     const request: Requester = (method, params) => {
       if (!RUNS_CODE.has(method)) return client.request(method, params, limit.signal);
       // A server sends no progress unless it is asked to, and in the stateless era no log messages either.
-      const logging = client.era === "stateless" && { [META.logLevel]: logLevel };
+      const logging = !TRAITS[client.era].hasSession && { [META.logLevel]: logLevel };
       return client.request(
         method,
         { ...params, _meta: { progressToken, ...logging, ...asObject(params?._meta) } },
@@ -76,8 +77,8 @@ export class Inspector {
     let lastRequest: (() => Promise<unknown>) | undefined;
     const inspected = (): Inspected => ({
       era: client.era,
-      greeting: client.greeting,
-      sendsHeaders: client.era === "stateless" && Boolean(this.target.isHttp),
+      serverDescription: client.serverDescription,
+      sendsHeaders: TRAITS[client.era].usesHeaders && Boolean(this.target.isHttp),
       request,
       answer: (questions) => client.answerAll(questions),
       signal: limit.signal,
@@ -136,10 +137,10 @@ export class Inspector {
 
   private async setUp(client: McpClient): Promise<void> {
     const { logLevel, replies } = this.options;
-    if (client.era !== "handshake") return;
+    if (!TRAITS[client.era].hasSession) return;
     // A session's server may remember the roots of an earlier command.
     if (replies.hasRoots && this.target.isShared) client.notify("notifications/roots/list_changed");
-    if (!logLevel || this.target.isShared || !client.greeting.capabilities.logging) return;
+    if (!logLevel || this.target.isShared || !client.serverDescription.capabilities.logging) return;
     await client.request("logging/setLevel", { level: logLevel }).catch(() => {});
   }
 

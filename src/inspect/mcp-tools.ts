@@ -1,8 +1,9 @@
 import * as v from "valibot";
+import { anyObject } from "../base/any-object.ts";
 import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { type Annotations, anyObject, defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
+import { type Annotations, defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
 import { callTool, RefusedResult } from "./call-tool.ts";
 import type { Inspector } from "./inspector.ts";
 import * as operations from "./operations.ts";

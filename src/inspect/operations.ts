@@ -1,34 +1,27 @@
 /** What the inspector can ask of a server, whatever carries the question and whoever puts it. */
+
 import type { JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
 import { itemsOf } from "../catalog/catalog.ts";
-import type { Era, Greeting, ListName } from "../mcp/era.ts";
-import { listAll, type Requester } from "../mcp/requests.ts";
+import { TRAITS } from "../mcp/era.ts";
+import type { ListName } from "../mcp/methods.ts";
+import { listAll } from "../mcp/requests.ts";
+import type { TaskClient } from "../mcp/tasks.ts";
 import type { Pair } from "./pairs.ts";
 
-export interface Inspected {
-  era: Era;
-  greeting: Greeting;
+/** The server that an operation runs on. */
+export interface Inspected extends TaskClient {
   /** Whether arguments marked `x-mcp-header` travel as headers. */
   sendsHeaders: boolean;
-  request: Requester;
-  /** The user's replies to a server's questions, under the questions' keys. */
-  answer(questions: JsonObject): JsonObject;
-  /** Aborts at the time limit, or when the user gives up. */
-  signal: AbortSignal;
   /** Shows a line beside the result. */
   show(line: string): void;
-  /** Shows a line that counts as progress for the time limit. */
-  progress(line: string): void;
   /** Lifts the time limit, so that a result in hand is not lost to it. */
   stopClock(): void;
-  /** Names a last request to send if the operation fails or is given up. */
-  onFailure(method: string, params: JsonObject): void;
 }
 
 export type Operation = (server: Inspected) => Promise<JsonObject>;
 
-export const serverInfo: Operation = async ({ greeting }) => ({ ...greeting });
+export const serverInfo: Operation = async ({ serverDescription }) => ({ ...serverDescription });
 
 /** Why the protocol forbids this client to list or call `tool`, if it does. */
 export async function exclusionOf({ sendsHeaders }: Inspected, tool: JsonObject): Promise<string | undefined> {
@@ -73,4 +66,4 @@ export function complete(ref: string, { key, value }: Pair, known: Record<string
 
 /** The stateless era has no ping. */
 export const ping: Operation = async ({ era, request }) =>
-  era === "handshake" ? request("ping") : request("server/discover").then(() => ({}));
+  TRAITS[era].hasSession ? request("ping") : request("server/discover").then(() => ({}));

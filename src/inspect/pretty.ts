@@ -1,8 +1,8 @@
 /** Results as text for people. */
 import { asArray, asObject, type JsonObject } from "../base/record.ts";
 import { formatBytes, plainText } from "../base/text.ts";
+import { likelyTypesOf, partsOf } from "../catalog/schema-branches.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { branchesOf, typesOf } from "./schema-types.ts";
 
 const indent = (text: unknown) =>
   text
@@ -12,12 +12,12 @@ const indent = (text: unknown) =>
     : "";
 
 function typeName(schema: unknown, root: JsonObject, depth = 0): string {
-  const names = branchesOf(schema, root).flatMap((branch) => {
-    const words = "const" in branch ? [branch.const] : asArray(branch.enum);
+  const names = partsOf(schema, root).flatMap((part) => {
+    const words = "const" in part ? [part.const] : asArray(part.enum);
     if (words.length > 0) return words.map((word) => stringifyExact(word));
-    return typesOf(branch).map((type) => {
+    return likelyTypesOf(part).map((type) => {
       if (type !== "array" || depth > 2) return String(type);
-      const item = typeName(branch.items, root, depth + 1);
+      const item = typeName(part.items, root, depth + 1);
       return item.includes(" | ") ? `(${item})[]` : `${item}[]`;
     });
   });

@@ -2,9 +2,9 @@
 import { Failure, messageOf } from "../base/failure.ts";
 import { didYouMean } from "../base/nearest.ts";
 import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
+import { likelyTypesOf, partsOf } from "../catalog/schema-branches.ts";
 import { parseExact } from "../jsonrpc/exact.ts";
 import type { Pair } from "./pairs.ts";
-import { branchesOf, typesOf } from "./schema-types.ts";
 
 const NOT_JSON = Symbol("not JSON");
 
@@ -27,27 +27,29 @@ function asScalar(text: string, types: Set<unknown>): unknown {
   return types.has("null") && text === "null" ? null : NOT_JSON;
 }
 
-function convert(text: string, branches: JsonObject[], root: JsonObject, name: string): unknown {
-  const types = new Set(branches.flatMap(typesOf));
+function convert(text: string, parts: JsonObject[], root: JsonObject, name: string): unknown {
+  const types = new Set(parts.flatMap(likelyTypesOf));
   const opener = text.trimStart()[0];
   const structured = (opener === "[" && types.has("array")) || (opener === "{" && types.has("object"));
   const parsed = structured ? asJson(text) : NOT_JSON;
   if (parsed !== NOT_JSON) return parsed;
 
-  const allowsText = (branch: JsonObject) => {
-    const words = "const" in branch ? [branch.const] : branch.enum;
-    return typesOf(branch).includes("string") && (!Array.isArray(words) || words.includes(text));
+  const allowsText = (part: JsonObject) => {
+    const words = "const" in part ? [part.const] : part.enum;
+    return likelyTypesOf(part).includes("string") && (!Array.isArray(words) || words.includes(text));
   };
-  if (types.size === 0 || branches.some(allowsText)) return text;
+  if (types.size === 0 || parts.some(allowsText)) return text;
   const scalar = asScalar(text, types);
   if (scalar !== NOT_JSON) return scalar;
   // A word outside an enum is the server's to refuse.
   if (types.has("string")) return text;
+  // "Anything or null", as pydantic writes an optional Any.
+  if (types.size === 1 && types.has("null") && parts.length > 1) return text;
   if (types.has("array") && !structured) {
     return [
       convert(
         text,
-        branches.flatMap(({ items }) => branchesOf(items, root)),
+        parts.flatMap(({ items }) => partsOf(items, root)),
         root,
         `an item of ${name}`,
       ),
@@ -57,10 +59,10 @@ function convert(text: string, branches: JsonObject[], root: JsonObject, name: s
   throw new Failure(`${name} must be ${expected.join(" or ")}, not '${text}'`);
 }
 
-function propertyBranches(branches: JsonObject[], key: string, root: JsonObject): JsonObject[] | undefined {
-  const declaring = branches.filter(({ properties }) => Object.hasOwn(asObject(properties), key));
+function propertyParts(parts: JsonObject[], key: string, root: JsonObject): JsonObject[] | undefined {
+  const declaring = parts.filter(({ properties }) => Object.hasOwn(asObject(properties), key));
   return declaring.length > 0
-    ? declaring.flatMap(({ properties }) => branchesOf(asObject(properties)[key], root))
+    ? declaring.flatMap(({ properties }) => partsOf(asObject(properties)[key], root))
     : undefined;
 }
 
@@ -68,29 +70,29 @@ function propertyBranches(branches: JsonObject[], key: string, root: JsonObject)
 const set = (target: JsonObject, key: string, value: unknown) =>
   Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
 
-class Filler {
+class ArgumentBuilder {
   private readonly arraysFilled = new Set<string>();
 
   constructor(private readonly root: JsonObject) {}
 
   /** `key` is what is left of the pair's key at this depth. */
-  fill(target: JsonObject, branches: JsonObject[], key: string, pair: Pair): void {
-    const declared = propertyBranches(branches, key, this.root);
+  fill(target: JsonObject, parts: JsonObject[], key: string, pair: Pair): void {
+    const declared = propertyParts(parts, key, this.root);
     const [outer = "", ...inner] = key.split(".");
-    const nested = !declared && inner.length > 0 && propertyBranches(branches, outer, this.root);
+    const nested = !declared && inner.length > 0 && propertyParts(parts, outer, this.root);
     if (nested) {
       if (!Object.hasOwn(target, outer) || !isObject(target[outer])) set(target, outer, {});
       this.fill(target[outer] as JsonObject, nested, inner.join("."), pair);
       return;
     }
-    const value = this.valueOf(pair, declared ?? this.undeclared(branches, key));
+    const value = this.valueOf(pair, declared ?? this.undeclared(parts, key));
     const extend = Array.isArray(value) && this.arraysFilled.has(pair.key);
     set(target, key, extend ? [...asArray(target[key]), ...value] : value);
     if (Array.isArray(value)) this.arraysFilled.add(pair.key);
   }
 
-  private valueOf({ key, value, isJson }: Pair, branches: JsonObject[]): unknown {
-    if (!isJson) return convert(value, branches, this.root, key);
+  private valueOf({ key, value, isJson }: Pair, parts: JsonObject[]): unknown {
+    if (!isJson) return convert(value, parts, this.root, key);
     try {
       return parseExact(value);
     } catch (error) {
@@ -99,11 +101,11 @@ class Filler {
   }
 
   /** A schema that lists its properties and says nothing of others most likely means that this one is a typo. */
-  private undeclared(branches: JsonObject[], key: string): JsonObject[] {
-    const names = branches.flatMap(({ properties }) => Object.keys(asObject(properties)));
-    const open = branches.some((branch) => branch.additionalProperties || branch.patternProperties);
-    const closed = names.length > 0 || branches.some((branch) => branch.additionalProperties === false);
-    if (open || !closed) return branches.flatMap((branch) => branchesOf(branch.additionalProperties, this.root));
+  private undeclared(parts: JsonObject[], key: string): JsonObject[] {
+    const names = parts.flatMap(({ properties }) => Object.keys(asObject(properties)));
+    const open = parts.some((part) => part.additionalProperties || part.patternProperties);
+    const closed = names.length > 0 || parts.some((part) => part.additionalProperties === false);
+    if (open || !closed) return parts.flatMap((part) => partsOf(part.additionalProperties, this.root));
     throw new Failure(
       `Unknown argument '${key}'.${didYouMean(key, names) || ` The arguments are: ${names.join(", ") || "none"}`}`,
     );
@@ -113,7 +115,7 @@ class Filler {
 /** `base` with the pairs laid over it. */
 export function typedArguments(inputSchema: unknown, pairs: Pair[], base: JsonObject = {}): JsonObject {
   const root = asObject(inputSchema);
-  const filler = new Filler(root);
-  for (const pair of pairs) filler.fill(base, branchesOf(root, root), pair.key, pair);
+  const builder = new ArgumentBuilder(root);
+  for (const pair of pairs) builder.fill(base, partsOf(root, root), pair.key, pair);
   return base;
 }

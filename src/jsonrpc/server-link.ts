@@ -1,5 +1,5 @@
 import { Failure, messageOf } from "../base/failure.ts";
-import { Ledger } from "../base/ledger.ts";
+import { PendingMap } from "../base/pending-map.ts";
 import { JsonText } from "./json-text.ts";
 import {
   errorFor,
@@ -28,7 +28,6 @@ export interface ServerListener {
   noise(text: string): void;
   /** An error that names no request, such as a parse error. */
   unaddressed?(error: JsonText): void;
-  end(): void;
 }
 
 export interface Awaiting {
@@ -39,7 +38,7 @@ export interface Awaiting {
 /** Our end of a connection to a server: pairs its answers with requests, and sets stray output aside. */
 export class ServerLink {
   readonly wire: Wire;
-  private pending = new Ledger<Id, Awaiting>();
+  private pending = new PendingMap<Id, Awaiting>();
   private nextPrivateId = FIRST_PRIVATE_ID;
   /** The ids of the server's latest requests. An answer to one of them may be the client's, printed back. */
   private questionIds: Id[] = [];
@@ -54,7 +53,7 @@ export class ServerLink {
       json: (line) => this.receiveLine(line),
       text: (parts) => this.receiveText(Buffer.concat(parts)),
       oversized: (envelope, size) => this.refuse(envelope && readMessage(envelope), size),
-      end: () => listener.end(),
+      end() {},
     });
   }
 
@@ -86,7 +85,7 @@ export class ServerLink {
   close(failure: Failure): void {
     this.closedBy ??= failure;
     const open = [...this.pending.values()];
-    this.pending = new Ledger();
+    this.pending = new PendingMap();
     for (const awaiting of open) awaiting.fail(failure);
   }
 

@@ -98,8 +98,8 @@ export class Wire {
     if (last[last.length - 1] !== NEWLINE[0]) this.enqueue(NEWLINE);
   }
 
-  /** Stops reading while `sink` is congested, for at most `patienceMs`. */
-  pauseFor(sink: Wire, patienceMs?: number): void {
+  /** Stops reading while `sink` is congested, for at most `timeoutMs`. */
+  pauseFor(sink: Wire, timeoutMs?: number): void {
     const { output } = sink.streams;
     if (sink.unsentBytes < CONGESTED_BYTES || this.pauses.has(sink) || !output.writable) return;
     sink.flush();
@@ -111,7 +111,7 @@ export class Wire {
       this.pauses.set(sink, false);
       resumeIfFree();
     };
-    const timer = patienceMs === undefined ? undefined : setTimeout(giveUp, patienceMs);
+    const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
     const relieved = () => {
       clearTimeout(timer);
       output.off("drain", relieved).off("close", relieved);

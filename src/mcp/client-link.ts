@@ -1,5 +1,5 @@
 import { messageOf } from "../base/failure.ts";
-import { Ledger } from "../base/ledger.ts";
+import { PendingMap } from "../base/pending-map.ts";
 import { JsonText } from "../jsonrpc/json-text.ts";
 import {
   errorFor,
@@ -26,6 +26,10 @@ export class Call {
   readonly id: Id;
   readonly method: string;
   readonly json: JsonText;
+  /** The name of the tool, in a `tools/call`. */
+  readonly toolName: string | undefined;
+  /** Which of a proxy's servers got it. */
+  generation: number | undefined;
 
   constructor(
     request: Request,
@@ -35,6 +39,8 @@ export class Call {
     this.id = request.id;
     this.method = request.method;
     this.json = request.json;
+    const name = request.method === "tools/call" ? request.json.get("params", "name") : undefined;
+    this.toolName = typeof name === "string" ? name : undefined;
   }
 
   answer(response: JsonText): void {
@@ -53,6 +59,8 @@ export class Call {
 
 export interface ClientListener {
   call(call: Call): void;
+  /** Follows each call, with its answer unless it was cancelled. */
+  settled?(call: Call, answer: JsonText | undefined): void;
   notification(notification: Notification): void;
   response(response: Response): void;
   end(): void;
@@ -65,15 +73,13 @@ const keyOf = (id: unknown, source: () => string | undefined) =>
 /** Our end of a connection to a client: splits and rejoins batches, applies cancellations, refuses malformed lines. */
 export class ClientLink {
   readonly wire: Wire;
-  private readonly open = new Ledger<unknown, Call>();
+  private readonly open = new PendingMap<unknown, Call>();
   private onIdle: (() => void) | undefined;
 
   constructor(
     streams: Streams,
     private readonly options: WireOptions,
     private readonly listener: ClientListener,
-    /** A guest borrows a server that another client set up, and sees it with none of our additions. */
-    readonly isGuest = false,
   ) {
     this.wire = new Wire(
       streams,
@@ -139,6 +145,7 @@ export class ClientLink {
     const call = new Call(request, this, (answer) => {
       if (this.open.get(key) === call) this.open.take(key);
       reply(answer);
+      this.listener.settled?.(call, answer);
       this.onIdle?.();
     });
     const key = keyOf(request.id, () => request.json.source("id"));

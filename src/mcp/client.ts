@@ -15,16 +15,15 @@ import {
 } from "../jsonrpc/message.ts";
 import { ServerLink } from "../jsonrpc/server-link.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
-import { type Connection, lastOutput, silenceHint } from "./connection.ts";
+import { type Connection, lastOutput } from "./connection.ts";
+import { readDescription, type ServerDescription } from "./description.ts";
 import {
   type Era,
   type EraChoice,
   envelopeFrom,
-  type Greeting,
   HANDSHAKE_VERSIONS,
   LATEST_HANDSHAKE_VERSION,
   META,
-  readGreeting,
   STATELESS_VERSION,
   UNSUPPORTED_VERSION,
 } from "./era.ts";
@@ -81,7 +80,7 @@ export interface ClientOptions {
 /** A client for a server of either era. */
 export class McpClient {
   era: Era = "handshake";
-  greeting!: Greeting;
+  serverDescription!: ServerDescription;
   /** The result of `initialize` or `server/discover`, as it came. */
   rawGreeting!: JsonObject;
   /** Whether the server has gone. */
@@ -101,7 +100,7 @@ export class McpClient {
     await this.attach();
     const { era } = this.options;
     [this.era, this.rawGreeting] = await (era === "auto" ? this.greetEitherWay() : this.greet(era));
-    this.greeting = readGreeting(this.era, this.rawGreeting);
+    this.serverDescription = readDescription(this.era, this.rawGreeting);
     if (this.era === "handshake") this.notify("notifications/initialized");
   }
 
@@ -153,7 +152,7 @@ export class McpClient {
 
   /** Why the server may not have answered its opening. */
   silenceHint(): string {
-    return this.connection ? silenceHint(this.connection, this.link.wire, this.lastNoise) : "It has not started yet.";
+    return this.connection ? this.connection.silenceHint(this.link.wire, this.lastNoise) : "It has not started yet.";
   }
 
   /** Says whether the server left when its input ended. */
@@ -177,7 +176,6 @@ export class McpClient {
           this.lastNoise = `${this.lastNoise}\n${text}`.slice(-NOISE_KEPT_CHARS);
           this.options.onNoise?.(text);
         },
-        end() {},
       },
     );
     this.link = link;
@@ -217,7 +215,7 @@ export class McpClient {
           const offered = versionOffered(error, era);
           return offered ? initialize(offered) : Promise.reject(error);
         }));
-    const { protocolVersion } = readGreeting(era, result);
+    const { protocolVersion } = readDescription(era, result);
     if (this.options.anyVersion || SPOKEN[era].includes(protocolVersion)) return [era, result];
     const named = protocolVersion === "undefined" ? "no protocol version" : `protocol version ${protocolVersion}`;
     throw new UnknownVersion(`The server answered with ${named}, which clients refuse.`, {

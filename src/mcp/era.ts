@@ -1,17 +1,35 @@
 /** What differs between the handshake era (2024-11-05 to 2025-11-25) and the stateless one (2026-07-28). */
-import { asArray, asObject, type JsonObject } from "../base/record.ts";
-import { stringifyExact } from "../jsonrpc/exact.ts";
+import { asObject, type JsonObject } from "../base/record.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
+import { listNamedBy } from "./methods.ts";
 
 export const ERA_CHOICES = ["auto", "handshake", "stateless"] as const;
 export type EraChoice = (typeof ERA_CHOICES)[number];
 export type Era = Exclude<EraChoice, "auto">;
+
+/** That of a client that has not shown its own. */
+export const DEFAULT_ERA: Era = "handshake";
 
 export const STATELESS_VERSION = "2026-07-28";
 export const LATEST_HANDSHAKE_VERSION = "2025-11-25";
 export const HANDSHAKE_VERSIONS: unknown[] = ["2024-11-05", "2025-03-26", "2025-06-18", LATEST_HANDSHAKE_VERSION];
 
 export const UNSUPPORTED_VERSION = -32022;
+
+/** What other folders need to know of an era. They ask this table, and never test the era itself. */
+export const TRAITS = {
+  handshake: { hasSession: true, usesHeaders: false, needsObjectSchemas: true },
+  stateless: { hasSession: false, usesHeaders: true, needsObjectSchemas: false },
+} satisfies Record<Era, Traits>;
+
+interface Traits {
+  /** The connection has state: a log level, subscriptions, and requests that a notification cancels. It has `ping`. */
+  hasSession: boolean;
+  /** Over HTTP, arguments marked `x-mcp-header` travel as headers too. */
+  usesHeaders: boolean;
+  /** An output schema must describe an object, and no property's schema may be a boolean. */
+  needsObjectSchemas: boolean;
+}
 
 export const META = {
   protocolVersion: "io.modelcontextprotocol/protocolVersion",
@@ -22,41 +40,18 @@ export const META = {
   subscriptionId: "io.modelcontextprotocol/subscriptionId",
 } as const;
 
-/** The capabilities whose lists can change. */
-export const KINDS = ["tools", "prompts", "resources"] as const;
-export type Kind = (typeof KINDS)[number];
-
-/** Each list, by the key that holds it in a result. `identity` is the member that tells its items apart. */
-export const LISTS = {
-  tools: { method: "tools/list", kind: "tools", identity: "name", noun: "tool" },
-  prompts: { method: "prompts/list", kind: "prompts", identity: "name", noun: "prompt" },
-  resources: { method: "resources/list", kind: "resources", identity: "uri", noun: "resource" },
-  resourceTemplates: {
-    method: "resources/templates/list",
-    kind: "resources",
-    identity: "uriTemplate",
-    noun: "resource template",
-  },
-} as const;
-export type ListName = keyof typeof LISTS;
-export const LIST_NAMES = Object.keys(LISTS) as ListName[];
-
-/** The requests that run the project's own code: they can take long, and an out-of-date server must not answer them. */
-export const RUNS_CODE = new Set(["tools/call", "resources/read", "prompts/get"]);
-
-/** What the inspector's progress tokens start with, so that a shared proxy can tell whose they are. */
-export const PROGRESS_TOKEN_PREFIX = "reloaderoo-inspect-";
-
-const LIST_BY_METHOD = new Map<string, ListName>(LIST_NAMES.map((name) => [LISTS[name].method, name]));
-export const listNamedBy = (method: string): ListName | undefined => LIST_BY_METHOD.get(method);
-
 /** Whether a result of `method` carries `ttlMs` and `cacheScope` in the stateless era. */
-export const isCacheable = (method: string): boolean =>
-  LIST_BY_METHOD.has(method) || method === "resources/read" || method === "server/discover";
+const isCacheable = (method: string): boolean =>
+  listNamedBy(method) !== undefined || method === "resources/read" || method === "server/discover";
 
 /** The era whose opening `method` is, if it is one. */
 export const eraOpenedBy = (method: string): Era | undefined =>
   method === "initialize" ? "handshake" : method === "server/discover" ? "stateless" : undefined;
+
+/** Whether a first request only asks which era the server speaks. The client may still open in the other. */
+export const isProbe = (method: string, choice: EraChoice): boolean =>
+  method === "server/discover" && choice !== "stateless";
+export const refusesProbes = (choice: EraChoice): boolean => choice === "handshake";
 
 export const eraOf = (request: JsonText): Era =>
   META.protocolVersion in asObject(request.get("params", "_meta")) ? "stateless" : "handshake";
@@ -77,6 +72,12 @@ export function shapeResult(era: Era, method: string, result: object): object {
   return { resultType: "complete", ...result, ...(isCacheable(method) && { ttlMs: 0, cacheScope: "private" }) };
 }
 
+/** A client that cached a result would keep old code's answer after a reload. */
+export const uncached = (method: string, response: JsonText): JsonText =>
+  isCacheable(method) && Number(response.source("result", "ttlMs")) > 0
+    ? response.with(["result", "ttlMs"], "0")
+    : response;
+
 /** The state that a server hands out when it pauses a call to ask for input, and that the next round brings back. */
 export const pausedState = (response: JsonText): string | undefined =>
   response.get("result", "resultType") === "input_required" ? stateIn(response, "result") : undefined;
@@ -85,33 +86,6 @@ export const continuedState = (request: JsonText): string | undefined => stateIn
 function stateIn(message: JsonText, member: string): string | undefined {
   const state = message.get(member, "requestState");
   return typeof state === "string" ? state : undefined;
-}
-
-/** What a server says of itself, in either era. */
-export interface Greeting {
-  protocolVersion: string;
-  capabilities: JsonObject;
-  serverInfo?: unknown;
-  instructions?: unknown;
-}
-
-export function readGreeting(era: Era, result: unknown): Greeting {
-  const { protocolVersion, supportedVersions, capabilities, serverInfo, instructions, _meta } = asObject(result);
-  const versions = asArray(supportedVersions);
-  const stateless = versions.includes(STATELESS_VERSION) ? STATELESS_VERSION : versions[0];
-  return {
-    protocolVersion: String(era === "handshake" ? protocolVersion : stateless),
-    capabilities: asObject(capabilities),
-    serverInfo: serverInfo ?? asObject(_meta)[META.serverInfo],
-    instructions,
-  };
-}
-
-/** The result of `initialize` or `server/discover` for a server that we speak for. */
-export function greetingResult(era: Era, { protocolVersion, serverInfo, ...rest }: Greeting): object {
-  if (era === "handshake") return { protocolVersion, ...rest, serverInfo };
-  const result = { supportedVersions: [protocolVersion], ...rest, _meta: { [META.serverInfo]: serverInfo } };
-  return shapeResult(era, "server/discover", result);
 }
 
 /** The version that we agree to when we answer `opening` ourselves. */
@@ -124,14 +98,3 @@ export function versionFor(era: Era, opening: JsonText): string {
 /** The version that a request of either era names. */
 export const versionAskedBy = (request: JsonText): unknown =>
   request.get("params", "protocolVersion") ?? asObject(request.get("params", "_meta"))[META.protocolVersion];
-
-export const withEnvelope = (request: JsonText, envelope: JsonObject): JsonText =>
-  request.with(["params", "_meta"], stringifyExact({ ...asObject(request.getExact("params", "_meta")), ...envelope }));
-
-/** The handshake era's requests that the stateless era does without. */
-export const ONLY_WITH_HANDSHAKE = new Set([
-  "ping",
-  "logging/setLevel",
-  "resources/subscribe",
-  "resources/unsubscribe",
-]);

@@ -1,7 +1,7 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { Failure } from "../base/failure.ts";
-import { isObject, type JsonObject } from "../base/record.ts";
+import type { JsonObject } from "../base/record.ts";
 import { notification, resultFor } from "../jsonrpc/message.ts";
 import type { Call } from "./client-link.ts";
 import { type Era, shapeResult } from "./era.ts";
@@ -11,8 +11,6 @@ export interface ToolContext {
   signal: AbortSignal;
   /** Does nothing unless the client asked for progress. */
   progress(message: string): void;
-  /** A terminal has asked, and not the client. */
-  byGuest?: boolean;
 }
 
 export interface Annotations {
@@ -41,9 +39,6 @@ export const defineTool = <Input>(tool: OwnTool<Input>): OwnTool => tool;
 export const described = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
   v.pipe(schema, v.description(description));
 
-/** Any object, taken as it is. Valibot's own would accept an array and drop a key such as `constructor`. */
-export const anyObject: v.GenericSchema<JsonObject> = v.custom<JsonObject>(isObject, "must be an object");
-
 export function listing({ name, description, input, annotations }: ToolDescription): JsonObject {
   const { $schema: _, ...inputSchema } = toJsonSchema(input, {
     errorMode: "ignore",
@@ -68,7 +63,7 @@ export function readArguments<Input>({ name, input }: ToolDescription<Input>, ca
   if (issue.message.startsWith("Error: ")) throw new Failure(issue.message);
   if (issue.expected === "never") throw new Failure(`Error: ${name} has no argument '${key}'`);
   if (key && issue.input === undefined) throw new Failure(`Error: ${name} needs the argument '${key}'`);
-  throw new Failure(`Error: ${key ?? "arguments"}: ${issue.message}`);
+  throw new Failure(`Error: ${key ?? "arguments"}: ${issue.type === "custom" ? "must be " : ""}${issue.message}`);
 }
 
 export function answerTool(call: Call, era: Era, result: object): void {

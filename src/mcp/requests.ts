@@ -3,7 +3,7 @@ import { asArray, asObject, type JsonObject } from "../base/record.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { isError } from "../jsonrpc/message.ts";
-import { LISTS, type ListName } from "./era.ts";
+import { LISTS, type ListName } from "./methods.ts";
 
 /** Sends a request in the right era's form and gives its result. An error answer rejects with an `RpcError`. */
 export type Requester = (method: string, params?: JsonObject) => Promise<JsonObject>;

@@ -3,16 +3,8 @@ import { deferred, within } from "../base/time.ts";
 import { errorFor, METHOD_NOT_FOUND, resultFor } from "../jsonrpc/message.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES, type Streams } from "../jsonrpc/wire.ts";
 import { type Call, ClientLink, LAST_ANSWERS_MS } from "./client-link.ts";
-import {
-  type Era,
-  eraOf,
-  greetingResult,
-  META,
-  STATELESS_VERSION,
-  shapeResult,
-  UNSUPPORTED_VERSION,
-  versionFor,
-} from "./era.ts";
+import { descriptionResult } from "./description.ts";
+import { type Era, eraOf, META, STATELESS_VERSION, shapeResult, UNSUPPORTED_VERSION, versionFor } from "./era.ts";
 import { acknowledgement } from "./listen.ts";
 import { answerTool, errorResult, listing, type OwnTool, serveCall } from "./own-tool.ts";
 
@@ -20,8 +12,8 @@ import { answerTool, errorResult, listing, type OwnTool, serveCall } from "./own
 export async function serveTools(streams: Streams, serverInfo: object, tools: OwnTool[]): Promise<void> {
   const ended = deferred();
   const greet = (call: Call, era: Era) => {
-    const greeting = { protocolVersion: versionFor(era, call.json), capabilities: { tools: {} }, serverInfo };
-    call.answer(resultFor(call.json, greetingResult(era, greeting)));
+    const serverDescription = { protocolVersion: versionFor(era, call.json), capabilities: { tools: {} }, serverInfo };
+    call.answer(resultFor(call.json, descriptionResult(era, serverDescription)));
   };
 
   function handle(call: Call): void {

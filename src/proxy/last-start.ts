@@ -6,14 +6,18 @@ import { shortHash } from "../base/hash.ts";
 import { asObject } from "../base/record.ts";
 import { type Catalog, itemsOf } from "../catalog/catalog.ts";
 import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
-import { type Greeting, LIST_NAMES, readGreeting } from "../mcp/era.ts";
+import { readDescription, type ServerDescription } from "../mcp/description.ts";
+import { DEFAULT_ERA } from "../mcp/era.ts";
+import { LIST_NAMES } from "../mcp/methods.ts";
 
 const FORMAT = 1;
+/** The lists come one by one, and the first calls go before the cache. */
+const SAVE_AFTER_MS = 300;
 const KEPT_FOR_MS = 90 * 24 * 3600 * 1000;
 
 /** What a server said and listed when it last ran. */
 export interface LastStart {
-  greeting: Greeting;
+  description: ServerDescription;
   /** Undefined until a client of that era has used it. */
   speaksStateless: boolean | undefined;
   catalog: Catalog;
@@ -27,6 +31,7 @@ function cacheFolder({ XDG_CACHE_HOME, LOCALAPPDATA }: NodeJS.ProcessEnv): strin
 /** Keeps one server's last good start between runs. It is only a cache, so a file that cannot be used counts as none. */
 export class LastStartCache {
   private readonly path: string;
+  private unsaved: { start: LastStart; timer: NodeJS.Timeout } | undefined;
 
   /** `server` is whatever tells it from other servers. */
   constructor(server: unknown, env: NodeJS.ProcessEnv) {
@@ -35,10 +40,10 @@ export class LastStartCache {
 
   load(): LastStart | undefined {
     try {
-      const { format, greeting, speaksStateless, catalog } = asObject(parseExact(readFileSync(this.path, "utf8")));
+      const { format, description, speaksStateless, catalog } = asObject(parseExact(readFileSync(this.path, "utf8")));
       if (format !== FORMAT) return undefined;
       return {
-        greeting: readGreeting("handshake", greeting),
+        description: readDescription(DEFAULT_ERA, description),
         speaksStateless: speaksStateless === true,
         catalog: Object.fromEntries(LIST_NAMES.map((list) => [list, itemsOf(asObject(catalog), list)])) as Catalog,
       };
@@ -47,7 +52,15 @@ export class LastStartCache {
     }
   }
 
-  save(start: LastStart): void {
+  saveSoon(start: LastStart): void {
+    this.unsaved = { start, timer: this.unsaved?.timer ?? setTimeout(() => this.flush(), SAVE_AFTER_MS).unref() };
+  }
+
+  flush(): void {
+    if (!this.unsaved) return;
+    const { start, timer } = this.unsaved;
+    this.unsaved = undefined;
+    clearTimeout(timer);
     const folder = dirname(this.path);
     const draft = `${this.path}.${process.pid}`;
     try {

@@ -1,296 +1,278 @@
-import type { Failure } from "../base/failure.ts";
-import { deferred, formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.ts";
-import { sameJson } from "../catalog/canonical.ts";
+import { Failure } from "../base/failure.ts";
+import { formatDuration, TIMED_OUT, unlessAborted } from "../base/time.ts";
+import { sameJson } from "../jsonrpc/equality.ts";
+import type { JsonText } from "../jsonrpc/json-text.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import type { Streams } from "../jsonrpc/wire.ts";
-import { ClientLink, LAST_ANSWERS_MS } from "../mcp/client-link.ts";
-import type { Connection } from "../mcp/connection.ts";
-import { KINDS } from "../mcp/era.ts";
-import type { OwnTool } from "../mcp/own-tool.ts";
-import type { Launcher, Tenant } from "../supervisor/roles.ts";
+import type { Call } from "../mcp/client-link.ts";
+import { type Connection, lastOutput } from "../mcp/connection.ts";
+import { KINDS } from "../mcp/methods.ts";
+import type { Launcher, Phase, SupervisorListener } from "../supervisor/interfaces.ts";
 import { Supervisor } from "../supervisor/supervisor.ts";
-import type { Demand } from "../watch/watch.ts";
-import { Answers } from "./answers.ts";
-import { Audience } from "./audience.ts";
-import { Backend } from "./backend.ts";
-import { Exchanges } from "./exchanges.ts";
-import { KnownLists } from "./known-lists.ts";
-import type { LastStart } from "./last-start.ts";
-import { Opening } from "./opening.ts";
-import { createToolbox } from "./own-tools.ts";
-import { Relay, type RelayParts } from "./relay.ts";
-import { SchemaNotes } from "./schema-notes.ts";
-import { ServerRequests } from "./server-requests.ts";
-import type { ProxyContext } from "./settings.ts";
-import { Subscriptions } from "./subscriptions.ts";
-import { Survey } from "./survey.ts";
+import type { Client } from "./client/client.ts";
+import { ClientRouter } from "./client/client-router.ts";
+import { EditorClient, type EditorContext } from "./client/editor-client.ts";
+import type { KnownLists } from "./client/known-lists.ts";
+import { TerminalClient } from "./client/terminal-client.ts";
+import type { ProxyContext } from "./context.ts";
+import { Router } from "./router.ts";
+import { shownName } from "./tools/names.ts";
+import { RESTART_TOOL } from "./tools/restart-server.ts";
+import { CatalogCache } from "./upstream/catalog-cache.ts";
+import { Exchanges } from "./upstream/exchanges.ts";
+import { Probes } from "./upstream/probes.ts";
+import { Upstream, type UpstreamState } from "./upstream/upstream.ts";
 
 /** A server that has stopped reading must not keep `restart_server` from being read. */
 const STALLED_SERVER_MS = 1000;
-/** The lists come one by one, and the first calls go before the cache. */
-const SAVE_AFTER_MS = 300;
 
-/** Keeps one client attached while servers come and go. */
-export class ReloadProxy implements Tenant {
+const CLIENT_KINDS = { editor: EditorClient, terminal: TerminalClient };
+
+/** Keeps clients attached while servers come and go. The supervisor drives it through each reload. */
+export class ReloadProxy implements SupervisorListener {
   readonly supervisor: Supervisor;
-  private readonly client: ClientLink;
-  private readonly parts: RelayParts;
-  private readonly relay: Relay;
-  private readonly audience: Audience;
-  private readonly left = deferred();
+  private state: UpstreamState = { phase: "reloading", upstream: undefined };
+  private readonly clients = new ClientRouter();
+  private readonly exchanges = new Exchanges();
+  private readonly probes = new Probes<Client>();
+  private readonly catalog: CatalogCache;
+  private readonly router: Router;
+  private connections = 0;
   private generation = 0;
-  /** Whether the client has seen lists other than the newest server's. */
+  private isFirstStart = true;
+  /** Whether a server has replaced one whose lists the clients may have. */
   private listsOutdated = false;
-  private replaying = false;
-  private readonly known = { client: new KnownLists(), guests: new KnownLists() };
-  /** Whether `known` has every list, so that the old server need not be asked before it goes. */
-  private knowsAllLists = false;
-  private readonly schemaNotes: SchemaNotes;
-  private unsaved: { timer: NodeJS.Timeout; start: LastStart } | undefined;
+  /** A new server's own list changes are dropped while it starts, since the reload's end announces them all. */
+  private isReplacing = false;
 
   constructor(
-    streams: Streams,
     launcher: Launcher,
     private readonly context: ProxyContext,
   ) {
-    const { settings, report, wires } = context;
-    const opening = new Opening(settings, () => context.lastStart?.load());
-    const subscriptions = new Subscriptions(opening, settings);
-    const survey = new Survey(() => this.saveSoon());
-    const toolbox = createToolbox(context, survey, opening, {
-      restart: (force, byGuest) => this.restart(force, this.known[byGuest ? "guests" : "client"]),
-      greeting: () => this.relay.backend?.greeting,
+    const { settings, report, lastStart, ring, events } = context;
+    const { clients, exchanges, probes } = this;
+    this.catalog = new CatalogCache(({ handshake: { description, speaksStateless } }, catalog) => {
+      if (description) lastStart.saveSoon({ description, speaksStateless, catalog });
     });
-    this.schemaNotes = new SchemaNotes(survey, toolbox);
-    const answers = new Answers(opening, subscriptions, survey, toolbox, this.known.client, this.schemaNotes);
-    this.parts = {
+    this.supervisor = new Supervisor(launcher, this, settings, report);
+    this.router = new Router({
       settings,
-      opening,
-      subscriptions,
-      survey,
-      toolbox,
-      answers,
-      serverRequests: new ServerRequests(),
-      exchanges: new Exchanges(),
-    };
-    const relay = new Relay(this.parts, () => this.supervisor);
-    this.relay = relay;
-    this.supervisor = new Supervisor(
-      launcher,
-      this,
-      settings,
-      report,
-      () => `Fix the error, then ${settings.watching ? "save a watched file or " : ""}${toolbox.restartHint}.`,
-    );
-    this.client = new ClientLink(streams, wires.client, {
-      call: (call) => {
-        if (opening.byGuest) this.takeOver();
-        relay.call(call);
-      },
-      notification: (message) => relay.notification(message),
-      response: (message) => relay.response(message),
-      end: () => void within(this.client.idle(), LAST_ANSWERS_MS).then(() => this.left.resolve()),
+      state: () => this.state,
+      clients,
+      catalog: this.catalog,
+      exchanges,
+      probes,
+      checkFiles: launcher.checkFiles,
+      timeoutFailure: () => this.timeoutFailure(),
+      restartHint: () => this.restartHint,
     });
-    this.audience = new Audience(this.client, opening, this.parts.serverRequests);
-    streams.input.on(
-      "data",
-      () => relay.backend && this.client.wire.pauseFor(relay.backend.link.wire, STALLED_SERVER_MS),
-    );
+    let loggedCursor = ring.cursor;
+    ring.onOutput(() => {
+      const { log } = events.emit;
+      for (const { stream, text } of log ? ring.linesSince(loggedCursor) : []) log?.({ stream, text });
+      loggedCursor = ring.cursor;
+    });
   }
 
-  /** Resolves when the client has closed its end and its last calls have had their chance. */
-  get clientGone(): Promise<void> {
-    return this.left.promise;
+  /** Any transport can bring a client here, as a pair of streams that carry one message a line. */
+  connect(kind: keyof typeof CLIENT_KINDS, streams: Streams): Client {
+    const client = new CLIENT_KINDS[kind](`${kind} ${++this.connections}`, streams, this.clientContext);
+    this.clients.add(client);
+    streams.input.on("data", () => {
+      if (this.state.upstream) client.link.wire.pauseFor(this.state.upstream.link.wire, STALLED_SERVER_MS);
+    });
+    return client;
+  }
+
+  /** Cancels the client's open requests. */
+  disconnect(client: Client): void {
+    this.clients.remove(client, this.state.upstream);
   }
 
   async close(): Promise<void> {
-    this.save();
     await this.supervisor.close();
-    for (const client of [this.client, ...this.audience.guests]) client.abandon();
+    for (const { link } of this.clients.all) link.abandon();
   }
 
-  /** Makes every request wait until `seeSaves` has reported the saves that came before it. */
-  watchWith(seeSaves: (done: () => void, demand: () => Demand) => void): void {
-    const { relay } = this;
-    relay.gate.seeSaves = (done, passengers) => seeSaves(done, () => relay.demandOf(passengers));
+  /** What `restart_server` does and says. `known` is what its caller has seen of the lists. */
+  async restart(force: boolean, known: KnownLists): Promise<string> {
+    const { catalog, clients } = this;
+    const startedAt = performance.now();
+    const earlier = catalog.current;
+    // The report's code loads while the server starts.
+    const [failure, { restartReport }] = await Promise.all([
+      this.supervisor.reload({ kind: "request", cause: "Reloading: a restart was requested", force }),
+      import("./tools/restart-report.ts"),
+    ]);
+    if (failure) throw new Failure(`Failed to restart child server: ${failure.report}`);
+    await catalog.refresh();
+    const before = known.orElse(catalog.original ?? earlier);
+    await catalog.awaitItemsOf(before);
+    known.reported(catalog.current);
+    return restartReport(before, catalog.current, performance.now() - startedAt, {
+      prefix: this.context.settings().prefix,
+      era: clients.primary?.handshake.era,
+      problems: [...catalog.problems.values()],
+      ...clients.primary?.limits(this.state.upstream),
+    });
   }
 
-  /** Lets a guest share the server. Its calls are held and drained like the client's, who sees nothing of them. */
-  admit(streams: Streams): void {
-    const { relay, audience } = this;
-    const { opening, serverRequests } = this.parts;
-    const guest: ClientLink = new ClientLink(
-      streams,
-      this.context.wires.client,
-      {
-        call: (call) => relay.call(call),
-        notification: (message) =>
-          (opening.byGuest || message.method === "notifications/progress") && relay.notification(message),
-        response: (message) => relay.response(message),
-        end() {
-          audience.guests.delete(guest);
-          guest.cancelAll();
-          for (const error of serverRequests.abandonedBy(guest)) relay.backend?.send(error);
-        },
-      },
-      true,
-    );
-    audience.guests.add(guest);
+  remedy(): string {
+    return `Fix the error, then ${this.context.settings().watching ? "save a watched file or " : ""}${this.restartHint}.`;
   }
 
-  /** What `restart_server` does and says. */
-  async restartForGuest(force: boolean): Promise<string> {
-    const context = { signal: new AbortController().signal, progress() {}, byGuest: true };
-    return String(await this.parts.toolbox.restart.run({ force }, context));
-  }
-
-  addTools(tools: OwnTool[]): void {
-    this.parts.toolbox.add(tools);
+  phaseChanged(phase: Phase): void {
+    this.context.events.emit.phase?.({ phase, at: performance.now() });
   }
 
   hold(): void {
-    this.relay.hold();
+    this.state = { phase: "reloading", upstream: this.state.upstream };
+    queueMicrotask(() => this.router.answerWithoutServer());
   }
 
   async idle(): Promise<void> {
-    await this.relay.backend?.idle();
+    await this.state.upstream?.idle();
   }
 
   async drained(): Promise<void> {
-    await Promise.all([this.relay.backend?.drained(), !this.knowsAllLists && this.parts.survey.refresh()]);
+    // The first server's lists are what a restart's report compares with, so it is asked before it goes.
+    await Promise.all([this.state.upstream?.drained(), !this.catalog.original && this.catalog.refresh()]);
   }
 
-  retire(reason: Failure, crashed: boolean): boolean {
-    const { survey, serverRequests } = this.parts;
-    const { backend } = this.relay;
-    this.relay.backend = undefined;
-    if (backend && survey.isFollowing(backend)) {
-      for (const known of Object.values(this.known)) known.assume(survey.catalog);
-      this.knowsAllLists = true;
-    }
-    survey.follow(undefined);
-    serverRequests.cancelAll(reason.message);
-    backend?.retire(reason);
-    return crashed && this.relay.probes.refuseAll(reason);
+  detach(reason: Failure, crashed: boolean): { crashedOnProbe: boolean } {
+    const { state, probes } = this;
+    this.state =
+      "failure" in state ? { phase: "down", failure: state.failure } : { phase: "reloading", upstream: undefined };
+    this.catalog.unfollow();
+    this.clients.serverRequests.cancelAll(reason.message);
+    state.upstream?.close(reason);
+    const crashedOnProbe = crashed && probes.size > 0;
+    if (crashed) probes.failAll(reason);
+    return { crashedOnProbe };
   }
 
-  async adopt(connection: Connection, signal: AbortSignal): Promise<void> {
-    const { opening, subscriptions, survey } = this.parts;
-    const backend = this.attach(connection);
-    this.relay.probes.sendAll(backend);
-    await unlessAborted(opening.begun, signal);
+  async attach(connection: Connection, signal: AbortSignal): Promise<void> {
+    const upstream = this.createUpstream(connection);
+    this.state = { phase: "reloading", upstream };
+    this.isReplacing = upstream.generation > 1;
+    this.probes.sendAll(upstream);
+    await unlessAborted(this.clients.whenOpened, signal);
 
-    const relaysHandshake = opening.unanswered;
-    const introduce = async () => {
-      if (!(await opening.introduce(backend))) return;
-      this.listsOutdated = true;
-      await subscriptions.replay(backend);
-    };
     // A first launch may be installing its dependencies, so it is waited for however long it takes.
-    const limitMs = this.generation === 1 ? Number.POSITIVE_INFINITY : this.context.settings.restartTimeout;
-    if ((await this.supervisor.withinUnlessDebugging(introduce(), limitMs, signal)) === TIMED_OUT) {
-      throw this.relay.notReady(`The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`);
-    }
-    this.replaying = false;
-    // Otherwise the client has yet to finish its handshake, and the relay starts the survey when it has.
-    if (!relaysHandshake || backend.initialized) survey.follow(backend);
+    const limitMs = upstream.generation === 1 ? Number.POSITIVE_INFINITY : this.context.settings().restartTimeout;
+    if ((await this.supervisor.withinUnlessDebugging(this.open(upstream), limitMs, signal)) === TIMED_OUT)
+      throw this.notReady(`The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`);
+    this.isReplacing = false;
   }
 
   resume(failure: Failure | undefined, { quiet } = { quiet: false }): void {
-    const { owner } = this.audience;
-    if (!failure && this.listsOutdated && owner) {
-      if (quiet) void this.announceIfChanged(owner);
-      else this.parts.subscriptions.announce(owner);
-    }
-    if (!failure) this.listsOutdated = false;
-    this.relay.resume(failure);
+    const { upstream } = this.state;
+    if (failure) this.state = upstream ? { phase: "outdated", upstream, failure } : { phase: "down", failure };
+    else if (upstream) this.state = { phase: "ready", upstream };
+    this.isFirstStart = false;
+    if (failure) this.probes.failAll(failure);
+    else if (this.listsOutdated) void this.announce(quiet);
+    this.router.resume();
   }
 
-  /** Clients answer an announcement by listing, so a reload that a list set off could otherwise lead to the next. */
-  private async announceIfChanged(client: ClientLink): Promise<void> {
-    const { survey, subscriptions } = this.parts;
-    const before = survey.catalog;
-    await survey.refresh();
-    if (!sameJson(before, survey.catalog)) subscriptions.announce(client);
+  /** Gives a new server the primary client's handshake, and the state that clients had set up in the last one. */
+  private async open(upstream: Upstream): Promise<void> {
+    const { primary, listeners } = this.clients;
+    if (!primary) return;
+    const { unanswered } = primary.handshake;
+    const deliver = (call: Call, response: JsonText) => primary.answered(call, response, upstream);
+    if (await upstream.handshake.open(primary.handshake, unanswered && primary.wireIdOf(unanswered), deliver)) {
+      this.listsOutdated = true;
+      await Promise.all(
+        [...new Set([primary, ...listeners])].map(({ subscriptions }) => subscriptions.replay(upstream)),
+      );
+    } else if (unanswered) return; // The router follows the server's lists once the client has ended its handshake.
+    if (!upstream.closed) this.catalog.follow(upstream);
   }
 
-  /** A server that a guest greeted has not heard the client's own version and capabilities. */
-  private takeOver(): void {
-    this.parts.opening.reset();
-    void this.supervisor.reload({ kind: "request", cause: "Reloading: the client has connected", force: true });
+  /** Clients answer an announcement by listing, so a `quiet` reload, which a list set off, announces only a change. */
+  private async announce(quiet: boolean): Promise<void> {
+    const { catalog } = this;
+    const before = catalog.current;
+    this.listsOutdated = false;
+    if (quiet) await catalog.refresh();
+    if (quiet && sameJson(before, catalog.current)) return;
+    for (const { subscriptions, link } of this.clients.listeners) subscriptions.announce(link);
   }
 
-  private async restart(force: boolean, known: KnownLists) {
-    const { survey } = this.parts;
-    const earlier = survey.catalog;
-    const failure = await this.supervisor.reload({
-      kind: "request",
-      cause: "Reloading: a restart was requested",
-      force,
+  private createUpstream(connection: Connection): Upstream {
+    const { clients } = this;
+    const upstream = new Upstream(++this.generation, connection, this.context, this.exchanges, {
+      request: (request) => clients.request(request, upstream),
+      notification: (notification) => this.serverNotification(notification, upstream),
+      unaddressed: (error) => clients.send(clients.listeners, error),
+      envelope: () => clients.primary?.handshake.envelope(),
     });
-    if (!failure) await survey.refresh();
-    const before = known.assume(earlier);
-    if (!failure) await survey.awaitItemsOf(before);
-    if (!failure) known.reported(survey.catalog);
-    return { failure, before, after: survey.catalog };
+    connection.streams.input.on("data", () => upstream.closed || clients.applyBackPressure(upstream.link.wire));
+    return upstream;
   }
 
-  private saveSoon(): void {
-    const { greeting, speaksStateless } = this.relay.backend ?? {};
-    if (!greeting) return;
-    const timer = this.unsaved?.timer ?? setTimeout(() => this.save(), SAVE_AFTER_MS).unref();
-    this.unsaved = { timer, start: { greeting, speaksStateless, catalog: this.parts.survey.catalog } };
+  private serverNotification(notification: Notification, upstream: Upstream): void {
+    const { clients } = this;
+    if (clients.all.some(({ subscriptions }) => subscriptions.intercept(notification, upstream))) return;
+    const changed = KINDS.find((kind) => notification.method === `notifications/${kind}/list_changed`);
+    if (changed) this.catalog.changed(changed);
+    if (!(changed && this.isReplacing)) clients.notification(notification, upstream);
   }
 
-  private save(): void {
-    if (!this.unsaved) return;
-    clearTimeout(this.unsaved.timer);
-    this.context.lastStart?.save(this.unsaved.start);
-    this.unsaved = undefined;
-  }
-
-  private attach(connection: Connection): Backend {
-    const { ring, report, echo, wires } = this.context;
-    const { answers, opening } = this.parts;
-    let warned = false;
-    const backend: Backend = new Backend(
-      connection,
-      wires.server,
-      {
-        request: (request) => this.audience.ask(request, backend),
-        notification: (message) => this.relayNotification(message, backend),
-        unaddressed: (error) => this.audience.owner?.send(error),
-        noise(text) {
-          ring.add("stdout", text);
-          echo(`${text}\n`);
-          // What a server had half written when it ended is no fault of its output.
-          if (warned || connection.streams.input.readableEnded || backend.retired) return;
-          warned = true;
-          report(
-            "warning",
-            "The server wrote to stdout what is not JSON-RPC. Clients may drop it for that: log to stderr.",
-          );
-        },
-        end() {},
+  private get clientContext(): EditorContext {
+    const { clients, router } = this;
+    // Progress and answers are never held: a call that waits for them would never drain.
+    const sendAtOnce = (json: JsonText | undefined) => json && this.state.upstream?.send(json);
+    return {
+      ...this.context,
+      catalog: this.catalog,
+      request: (client, call) => {
+        // If a terminal did the handshake, restart so that the server gets the editor's version and capabilities.
+        if (clients.yieldTo(client))
+          void this.supervisor.reload({ kind: "request", cause: "Reloading: the client has connected", force: true });
+        router.request(client, call);
       },
-      answers,
-      this.parts.exchanges,
-      opening.envelope,
-    );
-    connection.streams.input.on("data", () => backend.retired || backend.link.wire.pauseFor(this.client.wire));
-    this.replaying = ++this.generation > 1;
-    if (this.parts.toolbox.firstListed) this.schemaNotes.reloaded();
-    this.relay.backend = backend;
-    return backend;
+      notification(client, notification) {
+        if (notification.method === "notifications/progress")
+          sendAtOnce(clients.serverRequests.progress(notification.json));
+        else if (!clients.outranks(client)) router.notification(client, notification);
+      },
+      response: (response) => sendAtOnce(clients.serverRequests.answer(response)),
+      primary: () => clients.primary,
+      restart: (force, known) => this.restart(force, known),
+      isFirstStart: () => this.isFirstStart,
+      explainWait: (waitedMs) => this.explainWait(waitedMs),
+      answerWithoutServer: () => router.answerWithoutServer(),
+    };
   }
 
-  private relayNotification(message: Notification, backend: Backend): void {
-    const { subscriptions, serverRequests, survey } = this.parts;
-    const { method, json } = message;
-    if (subscriptions.intercept(message, backend)) return;
-    const changed = KINDS.find((kind) => method === `notifications/${kind}/list_changed`);
-    if (changed) survey.changed(changed);
-    if (method === "notifications/cancelled") serverRequests.cancel(json);
-    else if (!(changed && this.replaying)) this.audience.tell(message, backend);
+  private get restartHint(): string {
+    const { restartHint, devTools, prefix } = this.context.settings();
+    const tool = shownName(RESTART_TOOL, prefix, this.catalog.current);
+    return restartHint ?? (devTools === "none" ? "reconnect" : `call ${tool}`);
+  }
+
+  private explainWait(waitedMs: number): Failure {
+    if (this.supervisor.phase === "building") return new Failure("The server is still building.");
+    if (this.supervisor.waitsForDebugger()) return new Failure("The server is waiting for a debugger.");
+    return this.notReady(`The server has not answered within ${formatDuration(waitedMs)}.`);
+  }
+
+  private timeoutFailure(): Failure | undefined {
+    if (this.supervisor.waitsForDebugger()) return undefined;
+    const message = "The server is still not ready, so the request was not sent.";
+    if (this.supervisor.phase !== "draining") return this.notReady(message);
+    const remedy = `A reload is waiting for a call that is still open. To end that call, ${this.restartHint} with force.`;
+    return new Failure(message, { remedy });
+  }
+
+  private notReady(message: string): Failure {
+    if (!this.state.upstream) return new Failure(message);
+    const { connection, link } = this.state.upstream;
+    return new Failure(message, {
+      evidence: lastOutput(connection, link.wire),
+      remedy: connection.silenceHint(link.wire),
+    });
   }
 }

@@ -6,7 +6,7 @@ import { PIPES, privateFolder } from "../base/private-folder.ts";
 import { deferred } from "../base/time.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
-import { type StdioOptions, startServer } from "../mcp/connection.ts";
+import { type StdioOptions, startServer } from "../transport/stdio.ts";
 import { nodeEntry, pythonPathWithHook } from "./install.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { entriesOf } from "../base/folders.ts";
 import type { Command } from "../child/command.ts";
-import type { StdioOptions } from "../mcp/connection.ts";
+import type { StdioOptions } from "../transport/stdio.ts";
 import { Hooked } from "./hooked.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -3,7 +3,7 @@ import type { LogLevel } from "../base/log.ts";
 import { deferred, TIMED_OUT, within } from "../base/time.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
-import { type StdioOptions, startServer } from "../mcp/connection.ts";
+import { type StdioOptions, startServer } from "../transport/stdio.ts";
 import { Hooked } from "./hooked.ts";
 import { preloadable } from "./preloadable.ts";
 import { type Runtime, runtimeOf } from "./runtime.ts";
@@ -17,8 +17,6 @@ const LOADING_MS = 5000;
 
 /** Starts servers from a spare where it can, and keeps the next spare ready. */
 export class WarmPool {
-  /** Packages that the user does not want loaded early. */
-  skip: string[] = [];
   private current: { hooked: Hooked; command: Command; runtime: Runtime } | undefined;
   private spare: Promise<Spare | undefined> | undefined;
   /** The latest report, which outlasts a server that fails to start, and the command that it holds for. */
@@ -66,8 +64,8 @@ export class WarmPool {
     return hooked.child;
   }
 
-  /** Call it when a start is over, whether or not the server came up. */
-  prepareNext(cameUp: boolean): void {
+  /** Call it when a start is over, whether or not the server came up. `skip` names packages not to load early. */
+  prepareNext(cameUp: boolean, skip: string[] = []): void {
     const { current } = this;
     if (!current || this.closed) return;
     this.timer = setTimeout(async () => {
@@ -76,7 +74,8 @@ export class WarmPool {
       if (report && report !== TIMED_OUT) this.learned = { report, command };
       if (this.current !== current) return;
       // Without a report nothing shows that the hook loads, and a spare without it would run the project's code.
-      if (this.learned?.command === command) this.replaceSpare(current.command, current.runtime, this.learned.report);
+      if (this.learned?.command === command)
+        this.replaceSpare(current.command, current.runtime, this.learned.report, skip);
       else if (cameUp) this.sayOnce("--warm could not learn what the server imports, so reloads are cold.");
     }, SETTLE_MS).unref();
   }
@@ -90,8 +89,8 @@ export class WarmPool {
     await (await this.spare)?.discard();
   }
 
-  private replaceSpare(command: Command, runtime: Runtime, report: Report): void {
-    const skip = runtime.kind === "python" ? this.skip.map((name) => name.replaceAll("-", "_")) : this.skip;
+  private replaceSpare(command: Command, runtime: Runtime, report: Report, names: string[]): void {
+    const skip = runtime.kind === "python" ? names.map((name) => name.replaceAll("-", "_")) : names;
     const { imports, patcher } = preloadable(report, [...skip, ...this.offenders]);
     if (patcher) this.sayOnce(`${patcher} may change what is imported after it, so --warm loads only the runtime.`);
 
@@ -106,7 +105,7 @@ export class WarmPool {
         this.offenders.add(loaded.offender);
         this.sayOnce(`--warm does not load ${loaded.offender} early: ${loaded.objection}.`);
         await spare?.discard();
-        if (this.spare === starting && !this.closed) this.replaceSpare(command, runtime, report);
+        if (this.spare === starting && !this.closed) this.replaceSpare(command, runtime, report, names);
       } else if (loaded && this.spare === starting) this.log("info", "A warm spare is ready");
     });
   }

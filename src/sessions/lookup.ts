@@ -2,7 +2,7 @@ import { existsSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Host } from "../base/host.ts";
 import { sessionAddress } from "./address.ts";
-import { type Limit, visit } from "./visit.ts";
+import { type Limit, runInSession } from "./client.ts";
 
 const PROJECT_MARKS = [
   ".git",
@@ -40,7 +40,7 @@ export function foldersToTry(dir: string): string[] {
 }
 
 /** Runs a command line in the first of the folders that has a session of this name. */
-export async function visitFirst(
+export async function runInFirstSession(
   folders: string[],
   name: string,
   argv: string[],
@@ -48,7 +48,7 @@ export async function visitFirst(
   limit: Limit,
 ): Promise<number | undefined> {
   for (const folder of folders) {
-    const code = await visit(sessionAddress(folder, name), argv, host, limit);
+    const code = await runInSession(sessionAddress(folder, name), argv, host, limit);
     if (code !== undefined) return code;
   }
   return undefined;

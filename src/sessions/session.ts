@@ -1,8 +1,16 @@
+import type { Host } from "../base/host.ts";
+import { unlessAborted } from "../base/time.ts";
 import type { LogRing } from "../child/log-ring.ts";
+import { replyOptions } from "../config/inspect-options.ts";
+import { defaultsOf } from "../config/option.ts";
 import type { Plan } from "../config/plan.ts";
 import type { Target } from "../inspect/inspector.ts";
+import { repliesFrom } from "../inspect/replies.ts";
 import { streamPair } from "../jsonrpc/stream-pair.ts";
+import { McpClient } from "../mcp/client.ts";
+import type { KnownLists } from "../proxy/client/known-lists.ts";
 import type { ReloadProxy } from "../proxy/proxy.ts";
+import { explainSilence } from "../transport/silence.ts";
 
 const EVIDENCE_LINES = 20;
 
@@ -17,10 +25,16 @@ export interface Session {
   readonly openCommands: number;
   proxy: ReloadProxy;
   ring: LogRing;
-  stop(): Promise<void>;
+  /** The lists as the last restart from a terminal reported them. */
+  known: KnownLists;
+  /** Gives what to tell the terminal. */
+  stop(): Promise<string>;
 }
 
-/** The session's server, reached as a guest of its proxy. `echo` gets what the server prints meanwhile. */
+/** Runs a terminal's command line inside the session's process. */
+export type CommandRunner = (argv: string[], host: Host, session: Session) => Promise<number>;
+
+/** The session's server, reached as a terminal client of its proxy. `echo` gets what the server prints meanwhile. */
 export function sessionTarget({ proxy, ring }: Session, echo?: (text: string) => void): Target {
   const printedSince = (cursor: number) =>
     ring.since(cursor).filter((line) => (line.stream === "stderr" || line.stream === "stdout") && line.cursor > cursor);
@@ -28,23 +42,26 @@ export function sessionTarget({ proxy, ring }: Session, echo?: (text: string) =>
     isShared: true,
     async open() {
       const [ours, theirs] = streamPair();
-      proxy.admit(theirs);
+      const client = proxy.connect("terminal", theirs);
+      void client.ended.then(() => proxy.disconnect(client));
       const firstCursor = ring.cursor;
       let shown = firstCursor;
       const stopEchoing = ring.onOutput(() => {
         for (const { text } of echo ? printedSince(shown) : []) echo?.(`${text}\n`);
         shown = ring.cursor;
       });
+      const evidence = () =>
+        printedSince(firstCursor)
+          .slice(-EVIDENCE_LINES)
+          .map(({ text }) => text)
+          .join("\n");
       const never = new Promise<never>(() => {});
       return {
         streams: ours,
         lost: never,
         ended: never,
-        evidence: () =>
-          printedSince(firstCursor)
-            .slice(-EVIDENCE_LINES)
-            .map(({ text }) => text)
-            .join("\n"),
+        evidence,
+        silenceHint: (wire) => explainSilence("", evidence(), wire),
         async close() {
           stopEchoing();
           ours.output.end();
@@ -53,4 +70,19 @@ export function sessionTarget({ proxy, ring }: Session, echo?: (text: string) =>
       };
     },
   };
+}
+
+/** A server cannot become ready without a client's handshake, so this connects to it too. */
+export async function restartSession(session: Session, force: boolean, signal: AbortSignal): Promise<string> {
+  const restarted = session.proxy.restart(force, session.known);
+  const replies = repliesFrom(defaultsOf(replyOptions), ".", true);
+  const client = new McpClient(sessionTarget(session).open, { era: "auto", replies });
+  client
+    .connect()
+    .then(() => client.request("tools/list", undefined, signal))
+    .catch(() => {});
+  return unlessAborted(
+    restarted.finally(() => client.close()),
+    signal,
+  );
 }

@@ -2,8 +2,9 @@ import { Readable, Writable } from "node:stream";
 import type { Host } from "../base/host.ts";
 import { VERSION } from "../base/version.ts";
 import { commandLine } from "../child/command.ts";
+import { sessionAddresses } from "./address.ts";
+import { type Limit, NoAnswer, runInSession } from "./client.ts";
 import type { Session } from "./session.ts";
-import { type Limit, visit } from "./visit.ts";
 
 export const statusOf = ({ name, dir, inBackground, startedAt, proxy, plan, openCommands }: Session) => ({
   name,
@@ -36,7 +37,7 @@ export async function askSession(address: string, words: string[], signal: Abort
     signal,
     readInput: async () => "",
   };
-  await visit(address, ["session", ...words], host, limit);
+  await runInSession(address, ["session", ...words], host, limit);
   return output;
 }
 
@@ -44,4 +45,16 @@ export async function askSession(address: string, words: string[], signal: Abort
 export async function statusAt(address: string, signal: AbortSignal, limit: Limit): Promise<Status | undefined> {
   const output = await askSession(address, ["list"], signal, limit);
   return output ? JSON.parse(output) : undefined;
+}
+
+/** The sessions of these folders, or of every project, and how many more did not answer. */
+export async function listSessions(folders: string[] | undefined, signal: AbortSignal, limit: Limit) {
+  const addresses = folders?.flatMap(sessionAddresses) ?? sessionAddresses(undefined);
+  const asked = await Promise.allSettled(addresses.map((address) => statusAt(address, signal, limit)));
+  const sessions = asked.flatMap((each) => (each.status === "fulfilled" && each.value) || []);
+  sessions.sort((a, b) => a.dir.localeCompare(b.dir) || a.name.localeCompare(b.name));
+  return {
+    sessions,
+    silent: asked.filter((each) => each.status === "rejected" && each.reason instanceof NoAnswer).length,
+  };
 }

@@ -2,7 +2,7 @@
 export const UNVERSIONED = "2.0.0 or older";
 
 /** A command that lists or ends a session works across all versions, with nothing to warn of. */
-export const isWayOut = ([first, second]: string[]): boolean =>
+export const isListOrStop = ([first, second]: string[]): boolean =>
   first === "session" && (second === "list" || second === "stop");
 
 export const versionMismatch = (session: string, terminal: string): string =>

@@ -1,41 +1,49 @@
 import { Failure } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
+import { type Build, runBuild } from "../build/build.ts";
+import { BuildState } from "../build/build-state.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import { type DebuggerState, debuggerOf } from "../child/debugger.ts";
 import { locksItsBuild } from "../child/windows.ts";
-import { type Connection, connectionTo, type StdioOptions, startServer } from "../mcp/connection.ts";
+import type { Plan } from "../config/plan.ts";
+import type { Connection } from "../mcp/connection.ts";
 import type { WarmPool } from "../runtime/warm-pool.ts";
+import { connectionTo, type StdioOptions, startServer } from "../transport/stdio.ts";
 import type { Watch } from "../watch/watch.ts";
-import { type Build, runBuild } from "./build.ts";
-import { BuildState } from "./build-state.ts";
 import { dropAllOutdatedBytecode, dropOutdatedBytecode, runsPython } from "./bytecode.ts";
-import type { Launcher, PrepareOptions } from "./roles.ts";
+import type { Launcher, PrepareOptions } from "./interfaces.ts";
+import type { ReloadEvent } from "./supervisor.ts";
 
 const WITHOUT_HOOK = "so any watched file that changes reloads it before the next call.";
 
-export interface Commands {
-  server: Command;
-  builds: Build[];
+export interface LauncherOptions {
+  /** Asked at each reload, because env files and the config may have changed. */
+  nextPlan(): Promise<Plan>;
+  /** The same in every plan of a run. */
+  isWatching: boolean;
+  stdio: StdioOptions;
+  report(level: LogLevel, message: string): void;
+  reload(event: ReloadEvent): void;
 }
 
-/** Builds and launches real commands. */
+/** Builds and launches real commands. It owns the watcher and the warm spare, which each plan configures. */
 export class CommandLauncher implements Launcher {
-  watch: Watch | undefined;
-  warm: WarmPool | undefined;
+  readonly checkFiles: Launcher["checkFiles"];
+  private watch: Watch | undefined;
+  private warm: WarmPool | undefined;
   private readonly buildState = new BuildState();
-  private server!: Command;
+  /** Set by `prepare`, which comes before every `launch`. */
+  private plan!: Plan;
   private last: { child: Child; command: Command; hasHooks: boolean } | undefined;
   /** The server or the build has failed because of a hook, and runs without from then on. */
   private readonly refusesHooks = new Set<"server" | "build">();
   private hasSaidNoHook = false;
 
-  /** `commands` is asked at each reload, because env files and the config may have changed. */
-  constructor(
-    private readonly commands: () => Promise<Commands>,
-    readonly stdio: StdioOptions,
-    private readonly listener: { report(level: LogLevel, message: string): void; retry(cause: string): void },
-  ) {}
+  constructor(private readonly options: LauncherOptions) {
+    // Before the first plan there is no server, so nothing can be out of date.
+    if (options.isWatching) this.checkFiles = (done, kind) => (this.watch ? this.watch.checkFiles(done, kind) : done());
+  }
 
   get serverIsCurrent(): boolean {
     return this.watch?.serverIsCurrent ?? false;
@@ -44,8 +52,9 @@ export class CommandLauncher implements Launcher {
   async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
     this.buildState.addEdits(this.watch?.beginAttempt() ?? []);
     if (options.build) this.buildState.forgetAll();
-    const { server, builds } = await this.commands();
-    this.server = server;
+    this.plan = await this.options.nextPlan();
+    const { server, builds } = this.plan;
+    await Promise.all([this.configureWatch(), this.configureWarm()]);
     const due = this.buildState.takeDue(builds);
     if (due.length > 0 && !signal.aborted) await this.build(due, signal, options);
     this.warm?.expect(this.withHooks(server, "server") ?? server);
@@ -54,27 +63,27 @@ export class CommandLauncher implements Launcher {
   async launch(): Promise<Connection> {
     const { watch, last } = this;
     // A hook has told the watcher of every module in use. Without one, any may have been edited unseen.
-    if (last && !watch?.isHooked && runsPython(this.server)) dropAllOutdatedBytecode(this.server.cwd);
+    if (last && !watch?.isHooked && runsPython(this.plan.server)) dropAllOutdatedBytecode(this.plan.server.cwd);
     watch?.beginStart().forEach(dropOutdatedBytecode);
-    const hooked = this.withHooks(this.server, "server");
-    const command = hooked ?? this.server;
-    const child = await (this.warm?.launch(command) ?? startServer(command, this.stdio));
+    const hooked = this.withHooks(this.plan.server, "server");
+    const command = hooked ?? this.plan.server;
+    const child = await (this.warm?.launch(command) ?? startServer(command, this.options.stdio));
     this.last = { child, command, hasHooks: hooked !== undefined };
     watch?.serverStarted(child.mark);
-    this.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
-    return connectionTo(child, this.stdio);
+    this.options.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
+    return connectionTo(child, this.options.stdio);
   }
 
   async started(cameUp: boolean): Promise<void> {
-    const { watch, last, listener } = this;
-    this.warm?.prepareNext(cameUp);
+    const { watch, last, options } = this;
+    this.warm?.prepareNext(cameUp, this.plan.options.warmSkip);
     await watch?.endStep();
     if (!last?.hasHooks) return;
     if (!cameUp && this.dropHooksIfBlamed("server", last.child.output("stderr").join("\n")))
-      listener.retry("Starting the server without the hook");
+      options.reload({ kind: "save", cause: "Starting the server without the hook" });
     if (!cameUp || watch?.isHooked || this.hasSaidNoHook) return;
     this.hasSaidNoHook = true;
-    listener.report("notice", `No hook reports from the server, ${WITHOUT_HOOK}`);
+    options.report("notice", `No hook reports from the server, ${WITHOUT_HOOK}`);
   }
 
   debuggerState(): DebuggerState {
@@ -85,15 +94,41 @@ export class CommandLauncher implements Launcher {
     this.watch?.reloadEnded();
   }
 
+  async close(): Promise<void> {
+    this.watch?.close();
+    await this.warm?.close();
+  }
+
+  private async configureWatch(): Promise<void> {
+    const { isWatching, reload, report } = this.options;
+    if (!isWatching) return;
+    const [{ Watch }, { watchSettingsOf }] = await Promise.all([
+      import("../watch/watch.ts"),
+      import("../watch/settings.ts"),
+    ]);
+    const settings = watchSettingsOf(this.plan);
+    if (this.watch) this.watch.configure(settings);
+    else this.watch = new Watch(settings, { reload: (event) => reload({ ...event, kind: "save" }), report });
+  }
+
+  private async configureWarm(): Promise<void> {
+    const { stdio, report } = this.options;
+    if (this.plan.options.warm) this.warm ??= new (await import("../runtime/warm-pool.ts")).WarmPool(stdio, report);
+    else {
+      await this.warm?.close();
+      this.warm = undefined;
+    }
+  }
+
   private async build(builds: Build[], signal: AbortSignal, options: PrepareOptions): Promise<void> {
-    if (locksItsBuild(process.platform, this.server)) await options.stopServer();
+    if (locksItsBuild(process.platform, this.plan.server)) await options.stopServer();
     this.watch?.beginBuild();
     try {
       for (const build of builds) {
         const command = this.withHooks(build.command, "build");
-        await runBuild({ ...build, command: command ?? build.command }, this.stdio, signal).catch((error) => {
+        await runBuild({ ...build, command: command ?? build.command }, this.options.stdio, signal).catch((error) => {
           if (!command || !this.dropHooksIfBlamed("build", Failure.from(error).report)) throw error;
-          return runBuild(build, this.stdio, signal);
+          return runBuild(build, this.options.stdio, signal);
         });
         this.buildState.succeeded(build);
       }
@@ -110,7 +145,7 @@ export class CommandLauncher implements Launcher {
     if (!this.watch?.blamesHook(output)) return false;
     this.refusesHooks.add(role);
     const consequence = role === "server" ? WITHOUT_HOOK : "so it runs without.";
-    this.listener.report("warning", `The ${role} cannot run with reloaderoo's hook, ${consequence}`);
+    this.options.report("warning", `The ${role} cannot run with reloaderoo's hook, ${consequence}`);
     return true;
   }
 }

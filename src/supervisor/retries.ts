@@ -1,7 +1,7 @@
 import { plural } from "../base/text.ts";
 
-/** A server that lives this long has its earlier crashes forgiven. */
-export const HEALTHY_SPELL_MS = 10_000;
+/** A server that lives this long starts the count anew. */
+export const HEALTHY_UPTIME_MS = 10_000;
 
 export interface RetrySettings {
   autoRestart: boolean;
@@ -11,16 +11,24 @@ export interface RetrySettings {
 
 /** Counts the automatic restarts in a row. */
 export class Retries {
-  count = 0;
+  private inARow = 0;
 
-  constructor(private readonly settings: RetrySettings) {}
+  constructor(private readonly settings: () => RetrySettings) {}
+
+  get count(): number {
+    return this.inARow;
+  }
+
+  reset(): void {
+    this.inARow = 0;
+  }
 
   /** Takes one more, if the limit allows. `uptimeMs` is how long the server that has just gone was ready. */
   next(uptimeMs = 0): { cause: string; delayMs: number } | undefined {
-    const { autoRestart, maxRestarts, restartDelay } = this.settings;
-    if (uptimeMs >= HEALTHY_SPELL_MS) this.count = 0;
+    const { autoRestart, maxRestarts, restartDelay } = this.settings();
+    if (uptimeMs >= HEALTHY_UPTIME_MS) this.reset();
     if (!autoRestart || this.count >= maxRestarts) return undefined;
-    return { cause: `Restarting the server (attempt ${++this.count} of ${maxRestarts})`, delayMs: restartDelay };
+    return { cause: `Restarting the server (attempt ${++this.inARow} of ${maxRestarts})`, delayMs: restartDelay };
   }
 
   givingUp(remedy: string): string {

@@ -12,8 +12,8 @@ import {
 } from "../base/time.ts";
 import { RELOAD_GRACE, SHUTDOWN_GRACE } from "../child/child.ts";
 import type { Connection } from "../mcp/connection.ts";
+import type { Launcher, Phase, SupervisorListener } from "./interfaces.ts";
 import { Retries, type RetrySettings } from "./retries.ts";
-import type { Launcher, Tenant } from "./roles.ts";
 
 const DEBUGGER_CHECK_MS = 500;
 
@@ -21,19 +21,17 @@ export interface SupervisorSettings extends RetrySettings {
   drainTimeout: number;
 }
 
-export type Phase = "waiting" | "building" | "draining" | "stopping" | "starting" | "ready" | "broken" | "down";
-
 export interface ReloadEvent {
   /** A `launch` is the first start or a retry of it. */
   kind: "launch" | "request" | "save" | "crash";
   /** For the log. */
   cause: string;
-  /** A quiet spell to wait for first. Each further event starts it anew. */
+  /** A pause to wait for first. Each further event starts it anew. */
   delayMs?: number;
   /** Do not wait for open calls. */
   force?: boolean;
   /** Wait for open calls however long they take. */
-  patient?: boolean;
+  waitsForCalls?: boolean;
   /** Tell the client only if the lists have changed. */
   quiet?: boolean;
 }
@@ -51,7 +49,7 @@ interface Reload {
   outcome: Deferred<Failure | undefined>;
 }
 
-interface Running {
+interface RunningServer {
   connection: Connection;
   /** When it became ready, if it has. */
   readyAt?: number;
@@ -62,12 +60,12 @@ interface Running {
 
 /** The one owner of the reload states. Callers queue an event and await the outcome. */
 export class Supervisor {
-  phase: Phase = "down";
-  private server: Running | undefined;
+  private currentPhase: Phase = "down";
+  private server: RunningServer | undefined;
   private reloading: Reload | undefined;
   private running: Promise<void> | undefined;
   /** Servers being stopped. No other starts until they are gone, because servers hold ports and locks. */
-  private readonly leaving = new Map<Connection, Promise<unknown>>();
+  private readonly stopping = new Map<Connection, Promise<unknown>>();
   private readonly retries: Retries;
   private retryTimer: NodeJS.Timeout | undefined;
   private ignoresEndOfInput = false;
@@ -75,20 +73,22 @@ export class Supervisor {
 
   constructor(
     private readonly launcher: Launcher,
-    private readonly tenant: Tenant,
-    private readonly settings: SupervisorSettings,
+    private readonly listener: SupervisorListener,
+    private readonly settings: () => Readonly<SupervisorSettings>,
     private readonly report: (level: LogLevel, message: string) => void,
-    /** What a caller can do about a failure. */
-    private readonly remedy: () => string,
   ) {
     this.retries = new Retries(settings);
+  }
+
+  get phase(): Phase {
+    return this.currentPhase;
   }
 
   /** Resolves with the failure, or with nothing once the new server is ready. Requests are held before it returns. */
   reload(event: ReloadEvent): Promise<Failure | undefined> {
     if (this.closed) return Promise.resolve(new Failure("reloaderoo is shutting down."));
     clearTimeout(this.retryTimer);
-    if (event.kind === "request" || event.kind === "save") this.retries.count = 0;
+    if (event.kind === "request" || event.kind === "save") this.retries.reset();
     const underWay = this.reloading;
     const reload: Reload = underWay ?? {
       event,
@@ -101,14 +101,14 @@ export class Supervisor {
     };
     reload.kinds.add(event.kind);
     reload.quiet &&= event.quiet === true;
-    if (!event.patient) reload.limitDrain.abort(event.cause);
+    if (!event.waitsForCalls) reload.limitDrain.abort(event.cause);
     if (event.force) reload.skipDrain.abort();
     if (underWay) {
       reload.event = event;
       reload.attempt.abort();
     } else {
       this.reloading = reload;
-      this.tenant.hold();
+      this.listener.hold();
       this.running = this.run(reload);
     }
     return reload.outcome.promise;
@@ -145,8 +145,13 @@ export class Supervisor {
     this.reloading?.skipDrain.abort();
     const { server } = this;
     this.server = undefined;
-    const connections = [...this.leaving.keys(), ...(server ? [server.connection] : [])];
+    const connections = [...this.stopping.keys(), ...(server ? [server.connection] : [])];
     await Promise.all([this.running, ...connections.map((connection) => connection.close(SHUTDOWN_GRACE))]);
+  }
+
+  private enter(phase: Phase): void {
+    this.currentPhase = phase;
+    this.listener.phaseChanged(phase);
   }
 
   private async run(reload: Reload): Promise<void> {
@@ -161,8 +166,8 @@ export class Supervisor {
     this.launcher.reloadEnded?.();
     if (this.closed) failure = new Failure("reloaderoo is shutting down.");
     else {
-      this.phase = !failure ? "ready" : this.phase === "building" ? "broken" : "down";
-      this.tenant.resume(failure, reload);
+      this.enter(!failure ? "ready" : this.phase === "building" ? "broken" : "down");
+      this.listener.resume(failure, reload);
     }
     reload.outcome.resolve(failure);
   }
@@ -170,15 +175,15 @@ export class Supervisor {
   private async attempt(reload: Reload): Promise<void> {
     const { event, kinds } = reload;
     const { signal } = reload.attempt;
-    this.phase = "waiting";
+    this.enter("waiting");
     if (event.delayMs) await sleep(event.delayMs, signal);
     this.report("info", event.cause);
     const startedAt = performance.now();
 
-    this.phase = "building";
+    this.enter("building");
     const stopServer = async () => {
       await this.stop(reload);
-      this.phase = "building";
+      this.enter("building");
     };
     const build = kinds.has("request") || (kinds.has("launch") && this.retries.count === 0);
     await this.launcher.prepare(signal, { build, stopServer });
@@ -192,7 +197,7 @@ export class Supervisor {
     await this.stop(reload);
     signal.throwIfAborted();
 
-    this.phase = "starting";
+    this.enter("starting");
     try {
       await this.start(signal);
     } catch (error) {
@@ -205,23 +210,23 @@ export class Supervisor {
 
   private async stop({ limitDrain, skipDrain }: Reload): Promise<void> {
     if (this.server) {
-      this.phase = "draining";
-      await Promise.race([this.tenant.idle(), whenAborted(limitDrain.signal)]);
-      const drained = Promise.race([this.tenant.drained(), whenAborted(skipDrain.signal)]);
-      await this.withinUnlessDebugging(drained, this.settings.drainTimeout);
+      this.enter("draining");
+      await Promise.race([this.listener.idle(), whenAborted(limitDrain.signal)]);
+      const drained = Promise.race([this.listener.drained(), whenAborted(skipDrain.signal)]);
+      await this.withinUnlessDebugging(drained, this.settings().drainTimeout);
       const cause = String(limitDrain.signal.reason ?? this.reloading?.event.cause).replace(/^Reloading: /, "");
-      this.dismiss(
+      this.detach(
         new Failure(`The call was interrupted by a reload: ${cause}.`, {
           remedy: "It had reached the old server and was not sent again. Repeat it if that is safe.",
         }),
       );
     }
-    this.phase = "stopping";
-    await Promise.all(this.leaving.values());
+    this.enter("stopping");
+    await Promise.all(this.stopping.values());
   }
 
   private async start(signal: AbortSignal): Promise<void> {
-    const server: Running = { connection: await this.launcher.launch() };
+    const server: RunningServer = { connection: await this.launcher.launch() };
     this.server = server;
     const { connection } = server;
     let lost = false;
@@ -236,56 +241,56 @@ export class Supervisor {
     crashed.catch(() => {});
     try {
       signal.throwIfAborted();
-      await unlessAborted(Promise.race([this.tenant.adopt(connection, signal), crashed]), signal);
+      await unlessAborted(Promise.race([this.listener.attach(connection, signal), crashed]), signal);
       await this.launcher.started?.(true);
       if (lost) await crashed;
     } catch (error) {
-      const provoked = this.dismiss(Failure.from(error), error === crash);
-      if (provoked) this.reloading?.attempt.abort();
+      const { crashedOnProbe } = this.detach(Failure.from(error), error === crash);
+      if (crashedOnProbe) this.reloading?.attempt.abort();
       throw error;
     }
     server.readyAt = performance.now();
     void connection.lost.then(() => this.lose(server));
   }
 
-  /** Takes the server from the tenant and starts to stop it. */
-  private dismiss(reason: Failure, crashed = false): boolean {
+  /** Takes the server from the listener and starts to stop it. */
+  private detach(reason: Failure, crashed = false): { crashedOnProbe: boolean } {
     const { server } = this;
-    if (!server) return false;
+    if (!server) return { crashedOnProbe: false };
     this.server = undefined;
-    const provoked = this.tenant.retire(reason, crashed);
+    const outcome = this.listener.detach(reason, crashed);
     const { connection } = server;
     const grace = this.ignoresEndOfInput ? { ...RELOAD_GRACE, stdinMs: 0 } : RELOAD_GRACE;
-    const stopped = connection.close(grace).then((leftWillingly) => {
+    const stopped = connection.close(grace).then((exitedOnEndOfInput) => {
       // One that is still starting has not come to read its input yet, so it shows nothing.
-      if (!leftWillingly && !crashed && server.readyAt !== undefined) this.ignoresEndOfInput = true;
-      this.leaving.delete(connection);
+      if (!exitedOnEndOfInput && !crashed && server.readyAt !== undefined) this.ignoresEndOfInput = true;
+      this.stopping.delete(connection);
     });
-    this.leaving.set(connection, stopped);
-    return provoked;
+    this.stopping.set(connection, stopped);
+    return outcome;
   }
 
-  private async lose(server: Running): Promise<void> {
+  private async lose(server: RunningServer): Promise<void> {
     server.isLost = true;
     if (this.server !== server) return;
     // Held at once: a request written to a dead server could never be sent again.
-    if (this.phase === "ready") this.tenant.hold();
+    if (this.phase === "ready") this.listener.hold();
     const failure = await server.connection.ended;
     if (this.server !== server) return;
     this.report("error", failure.message);
     if (this.phase !== "ready") {
-      this.dismiss(failure, true);
+      this.detach(failure, true);
       return;
     }
     const retry = this.retries.next(performance.now() - (server.readyAt ?? 0));
     const final = failure.withRemedy(
-      retry ? "It is being restarted. Open calls are not sent again." : this.retries.givingUp(this.remedy()),
+      retry ? "It is being restarted. Open calls are not sent again." : this.retries.givingUp(this.listener.remedy()),
     );
-    this.dismiss(final, true);
+    this.detach(final, true);
     if (retry) void this.reload({ ...retry, kind: "crash" });
     else {
-      this.phase = "down";
-      this.tenant.resume(final);
+      this.enter("down");
+      this.listener.resume(final);
     }
   }
 
@@ -302,7 +307,7 @@ export class Supervisor {
       // The client is waiting for its handshake, so a first launch is retried without holding anything.
       this.retryTimer = setTimeout(() => this.reload({ ...retry, kind, delayMs: 0 }), retry.delayMs);
     }
-    const next = automatic && !retry ? this.retries.givingUp(this.remedy()) : this.remedy();
+    const next = automatic && !retry ? this.retries.givingUp(this.listener.remedy()) : this.listener.remedy();
     return failure.withRemedy(failure.remedy ? `${failure.remedy}\n${next}` : next);
   }
 }

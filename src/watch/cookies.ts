@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 
 const PREFIX = ".reloaderoo-cookie-";
 /** A cookie that never comes back must not hold calls for ever. */
-const PATIENCE_MS = 1000;
+const TIMEOUT_MS = 1000;
 
 /** Where events arrive late, a file of our own marks a place in their order: all before it have then been seen. */
 export class Cookies {
@@ -27,7 +27,7 @@ export class Cookies {
         this.waiting.delete(name);
         countDown();
       };
-      const timer = setTimeout(back, PATIENCE_MS);
+      const timer = setTimeout(back, TIMEOUT_MS);
       this.waiting.set(name, back);
       try {
         closeSync(openSync(join(dir, name), "w", 0o600));

@@ -3,7 +3,7 @@ import { basename, dirname, join, sep } from "node:path";
 import { entriesOf } from "../base/folders.ts";
 import { contains, type Scope } from "./scope.ts";
 
-export interface Visitor {
+export interface CommandRunner {
   /** Called before the folder is read, so that nothing can appear between a watch and the reading. */
   folder?(path: string): void;
   /** Whether it is watched is left to the visitor, since asking costs more than listing. */
@@ -38,7 +38,7 @@ export function realPathOf(path: string): string {
 }
 
 /** Visits what `scope` covers beneath `dir`, following links. A folder that only leads there is not listed. */
-export function walk(scope: Scope, dir: string, visitor: Visitor, linksFollowed: string[] = []): void {
+export function walk(scope: Scope, dir: string, visitor: CommandRunner, linksFollowed: string[] = []): void {
   const covered = scope.covers(dir);
   const routes = scope.routesFrom(dir);
   if (!covered && !routes) return;

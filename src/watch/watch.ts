@@ -3,6 +3,7 @@ import { Failure } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
 import { plural } from "../base/text.ts";
 import type { Command } from "../child/command.ts";
+import type { RequestKind } from "../mcp/methods.ts";
 import { blamesHook } from "../runtime/inject.ts";
 import { type Change, Changes } from "./changes.ts";
 import { exists } from "./fingerprint.ts";
@@ -21,11 +22,8 @@ const REFILL_MS = 500;
 
 export type Step = "build" | "start";
 
-/** What a request needs: a `read` is one that clients repeat by themselves when told of a reload. */
-export type Demand = "call" | "read" | undefined;
-
 export interface WatchListener {
-  reload(request: { cause: string; patient: boolean; quiet: boolean }): void;
+  reload(request: { cause: string; waitsForCalls: boolean; quiet: boolean }): void;
   report(level: LogLevel, message: string): void;
 }
 
@@ -41,7 +39,7 @@ export class Watch {
   private subfoldersBeforeBuild = "";
   private step: Step | undefined;
   /** A request has come after a change that is judged only when the step ends. */
-  private isDemanded = false;
+  private hasWaitingRequest = false;
   private readonly changedPython = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
   private refillTimer: NodeJS.Timeout | undefined;
@@ -76,10 +74,10 @@ export class Watch {
 
   readonly blamesHook = blamesHook;
 
-  /** Calls `done` once every save made before now has had its effect on the requests that `demand` describes. */
-  readonly beforeRequests = (done: () => void, demand: () => Demand): void => {
+  /** Calls `done` once every save made before now has had its effect on the requests of this `kind`. */
+  readonly checkFiles = (done: () => void, kind: () => RequestKind): void => {
     this.changes.flush(() => {
-      if (!this.changes.isSettled || this.pending.size > 0 || this.loops.isCounting) this.serve(demand());
+      if (!this.changes.isSettled || this.pending.size > 0 || this.loops.isCounting) this.beforeRequest(kind());
       done();
     });
   };
@@ -120,8 +118,8 @@ export class Watch {
   async endStep(): Promise<void> {
     if (!this.step) return;
     await new Promise<void>((done) => this.changes.flush(done));
-    const { step, isDemanded } = this;
-    Object.assign(this, { step: undefined, isDemanded: false });
+    const { step, hasWaitingRequest } = this;
+    Object.assign(this, { step: undefined, hasWaitingRequest: false });
     if (step === "build") {
       const { access } = this.changes;
       access.buildEnded();
@@ -130,7 +128,7 @@ export class Watch {
     const edits = this.record(this.changes.take(), step);
     // One more build takes in a file that the build itself may have written, before a request has to wait for that.
     const due = edits.filter(
-      (edit) => edit.when !== "request" || isDemanded || (step === "build" && this.loops.attemptsOf(edit) === 0),
+      (edit) => edit.when !== "request" || hasWaitingRequest || (step === "build" && this.loops.attemptsOf(edit) === 0),
     );
     const endless = this.loops.countAttempt(due);
     if (endless) {
@@ -202,13 +200,13 @@ export class Watch {
     return !!isSave && (kind === "source" || kind === "manifest") && this.loops.allowsCuttingShort(change);
   }
 
-  private serve(demand: Demand): void {
-    if (demand === "call") this.loops.called();
+  private beforeRequest(kind: RequestKind): void {
+    if (kind === "call") this.loops.called();
     this.settle();
-    if (!demand) return;
-    this.isDemanded ||= this.step !== undefined && !this.changes.isSettled;
+    if (!kind) return;
+    this.hasWaitingRequest ||= this.step !== undefined && !this.changes.isSettled;
     const waiting = [...this.pending.values()].filter(({ when }) => when === "request");
-    if (waiting.length > 0) this.reload(waiting, demand === "read");
+    if (waiting.length > 0) this.reload(waiting, kind === "read");
   }
 
   /** Notes what each change calls for, and gives those that are edits. */
@@ -235,10 +233,10 @@ export class Watch {
     const first = edits.find(({ when }) => when === "now") ?? (edits[0] as Edit);
     const others = edits.length > 1 ? ` and ${plural(edits.length - 1, "other file")}` : "";
     const advice = first.when === "request" && !this.isHooked ? `. ${this.howToIgnore(first)}` : "";
-    const patient = first.when !== "now";
+    const waitsForCalls = first.when !== "now";
     // Asked for once: the next request finds this reload under way.
     for (const edit of edits) if (edit.when === "request") edit.when = "idle";
-    this.listener.reload({ cause: `Reloading: ${this.nameOf(first)}${others} changed${advice}`, patient, quiet });
+    this.listener.reload({ cause: `Reloading: ${this.nameOf(first)}${others} changed${advice}`, waitsForCalls, quiet });
   }
 
   private nameOf({ path }: Change): string {

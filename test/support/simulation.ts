@@ -1,6 +1,7 @@
 // The real proxy and supervisor between a simulated client and simulated servers, on a virtual clock.
 import { PassThrough } from "node:stream";
 import { vi } from "vitest";
+import { EventStream } from "../../src/base/events.ts";
 import { Failure } from "../../src/base/failure.ts";
 import { deferred, sleep } from "../../src/base/time.ts";
 import { LogRing } from "../../src/child/log-ring.ts";
@@ -48,6 +49,7 @@ class SimulatedServer {
       lost,
       ended: lost.then(() => sleep(this.code.lastWordsMs)).then(() => new Failure("The server exited.")),
       evidence: () => "",
+      silenceHint: () => "",
       close: async () => {
         if (this.alive) await sleep(this.code.stopMs);
         this.die();
@@ -127,6 +129,7 @@ class SimulatedServer {
 export class World {
   violations = [];
   servers = [];
+  ring = new LogRing();
   delivered = new Set();
   /** By id: the least version that may answer, and what came. */
   requests = new Map();
@@ -139,7 +142,6 @@ export class World {
     Object.assign(this, { stateless, disk: { ...code, version: 0 }, toProxy: new PassThrough() });
     const output = new PassThrough();
     this.unfinishedOutput = onLines(output, (text) => this.hear(JSON.parse(text)));
-    const wire = { maxMessageBytes: 1e6 };
     const timing = {
       restartDelay: 1000,
       drainTimeout: 5000,
@@ -148,23 +150,24 @@ export class World {
       buildMs: 2000,
     };
     const usual = { era: "auto", devTools: "all", prefix: "", autoRestart: true, maxRestarts: 3, resubscribe: true };
-    const context = {
-      settings: { ...usual, ...timing, ...settings },
-      ring: new LogRing(),
-      report() {},
+    const all = { ...usual, ...timing, extraTools: [], maxMessageBytes: 1e6, ...settings };
+    this.events = new EventStream();
+    this.proxy = new ReloadProxy(this, {
+      settings: () => all,
+      events: this.events,
+      ring: this.ring,
+      report: (_level, message) => this.ring.add("system", message),
       echo() {},
-      trace() {},
-    };
-    this.proxy = new ReloadProxy({ input: this.toProxy, output }, this, {
-      ...context,
-      wires: { client: wire, server: wire },
+      lastStart: { load() {}, saveSoon() {} },
     });
-    this.proxy.watchWith((done) => {
-      this.deliverSaves();
-      done();
-    });
+    this.proxy.connect("editor", { input: this.toProxy, output });
     void this.proxy.supervisor.reload({ kind: "launch", cause: "" });
   }
+
+  checkFiles = (done) => {
+    this.deliverSaves();
+    done();
+  };
 
   check(holds, violation) {
     if (!holds) this.violations.push(violation);

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { resolveTarget } from "../../app/target.ts";
 import { Failure } from "../../base/failure.ts";
 import { runCheck } from "../../check/check.ts";
 import { CAPABILITY_CHOICES } from "../../check/examine.ts";
@@ -7,7 +8,6 @@ import { serverOptions } from "../../config/inspect-options.ts";
 import { choice, integer, text, toggle } from "../../config/option.ts";
 import { proxyOptions } from "../../config/proxy-options.ts";
 import { command } from "../command.ts";
-import { resolveTarget } from "../inspect-target.ts";
 
 export const check = command({
   meta: { description: "Find what makes clients drop a server, and changes that break its callers" },

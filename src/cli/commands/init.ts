@@ -2,21 +2,22 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { Failure } from "../../base/failure.ts";
+import type { Host } from "../../base/host.ts";
 import { selfCommand } from "../../base/self.ts";
+import { isTerminal, prompt } from "../../base/terminal.ts";
 import { writeFileAtomically } from "../../base/write-file.ts";
 import { requireDirectory } from "../../child/command.ts";
 import { CLIENT_NAMES, CLIENTS, clientFile } from "../../config/clients.ts";
-import { type Detected, detectServer } from "../../config/detect/index.ts";
 import { LANGUAGES } from "../../config/languages.ts";
 import { choice, text, toggle } from "../../config/option.ts";
 import { chooseServer } from "../../init/choose-server.ts";
 import { commonEntry, printedEntry, serverName } from "../../init/clients.ts";
 import { configText } from "../../init/config-text.ts";
-import { confirm, onTerminal } from "../../init/confirm.ts";
+import { type Detected, detectServer } from "../../init/detect/index.ts";
 import { mergeEntry } from "../../init/merge-entry.ts";
 import { notesOn } from "../../init/notes.ts";
 import { shellLine } from "../../init/shell-line.ts";
-import { command, type Host } from "../command.ts";
+import { command } from "../command.ts";
 
 const findings = ({ summary, build, run }: Detected) =>
   `Found ${summary}.\n  Build: ${build ? shellLine(build) : "(none)"}\n  Run:   ${shellLine(run)}\n`;
@@ -26,7 +27,8 @@ async function accepted(detected: Detected, path: string, options: { yes: boolea
   host.stderr.write(findings(detected));
   for (const note of notesOn(detected, dirname(path), host.env)) host.stderr.write(`Note: ${note}\n`);
   if (options.yes) return true;
-  if (onTerminal(host)) return confirm(`${existsSync(path) ? "Overwrite" : "Write"} ${path}?`, host);
+  const question = `${existsSync(path) ? "Overwrite" : "Write"} ${path}? [Y/n]`;
+  if (isTerminal(host.stdin)) return (await prompt(question, { type: "confirm" }, host)) === true;
   if (options.language) return true;
   throw new Failure("There is no terminal to confirm this on. Add --yes to accept it, or name a --language.");
 }

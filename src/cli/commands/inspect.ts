@@ -1,3 +1,4 @@
+import { inspectorFor } from "../../app/inspector.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import type { Host } from "../../base/host.ts";
 import { isObject, type JsonObject } from "../../base/record.ts";
@@ -9,9 +10,9 @@ import * as operations from "../../inspect/operations.ts";
 import { readPair, stringArguments } from "../../inspect/pairs.ts";
 import { parseExact } from "../../jsonrpc/exact.ts";
 import { CLIENT_INFO } from "../../mcp/client.ts";
-import type { ListName } from "../../mcp/era.ts";
+import type { ListName } from "../../mcp/methods.ts";
 import { type Command, command, type Positional } from "../command.ts";
-import { inspectOnce, inspectorFor, type OneShotInvocation } from "../inspect-run.ts";
+import { inspectOnce, type OneShotInvocation } from "../inspect-run.ts";
 
 /** JSON that is given as it is, in a file as `@path`, or on stdin as `-`. */
 async function jsonObject(given: string | undefined, what: string, host: Host): Promise<JsonObject | undefined> {

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
+import { planFor } from "../../app/plan.ts";
 import { Failure } from "../../base/failure.ts";
-import { planFor } from "../../config/plan.ts";
 import { CHILD_ARGS_VARIABLE, CHILD_COMMAND_VARIABLE, proxyOptions } from "../../config/proxy-options.ts";
 import { command } from "../command.ts";
-import { serveOnStdio } from "../proxy-serve.ts";
+import { runProxy } from "../proxy-command.ts";
 
 function commandFromVariables(env: NodeJS.ProcessEnv): string[] {
   const program = env[CHILD_COMMAND_VARIABLE];
@@ -20,9 +20,9 @@ export const proxy = command({
     'reloaderoo --watch src --build "npm run build" -- node dist/index.js',
     "reloaderoo --name weather --env-file .env python server.py",
   ],
-  run({ options, given, serverCommand, host, runInside }) {
+  run({ options, given, serverCommand, host, runCommand }) {
     const run = serverCommand.length > 0 ? serverCommand : commandFromVariables(host.env);
     const project = { dir: resolve(options.workingDir ?? "."), run };
-    return serveOnStdio(() => planFor(project, given, host.env), { host, runInside });
+    return runProxy(() => planFor(project, given, host.env), { host, runCommand });
   },
 });

@@ -2,22 +2,18 @@ import { resolve } from "node:path";
 import { Failure } from "../../base/failure.ts";
 import { SESSION_NAME } from "../../base/names.ts";
 import { plural } from "../../base/text.ts";
-import { formatDuration, unlessAborted } from "../../base/time.ts";
+import { formatDuration } from "../../base/time.ts";
 import { queryLog } from "../../child/log-query.ts";
 import { MAX_LOG_LINES } from "../../child/log-ring.ts";
-import { replyOptions, serverOptions } from "../../config/inspect-options.ts";
-import { defaultsOf, flagName, integer, type Option, type Options, text, toggle } from "../../config/option.ts";
-import { DEV_SESSION } from "../../config/proxy-options.ts";
-import { repliesFrom } from "../../inspect/replies.ts";
-import { McpClient } from "../../mcp/client.ts";
-import { sessionAddresses } from "../../sessions/address.ts";
-import { foldersToTry, lastKnownCwd, visitFirst } from "../../sessions/lookup.ts";
-import { type Session, sessionTarget } from "../../sessions/session.ts";
-import { type Status, statusAt, statusOf } from "../../sessions/status.ts";
-import { limitOf, NoAnswer } from "../../sessions/visit.ts";
+import { serverOptions } from "../../config/inspect-options.ts";
+import { flagName, integer, type Option, type Options, text, toggle } from "../../config/option.ts";
+import { limitOf } from "../../sessions/client.ts";
+import { foldersToTry, lastKnownCwd, runInFirstSession } from "../../sessions/lookup.ts";
+import { restartSession, type Session } from "../../sessions/session.ts";
+import { listSessions, type Status, statusOf } from "../../sessions/status.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 
-const LIST_PATIENCE_MS = 5000;
+const LIST_TIMEOUT_MS = 5000;
 
 const workingDir: Option<string | undefined> = { ...serverOptions.workingDir, description: "The project's folder" };
 const foldersOf = ({ options, host }: Invocation<{ workingDir: typeof workingDir }>) =>
@@ -58,33 +54,11 @@ const inSession =
         const argv = ["session", word, name, ...flagsToSend(options, given)];
         const caller = Object.create(host, { cwd: { value: folders[0] } });
         const limit = limitOf(given.timeout as number | undefined);
-        const code = SESSION_NAME.test(name) ? await visitFirst(folders, name, argv, caller, limit) : undefined;
+        const code = SESSION_NAME.test(name) ? await runInFirstSession(folders, name, argv, caller, limit) : undefined;
         if (code !== undefined) return code;
         throw new Failure(`No session '${name}' is running in ${folders[0]}. See \`reloaderoo session list\`.`);
       },
     });
-
-/** A server that nobody has greeted yet cannot become ready, so this greets it too. */
-async function restart(session: Session, force: boolean, signal: AbortSignal): Promise<string> {
-  const restarted = session.proxy.restartForGuest(force);
-  const client = new McpClient(sessionTarget(session).open, {
-    era: "auto",
-    replies: repliesFrom(defaultsOf(replyOptions), ".", true),
-  });
-  client
-    .connect()
-    .then(() => client.request("tools/list", undefined, signal))
-    .catch(() => {});
-  return restarted.finally(() => client.close());
-}
-
-async function stop({ name, inBackground, stop }: Session): Promise<string> {
-  // Whoever used this name need not know that an editor had it, and has nothing to clean up.
-  if (!inBackground && name === DEV_SESSION)
-    return `Session '${name}' belongs to a client, and ends when that disconnects\n`;
-  await stop();
-  return `Stopped session '${name}'\n`;
-}
 
 function table(sessions: Status[], withFolders: boolean): string {
   if (sessions.length === 0) return "No sessions\n";
@@ -115,7 +89,7 @@ const list = command({
     timeout: {
       ...timeout,
       variable: undefined,
-      default: LIST_PATIENCE_MS,
+      default: LIST_TIMEOUT_MS,
       description: "How long to wait for each session",
     },
   },
@@ -126,14 +100,9 @@ const list = command({
       host.stdout.write(JSON.stringify(statusOf(session)));
       return 0;
     }
-    const addresses = options.all ? sessionAddresses(undefined) : foldersOf(invocation).flatMap(sessionAddresses);
-    const asked = await Promise.allSettled(
-      addresses.map((address) => statusAt(address, host.signal, limitOf(options.timeout))),
-    );
-    const sessions = asked.flatMap((each) => (each.status === "fulfilled" && each.value) || []);
-    const silent = asked.filter((each) => each.status === "rejected" && each.reason instanceof NoAnswer);
-    if (silent.length > 0) host.stderr.write(`${plural(silent.length, "session")} did not answer.\n`);
-    sessions.sort((a, b) => a.dir.localeCompare(b.dir) || a.name.localeCompare(b.name));
+    const folders = options.all ? undefined : foldersOf(invocation);
+    const { sessions, silent } = await listSessions(folders, host.signal, limitOf(options.timeout));
+    if (silent > 0) host.stderr.write(`${plural(silent, "session")} did not answer.\n`);
     host.stdout.write(options.json ? `${JSON.stringify(sessions, null, 2)}\n` : table(sessions, options.all));
     return 0;
   },
@@ -148,8 +117,7 @@ export const session = command({
       "restart",
       "Rebuild and restart a session's server, and show what changed",
       { force: toggle({ description: "Do not wait for open calls" }) },
-      async (session, { options, host }) =>
-        `${await unlessAborted(restart(session, options.force, host.signal), host.signal)}\n`,
+      async (session, { options, host }) => `${await restartSession(session, options.force, host.signal)}\n`,
     ),
     logs: inSession(
       "logs",
@@ -166,7 +134,18 @@ export const session = command({
       },
       ({ ring }, { options }) => queryLog(ring, options, Number.POSITIVE_INFINITY).text.replace(/.$/s, "$&\n"),
     ),
-    stop: inSession("stop", "End a background session and its server", {}, stop),
-    serve: async () => (await import("./session-serve.ts")).serve,
+    stop: inSession(
+      "stop",
+      "End a background session and its server",
+      {},
+      async (session) => `${await session.stop()}\n`,
+    ),
+    serve: async () =>
+      command({
+        meta: { description: "Run a background session", hidden: true },
+        examples: [],
+        run: async ({ host, runCommand }) =>
+          (await import("../../app/background-session.ts")).runBackgroundSession(host, runCommand),
+      }),
   },
 });

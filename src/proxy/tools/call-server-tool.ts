@@ -1,14 +1,21 @@
 import * as v from "valibot";
+import { anyObject } from "../../base/any-object.ts";
 import { Failure } from "../../base/failure.ts";
 import type { JsonObject } from "../../base/record.ts";
 import { linesThatFit, plural } from "../../base/text.ts";
-import { sameJson } from "../../catalog/canonical.ts";
 import { indexOf } from "../../catalog/catalog.ts";
+import { sameJson } from "../../jsonrpc/equality.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
-import { anyObject } from "../../mcp/own-tool.ts";
-import type { Passage } from "../toolbox.ts";
+import type { ToolDescription } from "../../mcp/own-tool.ts";
+import { withoutPrefix } from "./names.ts";
 
 const MAX_LISTING_CHARS = 24_000;
+
+/** A tool of ours that turns into a call of one of the server's. */
+export interface ForwardingTool<Input = unknown> extends ToolDescription<Input> {
+  /** The server's name for the tool to call, or a text to answer with. */
+  target(input: Input): { name: string } | { text: string };
+}
 
 /** With schemas for as many as fit, and the names of the rest. */
 function describe(tools: JsonObject[], prefix: string): string {
@@ -24,7 +31,7 @@ function describe(tools: JsonObject[], prefix: string): string {
 /** It refuses tools that the client already knows, so that it cannot be used to get round their permissions. */
 export const callServerTool = (
   tools: () => { now: JsonObject[]; firstListed: JsonObject[] | undefined; prefix: string },
-): Passage<{ name?: string | undefined }> => ({
+): ForwardingTool<{ name?: string | undefined }> => ({
   name: "call_server_tool",
   description: "Call a server tool that is missing from your tool list or has changed. With no name, list those tools.",
   input: v.strictObject({ name: v.optional(v.string()), arguments: v.optional(anyObject) }),
@@ -36,7 +43,7 @@ export const callServerTool = (
     const isReachable = (tool: JsonObject) => !sameJson(tool, first.get(String(tool.name)));
     const listing = () => describe(now.filter(isReachable), prefix);
     if (!shown) return { text: listing() };
-    const name = shown.startsWith(prefix) ? shown.slice(prefix.length) : shown;
+    const name = withoutPrefix(shown, prefix);
     const tool = now.find((each) => each.name === name);
     if (!tool) throw new Failure(`The server has no tool named '${shown}'.`, { remedy: listing() });
     if (isReachable(tool)) return { name };

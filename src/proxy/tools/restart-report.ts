@@ -1,9 +1,11 @@
 import { linesThatFit, plural } from "../../base/text.ts";
+import { formatDuration } from "../../base/time.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { type Change, describeChange, diffCatalogs } from "../../catalog/diff.ts";
 import { describeFinding, dropsTools, lintCatalog } from "../../catalog/lint.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
 import type { Era } from "../../mcp/era.ts";
+import { DEFAULT_ERA } from "../../mcp/era.ts";
 
 const MAX_REPORT_CHARS = 24_000;
 const MAX_FINDINGS_CHARS = 6000;
@@ -11,11 +13,11 @@ const MAX_FINDINGS_CHARS = 6000;
 /** How the client sees the server. */
 export interface View {
   prefix: string;
-  era: Era;
+  era: Era | undefined;
   /** The name under which the client can call tools that it has not listed, if it can. */
-  passageName: string | undefined;
+  forwardingTool?: string | undefined;
   /** What the client cannot see until it connects again. */
-  unseen: string[];
+  unseen?: string[];
   /** Why lists could not be fetched. */
   problems: string[];
 }
@@ -36,7 +38,7 @@ function report(changes: Change[]): string[] {
 
 /** A client drops such tools without a word, so the agent would look for the fault elsewhere. */
 function warnings(catalog: Catalog, { era, prefix }: View): string[] {
-  const findings = lintCatalog(catalog, era, { prefix }).filter(dropsTools);
+  const findings = lintCatalog(catalog, era ?? DEFAULT_ERA, { prefix }).filter(dropsTools);
   if (findings.length === 0) return [];
   const shown = linesThatFit(findings, "first", MAX_FINDINGS_CHARS, (each) =>
     describeFinding({ ...each, name: prefix + each.name }),
@@ -50,8 +52,8 @@ function warnings(catalog: Catalog, { era, prefix }: View): string[] {
 const linted = new WeakMap<Catalog, { prefix: string; warnings: string[] }>();
 
 /** What a reload changed, and what the client may miss of it. */
-export function restartReport(before: Catalog, after: Catalog, view: View): string[] {
-  const { prefix, passageName, unseen } = view;
+export function restartReport(before: Catalog, after: Catalog, tookMs: number, view: View): string {
+  const { prefix, forwardingTool, unseen = [] } = view;
   const changes = diffCatalogs(before, after).map((change) =>
     change.list === "tools" ? { ...change, name: prefix + change.name } : change,
   );
@@ -62,10 +64,16 @@ export function restartReport(before: Catalog, after: Catalog, view: View): stri
       : warnings(after, view);
   linted.set(after, { prefix, warnings: found });
   const summary = changes.length === 0 && view.problems.length > 0 ? [] : report(changes);
-  const lines = [...view.problems.map((problem) => `But the new server's ${problem}`), ...summary, ...found];
-  if (passageName && changes.some(({ list, item }) => list === "tools" && item)) {
-    lines.push(`If your tool list has not caught up, reach new and changed tools through ${passageName}.`);
+  const lines = [
+    "Child MCP server restarted successfully. New capabilities have been loaded.",
+    `It took ${formatDuration(tookMs)}.`,
+    ...view.problems.map((problem) => `But the new server's ${problem}`),
+    ...summary,
+    ...found,
+  ];
+  if (forwardingTool && changes.some(({ list, item }) => list === "tools" && item)) {
+    lines.push(`If your tool list has not caught up, reach new and changed tools through ${forwardingTool}.`);
   }
   if (unseen.length > 0) lines.push(`The client must reconnect to get: ${unseen.join(", ")}.`);
-  return lines;
+  return lines.join("\n");
 }

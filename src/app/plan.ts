@@ -1,0 +1,64 @@
+import { resolve } from "node:path";
+import { DISTINCTIVE_LENGTH, namesASecret } from "../base/secrets.ts";
+import { commandOf, locateProgram, requireDirectory } from "../child/command.ts";
+import { defaultsOf } from "../config/option.ts";
+import type { Plan, Project } from "../config/plan.ts";
+import { type ProxyValues, proxyOptions } from "../config/proxy-options.ts";
+
+/** Flags and variables go over the file's settings, except that lists add to them. */
+function combine(fromFile: Partial<ProxyValues>, given: Partial<ProxyValues>): ProxyValues {
+  const options = { ...defaultsOf(proxyOptions), ...fromFile, ...given };
+  // Whoever shortens the wait for a server, and sets no other for the handshake, means this one too.
+  if (fromFile.handshakeTimeout === undefined && given.handshakeTimeout === undefined)
+    options.handshakeTimeout = Math.min(options.handshakeTimeout, options.restartTimeout);
+  for (const key of ["watch", "ignore", "envFile", "warmSkip"] as const)
+    options[key] = [...(fromFile[key] ?? []), ...(given[key] ?? [])];
+  return options;
+}
+
+export async function planFor(
+  project: Project,
+  given: Partial<ProxyValues>,
+  inherited: NodeJS.ProcessEnv,
+): Promise<Plan> {
+  const dir = requireDirectory(project.dir);
+  const options = combine(project.settings ?? {}, given);
+  const envFiles = options.envFile.map((path) => resolve(dir, path));
+  const fromFiles = envFiles.length > 0 ? (await import("../config/env-files.ts")).readEnvFiles(envFiles) : {};
+  const env = { ...fromFiles, ...inherited, ...project.env };
+  const build = options.build
+    ? { ...commandOf([options.build], dir, env), shell: true }
+    : project.build && commandOf(project.build, dir, env);
+  const server = commandOf(project.run, requireDirectory(resolve(dir, project.cwd ?? ".")), env);
+  const isWatching = options.watch.length > 0 || project.configFiles !== undefined;
+  const found = isWatching ? (await import("../init/links/index.ts")).linkedPackages({ ...server, cwd: dir }) : [];
+  const links = project.buildsLinks ? found : found.map((link) => ({ ...link, build: undefined, outputs: [] }));
+  const timeoutMs = options.buildTimeout;
+  return {
+    project,
+    options,
+    server,
+    builds: [
+      ...links.flatMap((link) =>
+        link.build ? { command: commandOf(link.build, link.dir, env), timeoutMs, linked: true } : [],
+      ),
+      ...(build ? [{ command: build, timeoutMs }] : []),
+    ],
+    links,
+    isWatching,
+    envFiles,
+    secrets: [
+      // Masking the word `production` would only garble messages.
+      ...[fromFiles, project.env ?? {}].flatMap(({ NODE_ENV: _, ...values }) => Object.values(values)),
+      ...Object.entries(inherited).flatMap(([name, value = ""]) =>
+        namesASecret(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? []),
+      ),
+    ].filter(({ length }) => length >= DISTINCTIVE_LENGTH),
+  };
+}
+
+/** Fails at once if the server's program is missing, unless a build may be what creates it. */
+export function requireProgram(plan: Plan): Plan {
+  if (plan.builds.length === 0) locateProgram(plan.server);
+  return plan;
+}

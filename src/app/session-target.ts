@@ -1,0 +1,77 @@
+import { resolve } from "node:path";
+import { Failure } from "../base/failure.ts";
+import type { Host } from "../base/host.ts";
+import { requireDirectory } from "../child/command.ts";
+import type { serverOptions, sessionOptions } from "../config/inspect-options.ts";
+import { flagName } from "../config/option.ts";
+import { startInBackground } from "../sessions/background.ts";
+import { limitOf } from "../sessions/client.ts";
+import { foldersToTry, runInFirstSession } from "../sessions/lookup.ts";
+import type { Session } from "../sessions/session.ts";
+import { namedServer, type ServerChoice } from "./target.ts";
+
+export type SessionChoice = ServerChoice<typeof serverOptions & typeof sessionOptions>;
+
+const SET_AT_THE_START = ["watch", "ignore", "poll", "hooks", "build", "envFile", "warm", "warmSkip"] as const;
+
+async function commandAskedFor(choice: SessionChoice): Promise<string[] | undefined> {
+  const { options, serverCommand, host } = choice;
+  if (serverCommand.length > 0) return serverCommand;
+  if (!options.config && !options.url) return undefined;
+  const named = await namedServer({ ...choice, host: { cwd: host.cwd, env: process.env } });
+  return "url" in named ? [named.url] : (await named.makePlan()).project.run;
+}
+
+/** To ignore a different command, or different flags for it, would answer from another server than the one asked for. */
+export async function requireSameServer(choice: SessionChoice, session: Session): Promise<void> {
+  const { project, options: running } = session.plan;
+  const asked = await commandAskedFor(choice);
+  const comparable = (key: string) => (value: unknown) =>
+    key === "envFile" ? resolve(session.dir, String(value)) : value;
+  const flag = SET_AT_THE_START.find((key) => {
+    const had: unknown[] = [running[key]].flat().map(comparable(key));
+    return [choice.given[key] ?? []]
+      .flat()
+      .map(comparable(key))
+      .some((value) => !had.includes(value));
+  });
+  const otherCommand = asked && JSON.stringify(asked) !== JSON.stringify(project.run);
+  if (!otherCommand && !flag) return;
+  const difference = flag && !otherCommand ? `--${flagName(flag)}` : `command (${project.run.join(" ")})`;
+  const end = session.inBackground
+    ? `run \`reloaderoo session stop ${session.name}\` first`
+    : "disconnect its client first";
+  throw new Failure(`Session '${session.name}' is running with a different ${difference}.`, {
+    remedy: `Give only --session ${session.name} to use it as it is, choose another name, or ${end}.`,
+  });
+}
+
+export async function sessionServer(choice: SessionChoice) {
+  const named = await namedServer(choice);
+  if ("url" in named) throw new Failure("--session keeps a server's process running, so it does not go with a URL");
+  return named;
+}
+
+/** Runs a command line in the named session, which is started first if need be. */
+export async function runInSession(
+  choice: SessionChoice & { host: Host },
+  name: string,
+  argv: string[],
+): Promise<number> {
+  const { options, given, serverCommand, host } = choice;
+  const limit = limitOf(given.timeout);
+  const dir = requireDirectory(resolve(host.cwd, options.workingDir ?? "."));
+  const namesServer = serverCommand.length > 0 || options.config;
+  const found = await runInFirstSession(namesServer ? [dir] : foldersToTry(dir), name, argv, host, limit);
+  if (found !== undefined) return found;
+  await sessionServer(choice).catch((error) => {
+    if (namesServer || options.url) throw error;
+    throw new Failure(`No session '${name}' is running in ${dir}.`, {
+      remedy: "To start it, add the server's command after --.",
+    });
+  });
+  await startInBackground({ options, given, serverCommand, cwd: host.cwd }, limit, host.signal);
+  const code = await runInFirstSession([dir], name, argv, host, limit);
+  if (code === undefined) throw new Failure(`Session '${name}' ended as soon as it had started.`);
+  return code;
+}

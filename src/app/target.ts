@@ -1,0 +1,118 @@
+import { resolve } from "node:path";
+import { Failure } from "../base/failure.ts";
+import type { Host } from "../base/host.ts";
+import { Log } from "../base/log.ts";
+import { terminalOf } from "../base/terminal.ts";
+import { LogRing } from "../child/log-ring.ts";
+import type { serverOptions } from "../config/inspect-options.ts";
+import type { Options, Values } from "../config/option.ts";
+import type { Plan, Project } from "../config/plan.ts";
+import { findProjectFile } from "../config/project-file.ts";
+import type { Target } from "../inspect/inspector.ts";
+import { connectionTo, type StdioOptions, startServer } from "../transport/stdio.ts";
+import { planFor } from "./plan.ts";
+
+/** A command line that names a server. */
+export interface ServerChoice<Table extends Options = typeof serverOptions> {
+  /** Flags over variables over defaults. */
+  options: Values<Table>;
+  /** Only what flags and variables set. */
+  given: Partial<Values<Table>>;
+  serverCommand: string[];
+  host: Pick<Host, "cwd" | "env"> | Host;
+}
+
+/** A server to start, whose plan may be made again for a reload, or one to reach. */
+type Named = { makePlan(): Promise<Plan> } | { url: string; headers: [string, string][]; sse?: boolean };
+
+function requireOneServer({ options, serverCommand }: ServerChoice): void {
+  const ways = [serverCommand.length > 0 && "a command", options.url && "--url", options.config && "--config"].filter(
+    Boolean,
+  );
+  if (ways.length > 1) throw new Failure(`Name the server in one way, not by both ${ways.join(" and ")}`);
+  if (options.server && !options.config) throw new Failure("--server needs --config <file>");
+}
+
+/** The server that the command line names: by a command, a URL, a client's config file or the folder's own. */
+export async function namedServer(choice: ServerChoice): Promise<Named> {
+  requireOneServer(choice);
+  const { options, given, serverCommand, host } = choice;
+  const dir = resolve(host.cwd, options.workingDir ?? ".");
+  const planned = (project: () => Project, inherited = host.env): Named => {
+    if (options.header.length > 0) throw new Failure("--header needs a server with a URL");
+    return {
+      makePlan: async () =>
+        planFor(project(), { ...given, envFile: options.envFile.map((path) => resolve(dir, path)) }, inherited),
+    };
+  };
+  if (serverCommand.length > 0) return planned(() => ({ dir, run: serverCommand }));
+  if (options.url) return { url: options.url, headers: [] };
+  if (options.config) {
+    const { loadClientServer } = await import("../config/client-config.ts");
+    const { withInputs } = await import("./client-inputs.ts");
+    const { readEnvFiles } = await import("../config/env-files.ts");
+    const variables = { ...readEnvFiles(options.envFile.map((path) => resolve(dir, path))), ...host.env };
+    const file = resolve(host.cwd, options.config);
+    const entry = await withInputs(
+      () => loadClientServer(file, options.server, host.cwd, { ...variables, ...host.env }),
+      host,
+    );
+    if (!("command" in entry)) return entry;
+    const { program, args, cwd, env } = entry.command;
+    // Left to the plan, which reads the files again at each reload.
+    const own = Object.entries(env).filter(([name, value]) => name in host.env || value !== variables[name]);
+    return planned(() => ({ dir: options.workingDir ? dir : cwd, run: [program, ...args] }), Object.fromEntries(own));
+  }
+  if (findProjectFile(dir)) {
+    const { loadProject } = await import("./project.ts");
+    return planned(() => loadProject(dir, host.env));
+  }
+  throw new Failure("Child command required after --", {
+    remedy:
+      "Or give --url, --config or a running --session, or run `reloaderoo init` to describe this folder's server.",
+  });
+}
+
+/** Without `echo`, a process's output appears only in failures. */
+const stdioFor = (echo: StdioOptions["echo"]): StdioOptions => ({
+  ring: new LogRing(),
+  echo,
+  whereTheRestIs: "shown on stderr unless --quiet is given",
+});
+
+/** The named server, built and ready to be started or reached. */
+export async function resolveTarget(choice: ServerChoice & { host: Host }): Promise<Target> {
+  const { options, host } = choice;
+  const named = await namedServer(choice);
+  if ("url" in named) {
+    const [{ HttpConnection }, { parseHeader, readEndpoint }] = await Promise.all([
+      import("../transport/http/connection.ts"),
+      import("../transport/http/endpoint.ts"),
+    ]);
+    const given = options.header.map(parseHeader);
+    const replaced = new Set(given.map(([name]) => name.toLowerCase()));
+    const endpoint = readEndpoint(named.url, [
+      ...named.headers.filter(([name]) => !replaced.has(name.toLowerCase())),
+      ...given,
+    ]);
+    return { isHttp: true, open: async () => new HttpConnection(endpoint, named.sse ?? false) };
+  }
+  const { server, builds, project, options: planned } = await named.makePlan();
+  const log = new Log(host.stderr, options.logLevel);
+  const echo = options.quiet ? undefined : log.echo;
+  for (const { level, text } of options.quiet ? [] : (project.notes ?? [])) log.say(level, text);
+  for (const build of builds) {
+    const { runBuild } = await import("../build/build.ts");
+    await runBuild(build, { ...stdioFor(echo), terminal: terminalOf(host, options.quiet) }, host.signal);
+  }
+  log.say("debug", `Starting ${server.program} in ${server.cwd}`);
+  const stdio = stdioFor(echo);
+  return {
+    open: async () => connectionTo(await startServer(server, stdio), stdio),
+    onNoise(text) {
+      stdio.ring.add("stdout", text);
+      echo?.(`[stdout, not JSON-RPC: clients may drop the server for it] ${text}\n`);
+    },
+    prefixName: planned.name,
+  };
+}

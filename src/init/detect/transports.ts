@@ -1,0 +1,50 @@
+/** Which transports a project's source sets up, judging by the names that the SDKs give them. */
+import type { Language } from "../../config/languages.ts";
+import type { Folder } from "./folder.ts";
+
+const JAVASCRIPT = /(?<!\.(d|test|spec))\.[cm]?[jt]sx?$/;
+const JVM = /\.(java|kt|properties|ya?ml)$/;
+const SOURCE_FILE: Record<Language, RegExp> = {
+  typescript: JAVASCRIPT,
+  javascript: JAVASCRIPT,
+  python: /^(?!test_).*\.py$/,
+  golang: /(?<!_test)\.go$/,
+  rust: /\.rs$/,
+  java: JVM,
+  kotlin: JVM,
+  dotnet: /\.(cs|fs|vb)$/,
+};
+
+const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
+
+const SERVES_HTTP = anyOf(
+  /(StreamableHTTP|SSE)ServerTransport|createMcpHandler|transportType:\s*["'](httpStream|sse)/,
+  /\.run(_async)?\([^)]*["'](http|sse|streamable-http)["']|\b(streamable_http|http|sse)_app\(/,
+  /StreamableHTTPSessionManager|SseServerTransport|New(StreamableHTTP|SSE)(Server|Handler)/,
+  /StreamableHttpService|SseServer::|WithHttpTransport|(Sse|Streamable)ServerTransportProvider/,
+  /kotlin\.sdk\.server\.mcp(\w*StreamableHttp)?\b/,
+);
+/** Generous, since a miss refuses a server that works. A bare `run()` or `start()` means stdio, and `stdio:` is spawn's option. */
+const MAY_SERVE_STDIO = anyOf(
+  /stdio(?!:\s*["'[])|Std[iI][oO]|STDIO|[sS]td[iI]n|STDIN|\.start\(\)/,
+  /\.run(_async)?\(\s*(\)|show_banner|[\w.]*([tT]ransport|TRANSPORT)\s*[,)]|transport\s*=\s*\w)/,
+);
+const SERVES_STDIO = anyOf(
+  /StdioServerTransport|[sS]erveStdio|stdio_server|\b(FastMCP|MCPServer)\(|mcp\.StdioTransport/,
+  /\bServerHandler\b|serverInfo\W{0,2}:/,
+);
+
+export const sourceFiles = (folder: Folder, language: Language): string[] =>
+  folder.files(SOURCE_FILE[language], 12, ".", { all: language === "java" || language === "kotlin" });
+
+const mentions = (folder: Folder, files: string[], pattern: RegExp) =>
+  files.some((file) => pattern.test(folder.text(file)));
+
+export const servesHttp = (folder: Folder, files: string[]): boolean => mentions(folder, files, SERVES_HTTP);
+
+export const servesOnlyHttp = (folder: Folder, files: string[]): boolean =>
+  !mentions(folder, files, MAY_SERVE_STDIO) && servesHttp(folder, files);
+
+/** Tells a server from the libraries, clients and tools beside it. */
+export const servesMcp = (folder: Folder, files: string[]): boolean =>
+  mentions(folder, files, anyOf(SERVES_STDIO, SERVES_HTTP));

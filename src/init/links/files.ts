@@ -1,0 +1,76 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve, sep } from "node:path";
+import picomatch from "picomatch";
+import { parse, TomlError } from "smol-toml";
+import { attempt } from "../../base/attempt.ts";
+import { entriesOf } from "../../base/folders.ts";
+import { asArray, asObject, type JsonObject } from "../../base/record.ts";
+import { readTextFile } from "../../config/read-text.ts";
+
+/** Empty when the file is missing or unreadable. */
+export const textAt = (path: string): string => (existsSync(path) && attempt(() => readTextFile(path))) || "";
+
+/** The part of a TOML file that comes before its first mistake. */
+export function tomlAt(path: string): JsonObject {
+  for (let text = textAt(path); text; ) {
+    try {
+      return structuredClone(parse(text));
+    } catch (error) {
+      const lines = text.split(/\r?\n/);
+      text = error instanceof TomlError ? lines.slice(0, Math.min(error.line, lines.length) - 1).join("\n") : "";
+    }
+  }
+  return {};
+}
+
+/** The table under `keys`, empty when a manifest has something else there. */
+export const table = (value: unknown, ...keys: string[]): JsonObject =>
+  keys.reduce((inner, key) => asObject(inner[key]), asObject(value));
+
+export const stringsIn = (value: unknown): string[] => asArray(value).filter((item) => typeof item === "string");
+
+export const realFolder = (path: string): string | undefined =>
+  attempt(() => (statSync(path, { throwIfNoEntry: false })?.isDirectory() ? realpathSync.native(path) : undefined));
+
+/** The real paths of those of `paths` that are folders. */
+export const foldersAt = (base: string, paths: unknown[]): string[] =>
+  stringsIn(paths).flatMap((path) => realFolder(resolve(base, path)) ?? []);
+
+/** `dir` and the folders above it, nearest first. */
+export const ancestors = (dir: string): string[] => (dir === dirname(dir) ? [dir] : [dir, ...ancestors(dirname(dir))]);
+
+export const nearestWith = (dir: string, name: string): string | undefined =>
+  ancestors(dir).find((above) => existsSync(join(above, name)));
+
+export const isWithin = (dir: string, path: string): boolean => `${path}${sep}`.startsWith(join(dir, sep));
+
+/** The folders that a glob names. It reads only the folders on the glob's way. */
+export function foldersMatching(base: string, glob: string): string[] {
+  const step = (dir: string, part: string): string[] => {
+    if (!picomatch.scan(part).isGlob) return [join(dir, part)];
+    const matches = picomatch(part);
+    const inner = entriesOf(dir).filter((entry) => !entry.isFile() && matches(entry.name));
+    if (part !== "**") return inner.map(({ name }) => join(dir, name));
+    return [dir, ...inner.flatMap((entry) => (entry.isDirectory() ? step(join(dir, entry.name), part) : []))];
+  };
+  return foldersAt(
+    base,
+    glob.split("/").reduce((dirs, part) => dirs.flatMap((dir) => step(dir, part)), [base]),
+  );
+}
+
+/** The members of a Cargo or uv workspace, from its table in the manifest in `root`. */
+export function membersOf(root: string, { members, exclude }: JsonObject): string[] {
+  const matching = (globs: unknown) => stringsIn(globs).flatMap((glob) => foldersMatching(root, glob));
+  const excluded = matching(exclude);
+  return matching(members).filter((dir) => !excluded.includes(dir));
+}
+
+/** `read`, run once for each path. */
+export function cached<Result>(read: (path: string) => Result): (path: string) => Result {
+  const results = new Map<string, Result>();
+  return (path) => {
+    if (!results.has(path)) results.set(path, read(path));
+    return results.get(path) as Result;
+  };
+}

@@ -1,0 +1,137 @@
+import { deferred } from "../../base/time.ts";
+import type { JsonText } from "../../jsonrpc/json-text.ts";
+import { errorFor, METHOD_NOT_FOUND, type Notification, type Request, resultFor } from "../../jsonrpc/message.ts";
+import type { Wire } from "../../jsonrpc/wire.ts";
+import type { Call } from "../../mcp/client-link.ts";
+import { type Era, eraOpenedBy } from "../../mcp/era.ts";
+import { PROGRESS_TOKEN_PREFIX } from "../../mcp/methods.ts";
+import type { Upstream } from "../upstream/upstream.ts";
+import type { Client } from "./client.ts";
+import { ServerRequests } from "./server-requests.ts";
+
+/**
+ * The connected clients, and which of them gets what the server says unasked. A server on stdio has only one
+ * connection, so it gets the handshake of one client, the primary, and the others share its session.
+ */
+export class ClientRouter {
+  readonly serverRequests = new ServerRequests();
+  private readonly clients = new Set<Client>();
+  private opener: Client | undefined;
+  private opening = deferred();
+
+  get all(): Client[] {
+    return [...this.clients];
+  }
+
+  get listeners(): Client[] {
+    return this.all.filter((client) => client.isListening);
+  }
+
+  /** It stays after it has disconnected, because the server still has its handshake. */
+  get primary(): Client | undefined {
+    return this.opener;
+  }
+
+  /** Resolves when there is a primary client. */
+  get whenOpened(): Promise<void> {
+    return this.opening.promise;
+  }
+
+  /** The era of the server's session, once there is one. */
+  get era(): Era | undefined {
+    return this.opener?.handshake.era;
+  }
+
+  add(client: Client): void {
+    this.clients.add(client);
+  }
+
+  remove(client: Client, upstream: Upstream | undefined): void {
+    this.clients.delete(client);
+    client.link.cancelAll();
+    for (const error of this.serverRequests.abandonedBy(client.link)) upstream?.send(error);
+  }
+
+  /** Learns from a request. The first client to make one becomes the primary. */
+  note(client: Client, call: Call): void {
+    if (!this.era) this.opener = client;
+    client.handshake.note(call);
+    this.opening.resolve();
+  }
+
+  /** Whether the primary's session matters more than this client's. */
+  outranks(client: Client): boolean {
+    return this.opener !== undefined && this.opener.priority > client.priority;
+  }
+
+  /** Forgets a primary of lower priority than `client`, and says whether there was one. The server must then restart. */
+  yieldTo(client: Client): boolean {
+    if (!this.opener || this.opener.priority >= client.priority) return false;
+    this.forgetPrimary();
+    return true;
+  }
+
+  /** Answers the opening of a client that joins the session, from what the server told the primary. Says if it did. */
+  join(client: Client, call: Call, upstream: Upstream | undefined): boolean {
+    const { era, opener } = this;
+    // An editor that we answer for keeps its handshake. Otherwise the mended server may want the other era's.
+    if (!upstream && !client.isListening && !this.outranks(client) && !opener?.handshake.advertised)
+      this.forgetPrimary();
+    // A terminal sends both eras' openings to a slow server. An old server may exit on the second, so it is answered here.
+    const isOwn = client === opener && (client.isListening || call === client.handshake.unanswered);
+    if (!upstream || !era || isOwn) return false;
+    const response =
+      eraOpenedBy(call.method) === era
+        ? upstream.handshake.describeTo(call)
+        : errorFor(call.json, METHOD_NOT_FOUND, `This session is in the ${era} era`);
+    if (response) client.answered(call, response, upstream);
+    return response !== undefined;
+  }
+
+  request(request: Request, upstream: Upstream): void {
+    // Roots last beyond one call, so a terminal must not answer for an editor.
+    const client =
+      (request.method === "roots/list" ? this.listeners[0] : undefined) ??
+      this.concerned(upstream).at(-1) ??
+      this.callers.at(-1);
+    if (client) this.serverRequests.relay(request, client.link);
+    else if (request.method === "ping") upstream.send(resultFor(request.json, {}));
+    else if (request.method === "roots/list") upstream.send(resultFor(request.json, { roots: [] }));
+    else upstream.send(errorFor(request.json, METHOD_NOT_FOUND, "No client is attached to this session"));
+  }
+
+  notification({ method, json }: Notification, upstream: Upstream): void {
+    if (method === "notifications/cancelled") this.serverRequests.cancel(json);
+    else if (method === "notifications/message") this.send(this.concerned(upstream), json);
+    else if (method === "notifications/progress" && isForTerminal(json)) this.send(this.callers, json);
+    else this.send(this.listeners, json);
+  }
+
+  /** Stops reading from the server while a listener is behind. */
+  applyBackPressure(server: Wire): void {
+    for (const client of this.clients) if (client.isListening) server.pauseFor(client.link.wire);
+  }
+
+  send(clients: Client[], json: JsonText): void {
+    for (const { link } of clients) link.send(json);
+  }
+
+  /** Those that get only what belongs to their own calls. */
+  private get callers(): Client[] {
+    return this.all.filter((client) => !client.isListening && client.handshake.era);
+  }
+
+  /** A message does not say which call it belongs to, so it concerns those with open calls, or else the listeners. */
+  private concerned(upstream: Upstream): Client[] {
+    const callers = this.callers.filter((client) => upstream.isServing(client));
+    return [...callers, ...this.listeners.filter((client) => callers.length === 0 || upstream.isServing(client))];
+  }
+
+  private forgetPrimary(): void {
+    if (this.opener) this.opening = deferred();
+    this.opener = undefined;
+  }
+}
+
+const isForTerminal = (progress: JsonText) =>
+  progress.source("params", "progressToken")?.startsWith(`"${PROGRESS_TOKEN_PREFIX}`);

@@ -1,0 +1,159 @@
+import type { Failure } from "../../base/failure.ts";
+import { PendingMap } from "../../base/pending-map.ts";
+import type { JsonObject } from "../../base/record.ts";
+import { deferred } from "../../base/time.ts";
+import type { JsonText } from "../../jsonrpc/json-text.ts";
+import type { Id, Notification, Request } from "../../jsonrpc/message.ts";
+import { ServerLink } from "../../jsonrpc/server-link.ts";
+import type { Call } from "../../mcp/client-link.ts";
+import type { Connection } from "../../mcp/connection.ts";
+import { ServerHandshake } from "../../mcp/server-handshake.ts";
+import { type ProxyContext, wireOptions } from "../context.ts";
+import type { Exchanges } from "./exchanges.ts";
+
+/** A client, as the server's side of the proxy sees it. */
+export interface Caller {
+  /** The id that the server should see. Without one it gets a private id. */
+  wireIdOf(call: Call): Id | undefined;
+  answered(call: Call, response: JsonText, upstream: Upstream): void;
+  /** No server will answer this call. */
+  failed(call: Call, failure: Failure): void;
+}
+
+/** Takes what the server says unasked. */
+export interface UpstreamListener {
+  request(request: Request, upstream: Upstream): void;
+  notification(notification: Notification, upstream: Upstream): void;
+  /** An error that names no request. */
+  unaddressed(error: JsonText): void;
+  /** The `_meta` for a request of our own, if the era has one. */
+  envelope(): JsonObject | undefined;
+}
+
+/** One generation of the server, as the proxy sees it. */
+export class Upstream {
+  readonly link: ServerLink;
+  readonly handshake: ServerHandshake;
+  /** The calls that a reload should wait for. */
+  private readonly open = new PendingMap<Call, Caller>();
+  private onSettled: (() => void) | undefined;
+  private isClosed = false;
+  private hasWarnedOfNoise = false;
+
+  constructor(
+    readonly generation: number,
+    readonly connection: Connection,
+    private readonly context: ProxyContext,
+    private readonly exchanges: Exchanges,
+    listener: UpstreamListener,
+  ) {
+    this.link = new ServerLink(connection.streams, wireOptions(context, "server"), {
+      request: (request) => listener.request(request, this),
+      notification: (notification) => {
+        context.events.emit.notification?.({ generation, notification });
+        listener.notification(notification, this);
+      },
+      unaddressed: (error) => listener.unaddressed(error),
+      noise: (text) => this.logNoise(text),
+    });
+    this.handshake = new ServerHandshake(
+      this.link,
+      () => listener.envelope(),
+      () => connection.evidence(),
+    );
+  }
+
+  get closed(): boolean {
+    return this.isClosed;
+  }
+
+  send(json: JsonText): void {
+    this.link.wire.send(json);
+  }
+
+  /** `request` is the call's own message, or an edit of it. */
+  forward(caller: Caller, call: Call, request: JsonText): void {
+    // It blocks until its task ends, which may be never.
+    if (call.method !== "tasks/result") this.open.set(call, caller);
+    call.generation = this.generation;
+    const ownId = caller.wireIdOf(call);
+    const wireId = this.link.send(this.handshake.adapt(request), ownId, {
+      answer: (response) => {
+        this.handshake.note(call.method, response);
+        this.exchanges.answered(response);
+        caller.answered(call, response, this);
+        this.settle(call);
+      },
+      fail: (failure) => {
+        caller.failed(call, failure);
+        this.settle(call);
+      },
+    });
+    call.onCancel = (cancellation) => {
+      this.cancel(wireId, wireId === ownId ? cancellation : undefined);
+      this.settle(call);
+    };
+  }
+
+  /** `original` is the client's own cancellation, where that names `wireId`. */
+  cancel(wireId: Id, original: JsonText | undefined): void {
+    if (this.isClosed) return;
+    this.link.forget(wireId);
+    this.handshake.cancel(wireId, original);
+  }
+
+  isServing(caller: Caller): boolean {
+    for (const each of this.open.values()) if (each === caller) return true;
+    return false;
+  }
+
+  /** Resolves when no call is running. */
+  idle(): Promise<void> {
+    return this.until(() => this.open.size === 0);
+  }
+
+  /** Resolves when, besides, none is paused to wait for a client. */
+  drained(): Promise<void> {
+    return this.until(() => this.open.size === 0 && !this.exchanges.anyPaused);
+  }
+
+  /** Fails every open call with `reason`. */
+  close(reason: Failure): void {
+    this.isClosed = true;
+    this.link.wire.flush();
+    this.exchanges.interruptAll(reason);
+    this.link.close(reason);
+    this.onSettled?.();
+  }
+
+  private logNoise(text: string): void {
+    const { ring, echo, report } = this.context;
+    ring.add("stdout", text);
+    echo(`${text}\n`);
+    // What a server had half written when it ended is no fault of its output.
+    if (this.hasWarnedOfNoise || this.connection.streams.input.readableEnded || this.isClosed) return;
+    this.hasWarnedOfNoise = true;
+    report("warning", "The server wrote to stdout what is not JSON-RPC. Clients may drop it for that: log to stderr.");
+  }
+
+  private until(holds: () => boolean): Promise<void> {
+    const { promise, resolve } = deferred();
+    this.onSettled = () => holds() && resolve();
+    this.onSettled();
+    return promise;
+  }
+
+  private settle(call: Call): void {
+    this.open.take(call);
+    this.onSettled?.();
+  }
+}
+
+/** Whether requests can go to a server. `ReloadProxy` alone changes it. */
+export type UpstreamState =
+  /** Requests are held. The server is the old one, the new one that is starting, or none in between. */
+  | { phase: "reloading"; upstream: Upstream | undefined }
+  | { phase: "ready"; upstream: Upstream }
+  /** The build has failed. The old server still runs, and must not run a call. */
+  | { phase: "outdated"; upstream: Upstream; failure: Failure }
+  | { phase: "down"; upstream?: undefined; failure: Failure };

@@ -1,0 +1,133 @@
+import { once } from "node:events";
+import { chmodSync, mkdirSync, rmdirSync, rmSync, statSync } from "node:fs";
+import { createServer, type Server, type Socket } from "node:net";
+import { basename, dirname, join } from "node:path";
+import { Readable, Writable } from "node:stream";
+import { errnoOf, Failure } from "../base/failure.ts";
+import type { Host } from "../base/host.ts";
+import { sleep, whenAborted } from "../base/time.ts";
+import { VERSION } from "../base/version.ts";
+import { publish } from "./address.ts";
+import { tryConnect } from "./client.ts";
+import { FRAME, onFrames, PROTOCOL, type RemoteCommand, sendFrame } from "./frames.ts";
+import { isListOrStop, UNVERSIONED, versionMismatch } from "./versions.ts";
+
+/** A lock is held for a few milliseconds, so an older one was left by a process that died. */
+const STALE_LOCK_MS = 3000;
+const ALIVE_EVERY_MS = 200;
+
+/** Without it, two processes could each find a socket stale, and one remove the other's new one. */
+async function locked<T>(address: string, work: () => Promise<T>): Promise<T> {
+  const lock = join(dirname(address), `lock-${basename(address)}`);
+  for (;;) {
+    try {
+      mkdirSync(lock);
+      break;
+    } catch (error) {
+      if (errnoOf(error) !== "EEXIST") throw error;
+      const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+      if (age > STALE_LOCK_MS) rmSync(lock, { recursive: true, force: true });
+      else await sleep(5);
+    }
+  }
+  return work().finally(() => rmdirSync(lock));
+}
+
+async function listen(server: Server, address: string): Promise<boolean> {
+  try {
+    await once(server.listen(address), "listening");
+    return true;
+  } catch (error) {
+    if (errnoOf(error) === "EADDRINUSE") return false;
+    throw error;
+  }
+}
+
+/** A named pipe goes with its process. A socket's file may outlive it. */
+function claim(server: Server, address: string): Promise<boolean> {
+  if (process.platform === "win32") return listen(server, address);
+  return locked(address, async () => {
+    const holder = await tryConnect(address);
+    if (holder !== "busy") holder?.destroy();
+    if (holder) return false;
+    rmSync(address, { force: true });
+    if (!(await listen(server, address))) return false;
+    chmodSync(address, 0o600);
+    return true;
+  });
+}
+
+type Run = (argv: string[], host: Host) => Promise<number>;
+
+function receive(socket: Socket, run: Run): void {
+  const left = new AbortController();
+  socket.on("error", () => {}).on("close", () => left.abort());
+  const output = (type: number) =>
+    new Writable({ write: (chunk, _, done) => sendFrame(socket, type, chunk, () => done()) });
+  let reading: { resolve(text: string): void; reject(error: Failure): void } | undefined;
+  const readInput = (path: string) =>
+    new Promise<string>((resolve, reject) => {
+      reading = { resolve, reject };
+      left.signal.addEventListener("abort", reject);
+      sendFrame(socket, FRAME.readInput, path);
+    });
+
+  /** Says whether the terminal is still there. One that gave up while we were suspended must not have its command run. */
+  async function startHeartbeat(): Promise<boolean> {
+    if (await new Promise((sent) => sendFrame(socket, FRAME.alive, "", sent))) return false;
+    const timer = setInterval(() => socket.writable && sendFrame(socket, FRAME.alive, ""), ALIVE_EVERY_MS);
+    whenAborted(left.signal).then(() => clearInterval(timer));
+    return true;
+  }
+
+  async function execute({ argv, cwd, env, protocol = 1, version = UNVERSIONED }: RemoteCommand): Promise<void> {
+    if (protocol > 1 && !(await startHeartbeat())) return;
+    const [stdout, stderr] = [output(FRAME.stdout), output(FRAME.stderr)];
+    const isRefused = protocol > PROTOCOL && !isListOrStop(argv);
+    if (isRefused || (version !== VERSION && !isListOrStop(argv)))
+      stderr.write(`${versionMismatch(VERSION, version)}\n`);
+    const host = { stdin: Readable.from([]), stdout, stderr, cwd, env, signal: left.signal, readInput };
+    const code = isRefused ? 1 : await run(argv, host);
+    await Promise.all([stdout, stderr].map((stream) => new Promise((done) => stream.end(done))));
+    sendFrame(socket, FRAME.exit, String(code));
+    socket.end();
+  }
+
+  onFrames(socket, (type, payload) => {
+    if (type === FRAME.input) reading?.resolve(payload.toString());
+    else if (type === FRAME.inputError) reading?.reject(new Failure(payload.toString()));
+    else if (type === FRAME.command)
+      (async () => execute(JSON.parse(payload.toString())))().catch(() => socket.destroy());
+  });
+}
+
+export interface SessionServer {
+  /** Frees the name at once, and resolves when the commands under way are over. */
+  close(): Promise<void>;
+}
+
+/** Lets terminals of this user run commands here. Undefined when another process has the name. */
+export async function listenForTerminals(address: string, run: Run): Promise<SessionServer | undefined> {
+  const waiting = new Set<Socket>();
+  const server = createServer((socket) => {
+    waiting.add(socket);
+    for (const event of ["data", "close"]) socket.once(event, () => waiting.delete(socket));
+    receive(socket, run);
+  });
+  if (!(await claim(server, address))) return undefined;
+  const withdraw = publish(address);
+  return {
+    close() {
+      withdraw();
+      const closed = new Promise<void>((resolve) => server.close(() => resolve()));
+      for (const socket of waiting) socket.destroy();
+      return closed;
+    },
+  };
+}
+
+/** Resolves when the name's holder lets go of it, or dies: either closes a connection that has asked for nothing. */
+export async function whenFree(address: string): Promise<void> {
+  const socket = await tryConnect(address);
+  if (socket && socket !== "busy") await new Promise((resolve) => socket.resume().unref().on("close", resolve));
+}

@@ -1,0 +1,87 @@
+import { asArray, asObject, isObject, type JsonObject } from "../../base/record.ts";
+import { HEADER_MARK, HEADER_NAME } from "../../catalog/header-marks.ts";
+import { ExactNumber } from "../../jsonrpc/exact.ts";
+import { JsonText } from "../../jsonrpc/json-text.ts";
+import type { Message, Request } from "../../jsonrpc/message.ts";
+import { envelopeFrom, eraOf, META, TRAITS } from "../../mcp/era.ts";
+import { listAll, resultOf } from "../../mcp/requests.ts";
+
+export const HEADER_MISMATCH = -32020;
+
+type Ask = (request: Request, signal: AbortSignal, headers?: Record<string, string>) => Promise<JsonText>;
+
+function headerValue(value: unknown): string | undefined {
+  if (typeof value === "object" && !(value instanceof ExactNumber)) return undefined;
+  // An integer keeps its digits. Other numbers are written as a server that parsed them would write them.
+  const text = String(value instanceof ExactNumber && /[.eE]/.test(value.digits) ? value.valueOf() : value);
+  const plain = /^[\x20-\x7e]+$/.test(text) && text === text.trim() && !/^=\?base64\?.*\?=$/.test(text);
+  return plain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
+}
+
+const NAMED_BY: Record<string, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
+
+/** In the stateless era a message's version, method and subject travel as headers too. */
+export function routingHeaders(message: Message): Record<string, string> {
+  if (message.kind === "response") return {};
+  const { method, json } = message;
+  const version = asObject(json.get("params", "_meta"))[META.protocolVersion];
+  if (typeof version !== "string") return {};
+  const member = method.startsWith("tasks/") ? "taskId" : NAMED_BY[method];
+  const name = headerValue((member && json.get("params", member)) ?? null);
+  return { "mcp-protocol-version": version, "mcp-method": method, ...(name && { "mcp-name": name }) };
+}
+
+function headersFor(schema: unknown, value: unknown): [string, string][] {
+  const { [HEADER_MARK]: name, properties } = asObject(schema);
+  if (isObject(value)) {
+    return Object.entries(value).flatMap(([key, inner]) => headersFor(asObject(properties)[key], inner));
+  }
+  const text = typeof name === "string" && HEADER_NAME.test(name) ? headerValue(value) : undefined;
+  return text === undefined ? [] : [[`Mcp-Param-${name}`, text]];
+}
+
+/** In the stateless era, the arguments that a tool's schema marks with `x-mcp-header` travel as headers too. */
+export class ParamHeaders {
+  private readonly schemas = new Map<unknown, unknown>();
+  /** The client's own ids are far above these. */
+  private nextId = 1;
+
+  constructor(private readonly send: Ask) {}
+
+  async ask(request: Request, signal: AbortSignal): Promise<JsonText> {
+    if (!TRAITS[eraOf(request.json)].usesHeaders) return this.send(request, signal);
+    if (request.method === "tools/call") return this.call(request, signal);
+    const response = await this.send(request, signal);
+    if (request.method === "tools/list") {
+      for (const tool of asArray(response.get("result", "tools")).map(asObject)) {
+        this.schemas.set(tool.name, tool.inputSchema);
+      }
+    }
+    return response;
+  }
+
+  private async call(request: Request, signal: AbortSignal): Promise<JsonText> {
+    const name = request.json.get("params", "name");
+    const values = asObject(request.json.getExact("params", "arguments"));
+    const send = () => this.send(request, signal, Object.fromEntries(headersFor(this.schemas.get(name), values)));
+    if (Object.keys(values).length === 0) return send();
+    if (this.schemas.has(name)) {
+      const response = await send();
+      // A mismatch means that the schema has changed, and that the tool has not run.
+      if (response.get("error", "code") !== HEADER_MISMATCH) return response;
+    }
+    await this.learnSchemas(request, signal);
+    return send();
+  }
+
+  private async learnSchemas(call: Request, signal: AbortSignal): Promise<void> {
+    const _meta = envelopeFrom(call.json.get("params", "_meta"));
+    const list = async (method: string, params?: JsonObject) => {
+      const id = this.nextId++;
+      const json = JsonText.of({ jsonrpc: "2.0", id, method, params: { ...params, _meta } });
+      return resultOf(await this.ask({ kind: "request", id, method, json }, signal));
+    };
+    // A server that cannot list its tools may still run one, and the call's own failure says more.
+    await listAll(list, "tools").catch(() => {});
+  }
+}

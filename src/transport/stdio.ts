@@ -1,0 +1,46 @@
+import type { Writable } from "node:stream";
+import { Failure } from "../base/failure.ts";
+import { TIMED_OUT, within } from "../base/time.ts";
+import { Child, describeExit } from "../child/child.ts";
+import type { Command } from "../child/command.ts";
+import type { LogRing } from "../child/log-ring.ts";
+import type { Connection } from "../mcp/connection.ts";
+import { explainSilence } from "./silence.ts";
+
+/** A server's stdout closes just before it exits, and the exit code explains more. */
+const EXIT_AFTER_OUTPUT_MS = 500;
+
+export interface StdioOptions {
+  ring: LogRing;
+  echo?: ((chunk: Buffer) => void) | undefined;
+  /** How a reader gets the output that does not fit in a failure. */
+  whereTheRestIs: string;
+  /** Where a person watches, and is shown that a long build is still running. */
+  terminal?: Writable | undefined;
+}
+
+export const startServer = (command: Command, { ring, echo }: StdioOptions, holdOutput = false): Promise<Child> =>
+  Child.start(command, { ring, echo, holdOutput, capture: { stderr: "stderr" } });
+
+export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Connection {
+  const { stdout } = child.native;
+  const evidence = () => child.evidence(whereTheRestIs);
+  const lost = Promise.race([child.exited, new Promise((resolve) => stdout.once("end", resolve))]);
+  const ended = lost.then(async () => {
+    const exit = await within(child.ended, EXIT_AFTER_OUTPUT_MS);
+    const what = exit === TIMED_OUT ? "closed its stdout" : describeExit(exit);
+    return new Failure(`The server ${what}.`, { evidence: evidence() });
+  });
+  return {
+    pid: child.pid,
+    silenceHint(wire, noise = "") {
+      const lines = [...child.output("stderr"), ...child.output("stdout")].map((line) => line.slice(0, 300));
+      return explainSilence(child.native.spawnargs.join(" "), [...lines, noise].join("\n"), wire);
+    },
+    streams: { input: stdout, output: child.stdin },
+    lost,
+    ended,
+    evidence,
+    close: (grace) => child.stop(grace),
+  };
+}
