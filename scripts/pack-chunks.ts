@@ -49,6 +49,8 @@ function exported(list: string, source: string): string {
 function asFunction(name: string, source: string): string {
   const body = source
     .replace(/^#!.*/, "")
+    // consola looks for this, which only bundlers for browsers define.
+    .replaceAll("import.meta.env", "undefined")
     .replace(IMPORT, (_, whole: string | undefined, list: string | undefined, specifier: string) => {
       const bindings = [whole && `default: ${whole}`, list?.replaceAll(" as ", ": ")].filter(Boolean);
       return `${bindings.length > 0 ? `const { ${bindings.join(", ")} } = ` : ""}await ${load(specifier)};`;

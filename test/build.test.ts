@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { textOf } from "./support/command.ts";
-import { expectGone, isAlive, NODE, project, source, waitFor } from "./support/project.ts";
+import { expectGone, isAlive, NODE, project, SERVER, source, waitFor } from "./support/project.ts";
 import { proxy } from "./support/raw-client.ts";
+import { HAS_TERMINAL, onTerminal } from "./support/terminal.ts";
 
 /** Copies server.mjs to `output`, unless it holds one of the words below. */
 const compiler = (output, extra = "") => `
@@ -135,4 +136,12 @@ test("with no hook, a build that makes up a new source each time is stopped, and
   const { client, builds } = await building({ extra, flags: ["--watch", ".", "--no-hooks"] });
   expect(builds()).toHaveLength(3);
   expect(await client.text("version")).toMatch(/app-.*\.js keeps changing while the server builds/);
+});
+
+test.runIf(HAS_TERMINAL)("a terminal is shown that a long build is still running", async () => {
+  const where = project(source(), { "build.mjs": waitFor("go") });
+  const terminal = onTerminal(["inspect", "ping", "--build", `"${NODE}" build.mjs`, "--", ...SERVER], where);
+  await expect.poll(() => terminal.screen).toMatch(/Building with .*build\.mjs.*: \d\.\ds/);
+  where.release("go");
+  expect(await terminal.exited).toBe(0);
 });

@@ -1,11 +1,12 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the clients' variables are written this way
-import { spawnSync } from "node:child_process";
+
 import { dirname, join } from "node:path";
 import { stringify } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { handshakeServer, sseServer } from "./fixtures/http-servers.mjs";
-import { COMMAND, run, startProcess } from "./support/command.ts";
+import { run } from "./support/command.ts";
 import { NODE, project, REPOSITORY } from "./support/project.ts";
+import { HAS_TERMINAL, onTerminal } from "./support/terminal.ts";
 
 const SCRIPT = join(REPOSITORY, "test/fixtures/whereabouts.mjs");
 const entry = ({ args = [], ...rest } = {}) => ({ command: NODE, args: [SCRIPT, ...args], ...rest });
@@ -191,25 +192,18 @@ describe("VS Code's inputs", () => {
     expect(json.structuredContent.env).toEqual({ MY_KEY: expected });
   });
 
-  const hasScript = process.platform === "linux" && spawnSync("script", ["--version"]).status === 0;
-
-  test.runIf(hasScript).each([
+  test.runIf(HAS_TERMINAL).each([
     ["shows what is typed", false, ""],
     ["hides a password", true, ""],
     ["hands the answer to a new session", true, "--session asked --idle-timeout 1000"],
   ])("a terminal is asked, and %s", async (_, password, flags) => {
     const where = project(null, { "mcp.json": JSON.stringify(asking({ password })) });
-    const line = `${COMMAND.map((word) => `'${word}'`).join(" ")} inspect call-tool where --config mcp.json ${flags} >out`;
-    const { child, exited } = startProcess(["script", "--quiet", "--return", "--command", line, "/dev/null"], where);
-    let screen = "";
-    child.stdout.on("data", (text) => {
-      screen += text;
-    });
-    await expect.poll(() => screen).toContain("Your key:");
-    child.stdin.write("hunter2\r");
-    expect(await exited, screen).toBe(0);
+    const terminal = onTerminal(["inspect", "call-tool", "where", "--config", "mcp.json"], where, `${flags} >out`);
+    await expect.poll(() => terminal.screen).toContain("Your key:");
+    terminal.type("hunter2\r");
+    expect(await terminal.exited, terminal.screen).toBe(0);
     if (flags) await run(["session", "stop", "asked"], where);
     expect(JSON.parse(where.read("out")).structuredContent.env).toEqual({ MY_KEY: "hunter2" });
-    expect(screen.includes("hunter2")).toBe(!password);
+    expect(terminal.screen.includes("hunter2")).toBe(!password);
   });
 });

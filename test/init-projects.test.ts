@@ -1,10 +1,10 @@
-import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
-import { COMMAND, run, startProcess } from "./support/command.ts";
+import { run } from "./support/command.ts";
 import { dev, initAndDev, stateful } from "./support/dev.ts";
 import { project } from "./support/project.ts";
+import { HAS_TERMINAL, onTerminal } from "./support/terminal.ts";
 
 const json = JSON.stringify;
 const lineOf = ({ command, args }) => [command, ...args].join(" ").trim();
@@ -324,20 +324,13 @@ describe("at the root of a monorepo", () => {
     expect((await written({ ...TWO, "server.js": "" })).run).toBe("node server.js");
   });
 
-  const hasScript = process.platform === "linux" && spawnSync("script", ["--version"]).status === 0;
-
-  test.runIf(hasScript)("a terminal asks which one", async () => {
+  test.runIf(HAS_TERMINAL)("a terminal asks which one", async () => {
     const where = project(null, TWO);
-    const line = [...COMMAND, "init"].map((word) => `'${word}'`).join(" ");
-    const { child, exited } = startProcess(["script", "--quiet", "--return", "--command", line, "/dev/null"], where);
-    let screen = "";
-    child.stdout.on("data", (text) => {
-      screen += text;
-    });
-    await expect.poll(() => screen).toMatch(/Which one.*packages\/mcp.*tools\/the clock/s);
-    child.stdin.write("\x1b[B\r");
-    await expect.poll(() => screen).toContain("[Y/n]");
-    child.stdin.write("\r");
-    expect([await exited, existsSync(where.path("tools/the clock/reloaderoo.toml"))]).toEqual([0, true]);
+    const terminal = onTerminal(["init"], where);
+    await expect.poll(() => terminal.screen).toMatch(/Which one.*packages\/mcp.*tools\/the clock/s);
+    terminal.type("\x1b[B\r");
+    await expect.poll(() => terminal.screen).toContain("[Y/n]");
+    terminal.type("\r");
+    expect([await terminal.exited, existsSync(where.path("tools/the clock/reloaderoo.toml"))]).toEqual([0, true]);
   });
 });

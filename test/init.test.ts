@@ -1,11 +1,11 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
-import { COMMAND, run, startProcess } from "./support/command.ts";
+import { run } from "./support/command.ts";
 import { expectEditLoop } from "./support/init.ts";
 import { NODE, project, REPOSITORY, source } from "./support/project.ts";
+import { HAS_TERMINAL, onTerminal } from "./support/terminal.ts";
 
 const json = JSON.stringify;
 const configOf = (where) => structuredClone(parse(where.read("reloaderoo.toml")));
@@ -259,9 +259,7 @@ describe("flags", () => {
   });
 });
 
-const hasScript = process.platform === "linux" && spawnSync("script", ["--version"]).status === 0;
-
-test.runIf(hasScript).each([
+test.runIf(HAS_TERMINAL).each([
   ["Enter", "\r", true],
   ["y after a typo", "t\ry\r", true],
   ["n", "n\r", false],
@@ -269,16 +267,11 @@ test.runIf(hasScript).each([
   ["Ctrl-D", "\x04", false],
 ])("on a terminal, %s", async (_, keys, written) => {
   const where = project();
-  const line = [...COMMAND, "init"].map((word) => `'${word}'`).join(" ");
-  const { child, exited } = startProcess(["script", "--quiet", "--return", "--command", line, "/dev/null"], where);
-  let screen = "";
-  child.stdout.on("data", (text) => {
-    screen += text;
-  });
-  await expect.poll(() => screen).toMatch(/node server\.mjs.*\[Y\/n\]/s);
+  const terminal = onTerminal(["init"], where);
+  await expect.poll(() => terminal.screen).toMatch(/node server\.mjs.*\[Y\/n\]/s);
   expect(existsSync(where.path("reloaderoo.toml"))).toBe(false);
-  child.stdin.write(keys);
-  expect([await exited, existsSync(where.path("reloaderoo.toml"))]).toEqual([written ? 0 : 1, written]);
+  terminal.type(keys);
+  expect([await terminal.exited, existsSync(where.path("reloaderoo.toml"))]).toEqual([written ? 0 : 1, written]);
 });
 
 describe("init, dev and edits", () => {

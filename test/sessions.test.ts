@@ -207,10 +207,9 @@ test("proxy --session takes a name over when its holder ends", async () => {
 test("a timed-out call's late answer does not go to the next command", async () => {
   const where = project(
     bare(
-      `if (method !== "tools/call") return;
-      if (params.name === "second") state();
-      state = () => answer(text("answer of " + params.name));
-      if (params.name !== "first") state();`,
+      `if (params?.name === "first") state = () => answer(text("answer of first"));
+      if (params?.name === "second") state();
+      if (method === "tools/call" && params.name !== "first") answer(text("answer of " + params.name));`,
     ),
   );
   const { inspect, text } = sessionsIn(where);

@@ -15,7 +15,7 @@ export const terminalOf = ({ stderr }: Host, quiet: boolean): Writable | undefin
 /** Loaded only when needed, since most commands never prompt. */
 async function consolaOn(stream: Writable) {
   const stdout = stream as NodeJS.WriteStream;
-  const { createConsola } = await import("consola/basic");
+  const { createConsola } = await import("consola");
   return createConsola({ stdout, level: 3 });
 }
 
