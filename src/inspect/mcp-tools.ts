@@ -1,9 +1,10 @@
+import type { ToolAnnotations } from "@modelcontextprotocol/server";
 import * as v from "valibot";
 import { anyObject } from "../base/any-object.ts";
 import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { type Annotations, defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
+import { defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
 import { callTool, RefusedResult } from "./call-tool.ts";
 import type { Inspector } from "./inspector.ts";
 import * as operations from "./operations.ts";
@@ -30,7 +31,7 @@ export function inspectorTools(inspector: Inspector): OwnTool[] {
     description: string,
     input: v.GenericSchema<unknown, Input>,
     operation: (input: Input) => operations.Operation,
-    annotations: Annotations = READ_ONLY,
+    annotations: ToolAnnotations = READ_ONLY,
   ) =>
     defineTool({
       name,

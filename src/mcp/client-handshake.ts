@@ -27,23 +27,22 @@ export interface StandIn {
 
 /** How one client opened its connection, and what it was told. Every later server has to fit that. */
 export class ClientHandshake {
-  private chosenEra: Era | undefined;
-  private told: ServerDescription | undefined;
-  private initializeCall: Call | undefined;
+  /** Unknown until the client's first request that is not a probe, and again if its opening is refused. */
+  era: Era | undefined;
+  /** What the client believes about the server. */
+  advertised: ServerDescription | undefined;
+  /** Its `initialize`, which each new server gets again. */
+  initialize: Call | undefined;
   private latestMeta: string | undefined;
-  private choseBlindly = false;
+  /** Whether it chose its era without hearing from the server: we answered alone, or it gave up on its probe. */
+  mayNeedBridge = false;
   private awaitsProbe = false;
 
   constructor(private readonly choice: () => EraChoice) {}
 
-  /** Unknown until the client's first request that is not a probe, and again if its opening is refused. */
-  get era(): Era | undefined {
-    return this.chosenEra;
-  }
-
   /** The era in which we answer it. */
   get effectiveEra(): Era {
-    return this.chosenEra ?? DEFAULT_ERA;
+    return this.era ?? DEFAULT_ERA;
   }
 
   /** Whether it may ping, set a log level and subscribe, and takes notifications without a listen. */
@@ -51,23 +50,8 @@ export class ClientHandshake {
     return TRAITS[this.effectiveEra].hasSession;
   }
 
-  /** What the client believes about the server. */
-  get advertised(): ServerDescription | undefined {
-    return this.told;
-  }
-
-  /** Its `initialize`, which each new server gets again. */
-  get initialize(): Call | undefined {
-    return this.initializeCall;
-  }
-
   get unanswered(): Call | undefined {
-    return this.initializeCall?.settled ? undefined : this.initializeCall;
-  }
-
-  /** Whether it chose its era without hearing from the server: we answered alone, or it gave up on its probe. */
-  get mayNeedBridge(): boolean {
-    return this.choseBlindly;
+    return this.initialize?.settled ? undefined : this.initialize;
   }
 
   /** The `_meta` for a request that we make in this client's name. */
@@ -81,12 +65,12 @@ export class ClientHandshake {
 
   /** Learns from one of the client's requests. */
   note(call: Call): void {
-    if (call.method === "initialize" && (!this.era || !this.initializeCall)) {
-      this.initializeCall = call;
-      this.chosenEra ??= "handshake";
-      this.choseBlindly ||= this.awaitsProbe;
+    if (call.method === "initialize" && (!this.era || !this.initialize)) {
+      this.initialize = call;
+      this.era ??= "handshake";
+      this.mayNeedBridge ||= this.awaitsProbe;
     }
-    this.chosenEra ??= this.fixedEra ?? eraOf(call.json);
+    this.era ??= this.fixedEra ?? eraOf(call.json);
     if (this.era === "stateless") this.latestMeta = call.json.source("params", "_meta") ?? this.latestMeta;
   }
 
@@ -95,19 +79,19 @@ export class ClientHandshake {
     const era = eraOpenedBy(call.method) as Era;
     this.awaitsProbe = false;
     if (!isError(response)) {
-      if (era === "handshake") this.chosenEra = era;
-      if (era === this.era) this.told = readDescription(era, response.getExact("result"));
-    } else if (call === this.initializeCall) {
+      if (era === "handshake") this.era = era;
+      if (era === this.era) this.advertised = readDescription(era, response.getExact("result"));
+    } else if (call === this.initialize) {
       // The client may go on in the other era.
-      this.initializeCall = undefined;
-      if (!this.told) this.chosenEra = undefined;
+      this.initialize = undefined;
+      if (!this.advertised) this.era = undefined;
     }
     call.answer(response);
   }
 
   /** For a stateless client that never asked: what it would have been told. */
   assume(description: StandIn["description"]): void {
-    this.told ??= { protocolVersion: STATELESS_VERSION, ...description };
+    this.advertised ??= { protocolVersion: STATELESS_VERSION, ...description };
   }
 
   /** Answers `initialize` or `server/discover` when no server can. */
@@ -124,8 +108,8 @@ export class ClientHandshake {
       const hint = expected ? "" : "\n\nIf the server speaks the stateless era, start reloaderoo with --era stateless.";
       this.answer(call, errorFor(json, METHOD_NOT_FOUND, failure.report + hint));
     } else {
-      this.choseBlindly = true;
-      const description = this.told ?? { ...standIn.description, protocolVersion: versionFor(era, json) };
+      this.mayNeedBridge = true;
+      const description = this.advertised ?? { ...standIn.description, protocolVersion: versionFor(era, json) };
       this.answer(call, resultFor(json, descriptionResult(era, description)));
     }
   }

@@ -28,7 +28,7 @@ export class Call {
   readonly json: JsonText;
   /** The name of the tool, in a `tools/call`. */
   readonly toolName: string | undefined;
-  /** Which of a proxy's servers got it. */
+  /** Which of a proxy's servers got it. That server's `Upstream` sets it. */
   generation: number | undefined;
 
   constructor(

@@ -17,10 +17,10 @@ export const HANDSHAKE_VERSIONS: unknown[] = ["2024-11-05", "2025-03-26", "2025-
 export const UNSUPPORTED_VERSION = -32022;
 
 /** What other folders need to know of an era. They ask this table, and never test the era itself. */
-export const TRAITS = {
+export const TRAITS: Record<Era, Traits> = {
   handshake: { hasSession: true, usesHeaders: false, needsObjectSchemas: true },
   stateless: { hasSession: false, usesHeaders: true, needsObjectSchemas: false },
-} satisfies Record<Era, Traits>;
+};
 
 interface Traits {
   /** The connection has state: a log level, subscriptions, and requests that a notification cancels. It has `ping`. */

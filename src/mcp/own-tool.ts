@@ -1,3 +1,4 @@
+import type { CallToolResult, ToolAnnotations } from "@modelcontextprotocol/server";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { Failure } from "../base/failure.ts";
@@ -13,20 +14,13 @@ export interface ToolContext {
   progress(message: string): void;
 }
 
-export interface Annotations {
-  readOnlyHint: boolean;
-  destructiveHint?: boolean;
-  idempotentHint?: boolean;
-  openWorldHint: boolean;
-}
-
-export const READ_ONLY: Annotations = { readOnlyHint: true, openWorldHint: false };
+export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
 
 export interface ToolDescription<Input = unknown> {
   name: string;
   description: string;
   input: v.GenericSchema<unknown, Input>;
-  annotations: Annotations;
+  annotations: ToolAnnotations;
 }
 
 /** A tool that we serve ourselves. It gives one text, or several, or throws a `Failure`. */
@@ -48,12 +42,12 @@ export function listing({ name, description, input, annotations }: ToolDescripti
   return { name, description, inputSchema, annotations };
 }
 
-export const textResult = (text: string | string[]) => ({
+export const textResult = (text: string | string[]): CallToolResult => ({
   content: [text].flat().map((item) => ({ type: "text", text: item })),
 });
 
 /** It has no `structuredContent`, which clients would check against the tool's output schema. */
-export const errorResult = (text: string) => ({ ...textResult(text), isError: true });
+export const errorResult = (text: string): CallToolResult => ({ ...textResult(text), isError: true });
 
 export function readArguments<Input>({ name, input }: ToolDescription<Input>, call: Call): Input {
   const parsed = v.safeParse(input, call.json.getExact("params", "arguments") ?? {});

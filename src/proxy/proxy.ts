@@ -222,8 +222,6 @@ export class ReloadProxy implements SupervisorListener {
 
   private get clientContext(): EditorContext {
     const { clients, router } = this;
-    // Progress and answers are never held: a call that waits for them would never drain.
-    const sendAtOnce = (json: JsonText | undefined) => json && this.state.upstream?.send(json);
     return {
       ...this.context,
       catalog: this.catalog,
@@ -233,12 +231,8 @@ export class ReloadProxy implements SupervisorListener {
           void this.supervisor.reload({ kind: "request", cause: "Reloading: the client has connected", force: true });
         router.request(client, call);
       },
-      notification(client, notification) {
-        if (notification.method === "notifications/progress")
-          sendAtOnce(clients.serverRequests.progress(notification.json));
-        else if (!clients.outranks(client)) router.notification(client, notification);
-      },
-      response: (response) => sendAtOnce(clients.serverRequests.answer(response)),
+      notification: (client, notification) => router.notification(client, notification),
+      response: (response) => router.response(response),
       primary: () => clients.primary,
       restart: (force, known) => this.restart(force, known),
       isFirstStart: () => this.isFirstStart,

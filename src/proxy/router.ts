@@ -1,7 +1,7 @@
 import { Failure } from "../base/failure.ts";
 import { formatBytes } from "../base/text.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
-import { errorFor, METHOD_NOT_FOUND, type Notification, resultFor } from "../jsonrpc/message.ts";
+import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
 import { eraOpenedBy, isProbe, refusesProbes } from "../mcp/era.ts";
 import { BEFORE_INITIALIZED, type RequestKind, requestKindOf } from "../mcp/methods.ts";
@@ -70,11 +70,18 @@ export class Router {
   }
 
   notification(client: Client, notification: Notification): void {
-    const { upstream } = this.parts.state();
+    const { clients, state } = this.parts;
+    const { method, json } = notification;
+    if (method === "notifications/progress") this.sendAtOnce(clients.serverRequests.progress(json));
+    else if (clients.outranks(client)) return;
     // The old server gets the end of its handshake even during a reload, so that it can still be asked for its lists.
-    if (notification.method === "notifications/initialized" && upstream?.handshake.isHalfOpen)
+    else if (method === "notifications/initialized" && state().upstream?.handshake.isHalfOpen)
       this.dispatch(client, notification);
     else this.queue.push(client, notification);
+  }
+
+  response(response: Response): void {
+    this.sendAtOnce(this.parts.clients.serverRequests.answer(response));
   }
 
   /** Answers the waiting requests that need no server. */
@@ -105,6 +112,11 @@ export class Router {
   /** The primary client's `initialize` is not queued: the new server gets it as it starts. */
   private skipsQueue(client: Client, call: Call): boolean {
     return client.answerDuringReload(call) || call === this.parts.clients.primary?.handshake.unanswered;
+  }
+
+  /** A client's progress and answers are never held: a call that waits for them would never drain. */
+  private sendAtOnce(json: JsonText | undefined): void {
+    if (json) this.parts.state().upstream?.send(json);
   }
 
   private probe(client: Client, call: Call): void {

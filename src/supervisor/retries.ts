@@ -11,16 +11,12 @@ export interface RetrySettings {
 
 /** Counts the automatic restarts in a row. */
 export class Retries {
-  private inARow = 0;
+  count = 0;
 
   constructor(private readonly settings: () => RetrySettings) {}
 
-  get count(): number {
-    return this.inARow;
-  }
-
   reset(): void {
-    this.inARow = 0;
+    this.count = 0;
   }
 
   /** Takes one more, if the limit allows. `uptimeMs` is how long the server that has just gone was ready. */
@@ -28,7 +24,7 @@ export class Retries {
     const { autoRestart, maxRestarts, restartDelay } = this.settings();
     if (uptimeMs >= HEALTHY_UPTIME_MS) this.reset();
     if (!autoRestart || this.count >= maxRestarts) return undefined;
-    return { cause: `Restarting the server (attempt ${++this.inARow} of ${maxRestarts})`, delayMs: restartDelay };
+    return { cause: `Restarting the server (attempt ${++this.count} of ${maxRestarts})`, delayMs: restartDelay };
   }
 
   givingUp(remedy: string): string {

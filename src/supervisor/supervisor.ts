@@ -60,7 +60,7 @@ interface RunningServer {
 
 /** The one owner of the reload states. Callers queue an event and await the outcome. */
 export class Supervisor {
-  private currentPhase: Phase = "down";
+  phase: Phase = "down";
   private server: RunningServer | undefined;
   private reloading: Reload | undefined;
   private running: Promise<void> | undefined;
@@ -78,10 +78,6 @@ export class Supervisor {
     private readonly report: (level: LogLevel, message: string) => void,
   ) {
     this.retries = new Retries(settings);
-  }
-
-  get phase(): Phase {
-    return this.currentPhase;
   }
 
   /** Resolves with the failure, or with nothing once the new server is ready. Requests are held before it returns. */
@@ -150,7 +146,7 @@ export class Supervisor {
   }
 
   private enter(phase: Phase): void {
-    this.currentPhase = phase;
+    this.phase = phase;
     this.listener.phaseChanged(phase);
   }
 

@@ -16,7 +16,8 @@ import { ServerRequests } from "./server-requests.ts";
 export class ClientRouter {
   readonly serverRequests = new ServerRequests();
   private readonly clients = new Set<Client>();
-  private opener: Client | undefined;
+  /** It stays after it has disconnected, because the server still has its handshake. */
+  primary: Client | undefined;
   private opening = deferred();
 
   get all(): Client[] {
@@ -27,11 +28,6 @@ export class ClientRouter {
     return this.all.filter((client) => client.isListening);
   }
 
-  /** It stays after it has disconnected, because the server still has its handshake. */
-  get primary(): Client | undefined {
-    return this.opener;
-  }
-
   /** Resolves when there is a primary client. */
   get whenOpened(): Promise<void> {
     return this.opening.promise;
@@ -39,7 +35,7 @@ export class ClientRouter {
 
   /** The era of the server's session, once there is one. */
   get era(): Era | undefined {
-    return this.opener?.handshake.era;
+    return this.primary?.handshake.era;
   }
 
   add(client: Client): void {
@@ -54,31 +50,31 @@ export class ClientRouter {
 
   /** Learns from a request. The first client to make one becomes the primary. */
   note(client: Client, call: Call): void {
-    if (!this.era) this.opener = client;
+    if (!this.era) this.primary = client;
     client.handshake.note(call);
     this.opening.resolve();
   }
 
   /** Whether the primary's session matters more than this client's. */
   outranks(client: Client): boolean {
-    return this.opener !== undefined && this.opener.priority > client.priority;
+    return this.primary !== undefined && this.primary.priority > client.priority;
   }
 
   /** Forgets a primary of lower priority than `client`, and says whether there was one. The server must then restart. */
   yieldTo(client: Client): boolean {
-    if (!this.opener || this.opener.priority >= client.priority) return false;
+    if (!this.primary || this.primary.priority >= client.priority) return false;
     this.forgetPrimary();
     return true;
   }
 
   /** Answers the opening of a client that joins the session, from what the server told the primary. Says if it did. */
   join(client: Client, call: Call, upstream: Upstream | undefined): boolean {
-    const { era, opener } = this;
+    const { era, primary } = this;
     // An editor that we answer for keeps its handshake. Otherwise the mended server may want the other era's.
-    if (!upstream && !client.isListening && !this.outranks(client) && !opener?.handshake.advertised)
+    if (!upstream && !client.isListening && !this.outranks(client) && !primary?.handshake.advertised)
       this.forgetPrimary();
     // A terminal sends both eras' openings to a slow server. An old server may exit on the second, so it is answered here.
-    const isOwn = client === opener && (client.isListening || call === client.handshake.unanswered);
+    const isOwn = client === primary && (client.isListening || call === client.handshake.unanswered);
     if (!upstream || !era || isOwn) return false;
     const response =
       eraOpenedBy(call.method) === era
@@ -128,8 +124,8 @@ export class ClientRouter {
   }
 
   private forgetPrimary(): void {
-    if (this.opener) this.opening = deferred();
-    this.opener = undefined;
+    if (this.primary) this.opening = deferred();
+    this.primary = undefined;
   }
 }
 

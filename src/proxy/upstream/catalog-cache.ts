@@ -17,9 +17,12 @@ const keysOf = (list: ListName, items: JsonObject[]) => items.map((item) => iden
 
 /** Keeps the last good answer to each of the server's lists. */
 export class CatalogCache {
-  private lists: Catalog = emptyCatalog();
-  private firstServersLists: Catalog | undefined;
-  private lastGeneration = 0;
+  /** Replaced, never changed, so that a reader can keep one to compare with. */
+  current: Catalog = emptyCatalog();
+  /** The lists of the first server, once that has gone. */
+  original: Catalog | undefined;
+  /** Of the server that was last followed, or 0. */
+  generation = 0;
   /** Why a list of the current server could not be fetched. */
   readonly problems = new Map<ListName, string>();
   private upstream: Upstream | undefined;
@@ -35,37 +38,22 @@ export class CatalogCache {
 
   constructor(private readonly onUpdate: (upstream: Upstream, catalog: Catalog) => void) {}
 
-  /** Replaced, never changed, so that a reader can keep one to compare with. */
-  get current(): Catalog {
-    return this.lists;
-  }
-
-  /** The lists of the first server, once that has gone. */
-  get original(): Catalog | undefined {
-    return this.firstServersLists;
-  }
-
-  /** Of the server that was last followed, or 0. */
-  get generation(): number {
-    return this.lastGeneration;
-  }
-
   /** Until a server has been asked, the lists of an earlier run are the best that there is. */
   assume(catalog: Catalog): void {
-    if (!this.hasHadServer) this.lists = catalog;
+    if (!this.hasHadServer) this.current = catalog;
   }
 
   /** Starts to fetch a new server's lists. */
   follow(upstream: Upstream): void {
     if (this.upstream === upstream) return;
     this.upstream = upstream;
-    this.lastGeneration = upstream.generation;
+    this.generation = upstream.generation;
     this.followedAt = performance.now();
     this.outdate(LIST_NAMES);
   }
 
   unfollow(): void {
-    if (this.upstream) this.firstServersLists ??= this.lists;
+    if (this.upstream) this.original ??= this.current;
     this.upstream = undefined;
     for (const each of [this.fetching, this.stale, this.problems, this.received]) each.clear();
   }
@@ -87,7 +75,7 @@ export class CatalogCache {
   async awaitItemsOf(earlier: Catalog): Promise<void> {
     const { upstream } = this;
     const isAwaited = (list: ListName) => {
-      const present = new Set(keysOf(list, this.lists[list]));
+      const present = new Set(keysOf(list, this.current[list]));
       const limitMs = Math.min(LATE_ITEMS_LIMIT_MS, 2 * (this.completeAfterMs.get(list) ?? 0) + FETCH_DELAY_MS);
       return (
         performance.now() - this.followedAt < limitMs && keysOf(list, earlier[list]).some((key) => !present.has(key))
@@ -120,12 +108,12 @@ export class CatalogCache {
   private keep(list: ListName, items: JsonObject[]): void {
     // The first answer may have come after late items, and a later one that has more surely did.
     const ageMs = performance.now() - this.followedAt;
-    if (this.received.has(list) ? items.length > this.lists[list].length : !this.completeAfterMs.has(list))
+    if (this.received.has(list) ? items.length > this.current[list].length : !this.completeAfterMs.has(list))
       this.completeAfterMs.set(list, ageMs);
     this.received.add(list);
     this.hasHadServer = true;
-    this.lists = { ...this.lists, [list]: items };
-    if (this.upstream) this.onUpdate(this.upstream, this.lists);
+    this.current = { ...this.current, [list]: items };
+    if (this.upstream) this.onUpdate(this.upstream, this.current);
   }
 
   private outdate(lists: ListName[]): void {

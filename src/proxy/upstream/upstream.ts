@@ -22,8 +22,8 @@ export interface Caller {
 
 /** Takes what the server says unasked. */
 export interface UpstreamListener {
-  request(request: Request, upstream: Upstream): void;
-  notification(notification: Notification, upstream: Upstream): void;
+  request(request: Request): void;
+  notification(notification: Notification): void;
   /** An error that names no request. */
   unaddressed(error: JsonText): void;
   /** The `_meta` for a request of our own, if the era has one. */
@@ -37,7 +37,7 @@ export class Upstream {
   /** The calls that a reload should wait for. */
   private readonly open = new PendingMap<Call, Caller>();
   private onSettled: (() => void) | undefined;
-  private isClosed = false;
+  closed = false;
   private hasWarnedOfNoise = false;
 
   constructor(
@@ -48,23 +48,14 @@ export class Upstream {
     listener: UpstreamListener,
   ) {
     this.link = new ServerLink(connection.streams, wireOptions(context, "server"), {
-      request: (request) => listener.request(request, this),
+      ...listener,
       notification: (notification) => {
         context.events.emit.notification?.({ generation, notification });
-        listener.notification(notification, this);
+        listener.notification(notification);
       },
-      unaddressed: (error) => listener.unaddressed(error),
       noise: (text) => this.logNoise(text),
     });
-    this.handshake = new ServerHandshake(
-      this.link,
-      () => listener.envelope(),
-      () => connection.evidence(),
-    );
-  }
-
-  get closed(): boolean {
-    return this.isClosed;
+    this.handshake = new ServerHandshake(this.link, listener.envelope, () => connection.evidence());
   }
 
   send(json: JsonText): void {
@@ -97,7 +88,7 @@ export class Upstream {
 
   /** `original` is the client's own cancellation, where that names `wireId`. */
   cancel(wireId: Id, original: JsonText | undefined): void {
-    if (this.isClosed) return;
+    if (this.closed) return;
     this.link.forget(wireId);
     this.handshake.cancel(wireId, original);
   }
@@ -119,7 +110,7 @@ export class Upstream {
 
   /** Fails every open call with `reason`. */
   close(reason: Failure): void {
-    this.isClosed = true;
+    this.closed = true;
     this.link.wire.flush();
     this.exchanges.interruptAll(reason);
     this.link.close(reason);
@@ -131,7 +122,7 @@ export class Upstream {
     ring.add("stdout", text);
     echo(`${text}\n`);
     // What a server had half written when it ended is no fault of its output.
-    if (this.hasWarnedOfNoise || this.connection.streams.input.readableEnded || this.isClosed) return;
+    if (this.hasWarnedOfNoise || this.connection.streams.input.readableEnded || this.closed) return;
     this.hasWarnedOfNoise = true;
     report("warning", "The server wrote to stdout what is not JSON-RPC. Clients may drop it for that: log to stderr.");
   }
