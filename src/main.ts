@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { fstatSync, writeFileSync, writeSync } from "node:fs";
 import { Writable } from "node:stream";
-import { metered } from "./base/bun.ts";
+import { withBackpressure } from "./base/bun.ts";
 import { errnoOf, Failure, messageOf } from "./base/failure.ts";
 import { errorText, run } from "./cli/run.ts";
 
-/** How long we wait for an unread stderr, or for an unread stdout after a signal. */
-const LAST_OUTPUT_MS = 300;
+/** How long to wait at exit for an unread stderr, or for an unread stdout after a signal. */
+const FLUSH_TIMEOUT_MS = 300;
 const CLIENT_CHECK_MS = 500;
 
 const stop = new AbortController();
@@ -16,16 +16,20 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
 }
 
 /** The standard streams are opened only on use, since each costs start-up time. */
-const opened = new Map<string, Writable>();
-function open(name: "stdout" | "stderr", onError: (error: Error) => void): Writable {
-  if (!opened.has(name)) {
-    const stream = name === "stdout" && fstatSync(1).isFile() ? stdoutFile() : metered(process[name]);
-    opened.set(name, stream.on("error", onError));
-  }
-  return opened.get(name) as Writable;
+let stdout: Writable | undefined;
+let stderr: Writable | undefined;
+
+function openStdout(): Writable {
+  stdout ??= (fstatSync(1).isFile() ? stdoutFile() : withBackpressure(process.stdout)).on("error", onStdoutError);
+  return stdout;
 }
 
-/** Node's own stream takes a write that a full disk has cut short for a whole one. */
+function openStderr(): Writable {
+  stderr ??= withBackpressure(process.stderr).on("error", () => {});
+  return stderr;
+}
+
+/** Node's own stream reports success for a write that a full disk has cut short. */
 const stdoutFile = () =>
   new Writable({
     write(chunk, _, done) {
@@ -38,20 +42,20 @@ const stdoutFile = () =>
     },
   });
 
-/** A reader that has left wants no more, which is no failure of ours. */
-const READER_LEFT: unknown[] = ["EPIPE", "ECONNRESET", "ENOTCONN", "EOF", "ERR_STREAM_DESTROYED"];
+/** These mean that the reader closed stdout, which is not a failure. */
+const READER_CLOSED: unknown[] = ["EPIPE", "ECONNRESET", "ENOTCONN", "EOF", "ERR_STREAM_DESTROYED"];
 let outputLost = false;
 
 function onStdoutError(error: Error): void {
-  if (!outputLost && !READER_LEFT.includes(errnoOf(error))) {
+  if (!outputLost && !READER_CLOSED.includes(errnoOf(error))) {
     outputLost = true;
     const report = `Cannot write to stdout: ${messageOf(error)}`;
-    open("stderr", () => {}).write(errorText(report, process.argv[2] === "inspect"));
+    openStderr().write(errorText(report, process.argv[2] === "inspect"));
   }
   stop.abort();
 }
 
-/** An empty write is how an idle socket shows that it was closed. A plain pipe shows it at the next real one. */
+/** An empty write detects a closed socket. A closed pipe is detected only at the next real write. */
 function stopIfStdoutClosed(): void {
   try {
     writeSync(1, Buffer.alloc(0));
@@ -63,7 +67,7 @@ function stopIfStdoutClosed(): void {
 try {
   process.cwd();
 } catch (error) {
-  // Every relative path leads here, and a command that has none can still work.
+  // Fail only when the directory is needed, since a command with no relative paths can still work.
   if (errnoOf(error) === "ENOENT") {
     process.cwd = () => {
       throw new Failure("The current directory has been deleted.", {
@@ -75,19 +79,19 @@ try {
 
 const code = await run(process.argv.slice(2), {
   get stdin() {
-    // A fault of ours with one message must not cost the client its connection.
+    // An internal error on one message must not end the client's connection.
     process.on("uncaughtException", (error) =>
-      open("stderr", () => {}).write(`reloaderoo: internal error: ${error?.stack ?? error}\n`),
+      openStderr().write(`reloaderoo: internal error: ${error?.stack ?? error}\n`),
     );
     // A command that serves a client ends with it.
     if (process.platform !== "win32") setInterval(stopIfStdoutClosed, CLIENT_CHECK_MS).unref();
     return process.stdin;
   },
   get stdout() {
-    return open("stdout", onStdoutError);
+    return openStdout();
   },
   get stderr() {
-    return open("stderr", () => {});
+    return openStderr();
   },
   get cwd() {
     return process.cwd();
@@ -100,12 +104,12 @@ const code = await run(process.argv.slice(2), {
 const flushed = (stream: Writable | undefined) =>
   stream?.writableLength ? new Promise((resolve) => stream.write("", resolve)) : undefined;
 const exit = () => process.exit(outputLost ? 1 : code);
-const exitSoon = () => setTimeout(exit, LAST_OUTPUT_MS);
+const exitSoon = () => setTimeout(exit, FLUSH_TIMEOUT_MS);
 stop.signal.addEventListener("abort", exit);
 if (stop.signal.aborted) exitSoon();
-await flushed(opened.get("stdout"));
+await flushed(stdout);
 // A failed write is reported a moment after it.
 await new Promise((resolve) => setImmediate(resolve));
 exitSoon();
-await flushed(opened.get("stderr"));
+await flushed(stderr);
 exit();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { groupsUnder } from "../src/child/tree.ts";
-import { locksItsBuild, sweepScript, watchdogArguments } from "../src/child/windows.ts";
-import { addressIn, placeFor } from "../src/sessions/address.ts";
+import { killTreeScript, locksItsBuild, watchdogArguments } from "../src/child/windows.ts";
+import { addressIn, namespaceFor } from "../src/sessions/address.ts";
 
 test.each([
   ["win32", ".reloaderoo/server.exe", true],
@@ -21,7 +21,7 @@ test.each([
 });
 
 test("the Windows watchdog's command line fits cmd.exe, and hides its script from cmd's parsing", () => {
-  const script = sweepScript(4242, 1_000_000, 1_000_010);
+  const script = killTreeScript(4242, 1_000_000, 1_000_010);
   const line = watchdogArguments(script).join(" ");
   expect(line.length).toBeLessThan(8191);
   const [, encoded] = /-EncodedCommand ([A-Za-z\d+/=]+)"$/.exec(line);
@@ -45,8 +45,8 @@ test("on macOS, the groups of detached descendants are found in ps's listing, an
 
 test("a session's address fits macOS's 104 bytes however deep the project, and is a pipe of one user on Windows", () => {
   const deep = `/Users/ada/${"projects/".repeat(40)}`;
-  expect(addressIn(placeFor("darwin", "4294967294"), deep, "n".repeat(40)).length).toBeLessThan(104);
-  const pipe = (user, dir) => addressIn(placeFor("win32", user), dir, "api");
+  expect(addressIn(namespaceFor("darwin", "4294967294"), deep, "n".repeat(40)).length).toBeLessThan(104);
+  const pipe = (user, dir) => addressIn(namespaceFor("win32", user), dir, "api");
   expect(pipe("C:\\Users\\ada", "C:\\a")).toMatch(/^\\\\\.\\pipe\\reloaderoo-[\da-f]+-[\da-f]+-api$/);
   expect(new Set([pipe("ada", "C:\\a"), pipe("ada", "C:\\b"), pipe("bob", "C:\\a")]).size).toBe(3);
 });

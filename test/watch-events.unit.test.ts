@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { relative } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Changes } from "../src/watch/changes.ts";
+import { ChangeTracker } from "../src/watch/changes.ts";
 import { slashed } from "../src/watch/git-ignores.ts";
 import { project } from "./support/project.ts";
 
@@ -26,12 +26,12 @@ function watchedAsOnWindows() {
     ...{ dir: where.dir, wholeProject: true, poll: false, hooks: true, hasBuild: false, run: [] },
     ...{ paths: [], ignore: [], links: [], outputs: [], files: [], ownFiles: [] },
   };
-  const changes = new Changes(settings, { touched() {}, report: expect.unreachable }, () => events);
+  const changes = new ChangeTracker(settings, { touched() {}, report: expect.unreachable }, () => events);
   onTestFinished(() => changes.close());
   expect([...trees.keys()]).toEqual([where.dir]);
   function changedAfter(event, name) {
     trees.get(where.dir)(event, name);
-    expect(changes.hasNews).toBe(true);
+    expect(changes.hasTouchedPaths).toBe(true);
     return changes
       .take()
       .map(({ path }) => slashed(relative(where.dir, path)))

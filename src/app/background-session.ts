@@ -3,7 +3,7 @@ import type { Host } from "../base/host.ts";
 import { whenAborted } from "../base/time.ts";
 import { serveInBackground } from "../sessions/background.ts";
 import type { CommandRunner } from "../sessions/session.ts";
-import { SessionHost } from "../sessions/session-host.ts";
+import { Session } from "../sessions/session.ts";
 import { requireProgram } from "./plan.ts";
 import { ProxyApp } from "./proxy-app.ts";
 import type { SessionChoice } from "./session-target.ts";
@@ -19,7 +19,10 @@ export const runBackgroundSession = (host: Host, runCommand: CommandRunner): Pro
     const { makePlan } = await sessionServer({ ...request, given, host: { cwd, env: host.env } });
     const firstPlan = requireProgram(await makePlan());
     const app = new ProxyApp({ firstPlan, makePlan, host, restartHint: `run \`reloaderoo session restart ${name}\`` });
-    const sessionHost = new SessionHost({ name, dir: resolve(cwd, workingDir), idleMs: idleTimeout, runCommand }, app);
-    if (!(await sessionHost.open())) return undefined;
-    return () => app.run(Promise.race([sessionHost.ended, whenAborted(host.signal)]), sessionHost);
+    const backgroundSession = new Session(
+      { name, dir: resolve(cwd, workingDir), idleMs: idleTimeout, runCommand },
+      app,
+    );
+    if (!(await backgroundSession.open())) return undefined;
+    return () => app.run(Promise.race([backgroundSession.ended, whenAborted(host.signal)]), backgroundSession);
   });

@@ -3,7 +3,8 @@ import type { replyOptions, serverOptions } from "../config/inspect-options.ts";
 import { buildLimitMs } from "../config/plan.ts";
 import { Inspector } from "../inspect/inspector.ts";
 import { repliesFrom } from "../inspect/replies.ts";
-import { type Session, sessionTarget } from "../sessions/session.ts";
+import type { Session } from "../sessions/session.ts";
+import { sessionTarget } from "../sessions/terminal-client.ts";
 import { resolveTarget, type ServerChoice } from "./target.ts";
 
 /** An inspector for the named server, or for the session that the command runs in. */
@@ -17,7 +18,7 @@ export async function inspectorFor(
   return new Inspector(session ? sessionTarget(session, echo) : await resolveTarget(choice), {
     era: options.era,
     // A session's build is part of the wait for its server, where a one-shot's comes before.
-    timeoutMs: given.timeout ?? options.timeout + (session ? buildLimitMs(session.plan) : 0),
+    timeoutMs: given.timeout ?? options.timeout + (session ? buildLimitMs(session.app.plan) : 0),
     progressExtends: given.timeout === undefined,
     logLevel: given.logLevel,
     replies,

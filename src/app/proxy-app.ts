@@ -11,7 +11,7 @@ import type { ProcessTable } from "../processes/process-table.ts";
 import type { ProxyEvents, ProxySettings } from "../proxy/context.ts";
 import { LastStartCache } from "../proxy/last-start.ts";
 import { ReloadProxy } from "../proxy/proxy.ts";
-import type { SessionHost, SessionProxy } from "../sessions/session-host.ts";
+import type { Session, SessionProxy } from "../sessions/session.ts";
 import { CommandLauncher } from "../supervisor/command-launcher.ts";
 import { traceTo } from "./trace.ts";
 
@@ -66,7 +66,7 @@ export class ProxyApp implements SessionProxy {
   };
 
   /** Starts the server, and ends everything once `stopped` resolves. */
-  async run(stopped: Promise<unknown>, session: SessionHost | undefined): Promise<void> {
+  async run(stopped: Promise<unknown>, session: Session | undefined): Promise<void> {
     void this.proxy.supervisor.reload({ kind: "launch", cause: "Starting the server" });
     await stopped;
     this.lastStart.flush();

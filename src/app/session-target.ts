@@ -24,10 +24,10 @@ async function commandAskedFor(choice: SessionChoice): Promise<string[] | undefi
 
 /** To ignore a different command, or different flags for it, would answer from another server than the one asked for. */
 export async function requireSameServer(choice: SessionChoice, session: Session): Promise<void> {
-  const { project, options: running } = session.plan;
+  const { project, options: running } = session.app.plan;
   const asked = await commandAskedFor(choice);
   const comparable = (key: string) => (value: unknown) =>
-    key === "envFile" ? resolve(session.dir, String(value)) : value;
+    key === "envFile" ? resolve(session.options.dir, String(value)) : value;
   const flag = SET_AT_THE_START.find((key) => {
     const had: unknown[] = [running[key]].flat().map(comparable(key));
     return [choice.given[key] ?? []]
@@ -38,11 +38,10 @@ export async function requireSameServer(choice: SessionChoice, session: Session)
   const otherCommand = asked && JSON.stringify(asked) !== JSON.stringify(project.run);
   if (!otherCommand && !flag) return;
   const difference = flag && !otherCommand ? `--${flagName(flag)}` : `command (${project.run.join(" ")})`;
-  const end = session.inBackground
-    ? `run \`reloaderoo session stop ${session.name}\` first`
-    : "disconnect its client first";
-  throw new Failure(`Session '${session.name}' is running with a different ${difference}.`, {
-    remedy: `Give only --session ${session.name} to use it as it is, choose another name, or ${end}.`,
+  const { name, owner } = session.status;
+  const end = owner === "background" ? `run \`reloaderoo session stop ${name}\` first` : "disconnect its client first";
+  throw new Failure(`Session '${name}' is running with a different ${difference}.`, {
+    remedy: `Give only --session ${name} to use it as it is, choose another name, or ${end}.`,
   });
 }
 

@@ -7,7 +7,7 @@ const SMALL_BYTES = 64 * 1024;
 const COLLECT_EVERY_BYTES = 8 * 1024 * 1024;
 let uncollectedBytes = 0;
 
-/** Bun lets the leavings of a flood pile up to several times the size that Node does. */
+/** Forces a collection every few MiB. Under heavy output, Bun keeps several times as much garbage as Node. */
 export function collectAfter(bytes: number): void {
   uncollectedBytes += bytes;
   if (uncollectedBytes < COLLECT_EVERY_BYTES) return;
@@ -15,14 +15,14 @@ export function collectAfter(bytes: number): void {
   bun?.gc(true);
 }
 
-/** Messages leave less behind than output that is cut into lines, and each collection delays them. */
-export const collectAfterMessages = (bytes: number): void => collectAfter(bytes / 4);
+/** Messages make less garbage than log lines, and each collection delays them, so they count for a quarter. */
+export const collectAfterMessageBytes = (bytes: number): void => collectAfter(bytes / 4);
 
 /**
- * Bun's stdout, stderr and child stdin buffer out of sight: they never count unsent bytes and cannot be corked. Without
- * that there is no back-pressure, and no telling when it is safe to exit.
+ * Bun's stdout, stderr and child stdin do not report unsent bytes and cannot be corked. This wrapper adds both, for
+ * back-pressure and to know when it is safe to exit.
  */
-export function metered(stream: Writable): Writable {
+export function withBackpressure(stream: Writable): Writable {
   if (!bun) return stream;
   const outer = new Writable({
     write: (chunk, _, done) => stream.write(chunk, done),

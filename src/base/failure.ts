@@ -5,7 +5,7 @@ interface FailureDetails {
   remedy?: string;
 }
 
-/** An expected way to go wrong. Its reader may be an agent that cannot see the terminal. */
+/** An expected error. Its reader may be an agent that cannot see the terminal. */
 export class Failure extends Error {
   readonly evidence: string | undefined;
   readonly remedy: string | undefined;

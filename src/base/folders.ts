@@ -1,10 +1,6 @@
 import { type Dirent, readdirSync } from "node:fs";
+import { attempt } from "./attempt.ts";
 
-/** A folder that is gone or closed to us has none. */
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
+/** Empty for a folder that is missing or unreadable. */
+export const entriesOf = (folder: string): Dirent[] =>
+  attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];

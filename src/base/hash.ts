@@ -1,4 +1,4 @@
-/** Two 32-bit FNV-1a hashes. `node:crypto` would cost a short command a good part of its time. */
+/** Two 32-bit FNV-1a hashes. Loading `node:crypto` would noticeably slow a short command. */
 export function shortHash(text: string): string {
   let [forward, backward] = [0x811c9dc5, 0x811c9dc5];
   for (let index = 0; index < text.length; index++) {

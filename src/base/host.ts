@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 
-/** The process around a command, or a terminal's that has asked a session to run it. */
+/** A command's streams and environment: this process's, or those of a terminal connected to a session. */
 export interface Host {
   readonly stdin: Readable;
   readonly stdout: Writable;

@@ -70,7 +70,7 @@ export class Log {
     if (secrets.some((secret) => !values.includes(secret))) this.mask = new Mask([...values, ...secrets]);
   }
 
-  /** Writes a whole line of ours, in whatever format. */
+  /** Writes one formatted line, with secrets masked. */
   write(unmasked: string): void {
     const line = this.mask.hide(unmasked);
     this.echo(`${line}\n`);

@@ -1,6 +1,6 @@
 /**
- * A map for things that come and go by the thousand. V8 chains each table of a `Map` to the next, so a long-lived one
- * drags all that ever passed through it into the old heap. Starting afresh whenever it is empty breaks the chain.
+ * A map for many short-lived entries. V8 links each rehashed table of a `Map` to the next, so a long-lived one moves
+ * its deleted entries into the old heap. Replacing the `Map` whenever it is empty avoids that.
  */
 export class PendingMap<Key, Value> {
   private entries = new Map<Key, Value>();
@@ -23,7 +23,7 @@ export class PendingMap<Key, Value> {
     return value;
   }
 
-  /** Entries may be taken meanwhile. One that is set after the last was taken is not reached. */
+  /** Entries may be taken during iteration. One that is set after the map became empty is not visited. */
   values(): IterableIterator<Value> {
     return this.entries.values();
   }

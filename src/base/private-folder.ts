@@ -2,16 +2,16 @@ import { lstatSync, mkdirSync } from "node:fs";
 import { Failure } from "./failure.ts";
 
 /**
- * Not the temporary folder that the environment names: editors start servers with other variables than a terminal has,
- * and macOS's would not leave room for a name within the 104 bytes of a socket's path.
+ * Not `TMPDIR`: editors and terminals may have different values for it, and macOS's is too long for the 104 bytes of a
+ * socket's path.
  */
 export const privateFolderFor = (platform: NodeJS.Platform, user: string): string =>
   platform === "win32" ? `${user}\\.reloaderoo\\` : `/tmp/reloaderoo-${user}/`;
 
-/** What tells this user from others: an id, or on Windows the home folder. */
+/** The user id, or on Windows the home folder. */
 export const currentUser = (): string => String(process.getuid?.() ?? process.env.USERPROFILE);
 
-/** A folder that only this user can enter, with its last separator. */
+/** Creates or checks a folder that only this user can enter. The path ends with a separator. */
 export function privateFolder(): string {
   const folder = privateFolderFor(process.platform, currentUser());
   const path = folder.slice(0, -1);

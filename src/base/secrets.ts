@@ -1,10 +1,10 @@
 /** Shorter values are mostly words such as `true`, and masking those would make a text unreadable. */
 export const DISTINCTIVE_LENGTH = 8;
 export const HIDDEN = "[hidden]";
-/** A character takes at most this many bytes in any spelling that is masked. */
-const LONGEST_SPELLING = 12;
+/** The most bytes that one character takes in any encoding that is masked. */
+const MAX_ENCODED_BYTES = 12;
 
-/** Ordinary words that contain one of the telling ones. */
+/** Harmless words that contain "key", "token" or "auth". */
 const LOOKALIKES = /author(?!i[sz])|keyword|keyboard|monkey|tokenizer|max.?tokens|(sort|order|group).?key/gi;
 
 export const namesASecret = (name: string): boolean =>
@@ -14,8 +14,8 @@ const SHORT_ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t",
 const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const anyCase = (hex: string) => hex.replace(/[a-f]/gi, (digit) => `[${digit.toLowerCase()}${digit.toUpperCase()}]`);
 
-/** Each language's JSON escapes other characters, and text in a result may be JSON again, a URL or HTML. */
-function spellings(character: string): string {
+/** A pattern for a character in any encoding: JSON escapes (which differ by language, and may nest), URL or HTML. */
+function encodingsPattern(character: string): string {
   if (/[A-Za-z\d]/.test(character)) return character;
   const escaped = character
     .split("")
@@ -25,7 +25,7 @@ function spellings(character: string): string {
   return `(?:${[escaped.join(""), percent, short, character === "&" && "&amp;", character === " " && "\\+", literal(character)].filter(Boolean).join("|")})`;
 }
 
-/** Hides given values in a text, however they are spelled there. A short one is hidden only as a whole word. */
+/** Hides given values in a text, however they are escaped. A short one is hidden only as a whole word. */
 export class Mask {
   /** How much further to read, before cutting a text, so that no secret is cut in two. */
   readonly longestBytes: number;
@@ -33,11 +33,11 @@ export class Mask {
 
   constructor(readonly values: string[]) {
     const longestFirst = [...new Set(values.filter(Boolean))].sort((a, b) => b.length - a.length);
-    this.longestBytes = (longestFirst[0]?.length ?? 0) * LONGEST_SPELLING;
+    this.longestBytes = (longestFirst[0]?.length ?? 0) * MAX_ENCODED_BYTES;
     // In pieces, because a certificate is too long for one regular expression.
     const pieces = longestFirst.flatMap((value) => value.match(/.{1,256}(?:.{1,32}$)?/gsu) ?? []);
     this.patterns = pieces.map((piece) => {
-      const source = [...piece].map(spellings).join("");
+      const source = [...piece].map(encodingsPattern).join("");
       return new RegExp(piece.length < DISTINCTIVE_LENGTH ? `(?<![A-Za-z0-9])${source}(?![A-Za-z0-9])` : source, "g");
     });
   }

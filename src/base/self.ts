@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { bun } from "./bun.ts";
 
-/** The absolute words that run this same reloaderoo again. */
+/** The command, with absolute paths, that runs this same reloaderoo again. */
 export function selfCommand(): string[] {
   if (bun?.isStandaloneExecutable) return [process.execPath];
   const script = realpathSync(process.argv[1] as string);

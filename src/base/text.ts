@@ -27,10 +27,10 @@ export function linesThatFit<Item>(
 }
 
 /** Cuts output to fit a result. A compiler's first lines matter, and a crash's last. */
-export function excerpt(lines: string[], keep: "first" | "last", whereTheRestIs: string): string {
+export function excerpt(lines: string[], keep: "first" | "last", fullLogHint: string): string {
   const kept = linesThatFit(lines, keep, EVIDENCE_CHARS);
   if (kept.length === lines.length) return kept.join("\n");
-  const note = `[${lines.length - kept.length} ${keep === "first" ? "more" : "earlier"} lines: ${whereTheRestIs}]`;
+  const note = `[${lines.length - kept.length} ${keep === "first" ? "more" : "earlier"} lines: ${fullLogHint}]`;
   return (keep === "first" ? [...kept, note] : [note, ...kept]).join("\n");
 }
 

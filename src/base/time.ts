@@ -14,7 +14,7 @@ export function deferred<T = void>(): Deferred<T> {
 export const TIMED_OUT = Symbol("timed out");
 
 /** Timers overflow above this and would fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Waits for `work` for at most `ms`. An abort rejects. Leaves no timer or listener behind. */
 export function within<T>(work: Promise<T>, ms: number, signal?: AbortSignal): Promise<T | typeof TIMED_OUT> {

@@ -10,24 +10,24 @@ function targetOf(path: string): string {
 }
 
 /**
- * Writes a user's file beside its place and then renames it, so that a failure leaves the old file whole, or none.
- * A link stays a link, and the file keeps its mode and owner.
+ * Writes a temporary file and renames it, so that a failure never leaves a partial file. A link stays a link, and the
+ * file keeps its mode and owner.
  */
 export function writeFileAtomically(path: string, text: string): void {
-  let draft: string | undefined;
+  let temporary: string | undefined;
   try {
     const target = targetOf(path);
     const old = fs.statSync(target, { throwIfNoEntry: false });
     // A rename would replace a read-only file.
     if (old) fs.accessSync(target, fs.constants.W_OK);
     fs.mkdirSync(dirname(target), { recursive: true });
-    draft = `${target}.${process.pid}.tmp`;
-    fs.writeFileSync(draft, text, { mode: old?.mode, flush: true });
-    if (old && process.getuid?.() === 0) fs.chownSync(draft, old.uid, old.gid);
-    if (old) fs.chmodSync(draft, old.mode);
-    fs.renameSync(draft, target);
+    temporary = `${target}.${process.pid}.tmp`;
+    fs.writeFileSync(temporary, text, { mode: old?.mode, flush: true });
+    if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
+    if (old) fs.chmodSync(temporary, old.mode);
+    fs.renameSync(temporary, target);
   } catch (error) {
-    if (draft && fs.existsSync(draft)) fs.rmSync(draft);
+    if (temporary && fs.existsSync(temporary)) fs.rmSync(temporary);
     throw new Failure(`Cannot write ${path}: ${messageOf(error)}`);
   }
 }

@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
-import { collectAfter, metered } from "../base/bun.ts";
+import { collectAfter, withBackpressure } from "../base/bun.ts";
 import { errnoOf, Failure, messageOf } from "../base/failure.ts";
 import { excerpt } from "../base/text.ts";
 import { sleep, within } from "../base/time.ts";
@@ -12,9 +12,9 @@ import { type Tree, treeOf } from "./tree.ts";
 import { guard, OWNER_MARK, startWatchdog } from "./watchdog.ts";
 
 /** A grandchild can hold the pipes open for ever, so the last output is awaited only briefly. */
-const LAST_OUTPUT_MS = 100;
+const DRAIN_TIMEOUT_MS = 100;
 const AFTER_KILL_MS = 1000;
-/** Most survivors are a millisecond behind their parent. Stubborn ones are looked for less often. */
+/** Most descendants exit within a millisecond of their parent. Polling slows to this interval for the rest. */
 const LONGEST_POLL_MS = 20;
 
 export interface Exit {
@@ -37,7 +37,7 @@ export const SHUTDOWN_GRACE: Grace = { stdinMs: 300, termMs: 500 };
 
 export interface ChildOptions {
   ring: LogRing;
-  /** Where each stream is filed. Stdout is left to the caller when it has no entry. */
+  /** The log stream for each output. Without an entry, the caller reads stdout itself. */
   capture: { stdout?: LogStream; stderr: LogStream };
   /** Also gets the captured output, unchanged. */
   echo?: ((chunk: Buffer) => void) | undefined;
@@ -94,7 +94,7 @@ export class Child {
 
   private constructor(
     readonly native: ChildProcessWithoutNullStreams,
-    /** The name of a variable that all of its tree has. */
+    /** The name of an environment variable that its whole tree inherits. */
     readonly mark: string,
     private readonly unguard: () => void,
     private readonly options: ChildOptions,
@@ -102,7 +102,7 @@ export class Child {
     this.pid = native.pid as number;
     this.tree = treeOf(this.pid, options.spareDaemons ? undefined : mark, () => this.running);
     native.on("error", () => {});
-    this.stdin = metered(native.stdin).on("error", () => {});
+    this.stdin = withBackpressure(native.stdin).on("error", () => {});
     if (!options.holdOutput) this.startCapture();
 
     const closed = new Promise((resolve) => native.once("close", resolve));
@@ -112,7 +112,7 @@ export class Child {
         resolve({ code, signal });
       }),
     );
-    this.ended = this.exited.then((exit) => within(closed, LAST_OUTPUT_MS).then(() => exit));
+    this.ended = this.exited.then((exit) => within(closed, DRAIN_TIMEOUT_MS).then(() => exit));
   }
 
   startCapture(): void {
@@ -128,21 +128,21 @@ export class Child {
     return lines.filter((line) => line.stream === stream).map(({ text }) => text);
   }
 
-  /** The last of its output, for a failure. */
-  evidence(whereTheRestIs: string): string {
+  /** The end of its output, for a failure's report. */
+  evidence(fullLogHint: string): string {
     const section = (title: string, lines: string[]) =>
-      lines.length > 0 ? `${title}:\n${excerpt(lines, "last", whereTheRestIs)}` : "";
+      lines.length > 0 ? `${title}:\n${excerpt(lines, "last", fullLogHint)}` : "";
     return section("stderr", this.output("stderr")) || section("stdout", this.output("stdout").slice(-20));
   }
 
-  /** Ends the whole tree. A second, more hurried call overtakes the first. Says whether closing stdin was enough. */
+  /** Ends the whole tree. A later call with a shorter grace speeds it up. Returns whether closing stdin sufficed. */
   async stop({ stdinMs, termMs }: Grace): Promise<boolean> {
     if (this.gone) return true;
     const { tree, native } = this;
     this.stdin.end();
-    tree.survey();
-    const leftWillingly = await this.waitUntilGone(stdinMs);
-    if (!leftWillingly) {
+    tree.scan();
+    const exitedOnEof = await this.waitUntilGone(stdinMs);
+    if (!exitedOnEof) {
       tree.signal("SIGTERM");
       if (!(await this.waitUntilGone(termMs))) {
         tree.signal("SIGKILL");
@@ -154,13 +154,13 @@ export class Child {
     void this.ended.then(() => {
       for (const stream of [native.stdin, native.stdout, native.stderr]) stream.destroy();
     });
-    return leftWillingly;
+    return exitedOnEof;
   }
 
   private async waitUntilGone(ms: number): Promise<boolean> {
     const deadline = performance.now() + ms;
     if (this.running && ms > 0) await within(this.exited, ms);
-    for (let polls = 0; !this.gone && (this.running || this.tree.hasSurvivors()); polls++) {
+    for (let polls = 0; !this.gone && (this.running || this.tree.hasLiveMembers()); polls++) {
       if (performance.now() >= deadline) return false;
       await sleep(Math.min(1 + polls / 10, LONGEST_POLL_MS));
     }
@@ -168,12 +168,12 @@ export class Child {
   }
 
   private capture(output: Readable, stream: LogStream): void {
-    const intake = this.options.ring.intake(stream);
+    const writer = this.options.ring.createWriter(stream);
     output.on("data", (chunk: Buffer) => {
-      intake.write(chunk);
+      writer.write(chunk);
       this.options.echo?.(chunk);
       collectAfter(chunk.length);
     });
-    output.on("error", () => {}).once("close", intake.end);
+    output.on("error", () => {}).once("close", writer.end);
   }
 }

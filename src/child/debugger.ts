@@ -5,7 +5,7 @@ import { markedProcesses, readProc } from "./tree.ts";
 /** `awaited` means that the server's start may be waiting for one to attach. */
 export type DebuggerState = "attached" | "awaited" | undefined;
 
-/** Node tells on stderr. A package script hides its flags, and then any of them may be the one that waits. */
+/** Node reports its debugger on stderr. A package script hides its flags, so assume then that it waits. */
 function nodeDebugger(child: Child, words: string): DebuggerState {
   const last = child.output("stderr").findLast((line) => /^Debugger (listening|attached|ending)\b/.test(line));
   if (last?.startsWith("Debugger attached")) return "attached";
@@ -18,7 +18,7 @@ function isConnectedTo(port: number): boolean {
   return ["net/tcp", "net/tcp6"].some((table) => established.test(readProc(process.pid, table)));
 }
 
-/** debugpy says nothing, but listens through a process of its own. Only Linux shows who is connected to that. */
+/** debugpy prints nothing, and listens in a separate process. Only Linux shows whether a client is connected. */
 function pythonDebugger(child: Child, words: string): DebuggerState {
   const isNamed = /\bdebugpy\b.* --(listen|connect)\b/.exec(words);
   if (process.platform !== "linux" || isNamed?.[1] === "connect") return isNamed ? "attached" : undefined;

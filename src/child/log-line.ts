@@ -9,30 +9,30 @@ const ESCAPE = 0x1b;
 
 export type LogStream = "stdout" | "stderr" | "build" | "system" | "exit" | "error";
 
-/** What a terminal would still show of a line that was redrawn with carriage returns, as far as we keep it. */
-export function lastDrawn(line: Buffer): Buffer {
+/** The part of a line after its last carriage return, as a terminal would show it, up to the size limit. */
+export function afterLastReturn(line: Buffer): Buffer {
   let end = line.length;
   while (end > 0 && line[end - 1] === RETURN) end--;
   const start = end === 0 ? 0 : line.lastIndexOf(RETURN, end - 1) + 1;
   return line.subarray(start, start + MAX_LINE_BYTES);
 }
 
-function tidy(line: Buffer): string {
-  const plain = plainText(lastDrawn(line).toString()).trimEnd();
+function displayText(line: Buffer): string {
+  const plain = plainText(afterLastReturn(line).toString()).trimEnd();
   return plain.length <= MAX_LINE_CHARS ? plain : `${plain.slice(0, MAX_LINE_CHARS)}... (truncated)`;
 }
 
 /**
- * The bytes to keep of a line that is long or may be blank, or undefined to keep them all. Decoding is avoided where
- * possible, since a flood of strings is what makes memory grow.
+ * The bytes to keep of a line that is long or may be blank, or undefined to keep them all. Avoids decoding where
+ * possible, since creating many strings makes memory grow.
  */
 export function shortened(bytes: Buffer, start: number, end: number): Buffer | undefined {
   const mayBeBlank =
     bytes[start] === ESCAPE || ((bytes[start] as number) <= 0x20 && (bytes[end - 1] as number) <= 0x20);
   if (!mayBeBlank && end - start <= MAX_LINE_CHARS) return undefined;
-  const line = lastDrawn(bytes.subarray(start, end));
-  if (mayBeBlank || line.includes(ESCAPE)) return Buffer.from(tidy(line));
-  // A little more than is shown, so that reading it can tell that it was cut.
+  const line = afterLastReturn(bytes.subarray(start, end));
+  if (mayBeBlank || line.includes(ESCAPE)) return Buffer.from(displayText(line));
+  // Keep a little more than is shown, so that `displayText` still marks the line as truncated.
   let length = 0;
   for (let chars = 0; length < line.length && chars <= MAX_LINE_CHARS + 32; length++) {
     if (((line[length] as number) & 0xc0) !== 0x80) chars++;
@@ -52,7 +52,7 @@ export class LogLine {
 
   get text(): string {
     collectAfter(this.end - this.start);
-    return tidy(this.block.subarray(this.start, this.end));
+    return displayText(this.block.subarray(this.start, this.end));
   }
 }
 

@@ -1,5 +1,5 @@
 import { MIB } from "../base/text.ts";
-import { LogLine, type LogStream, lastDrawn, shortened } from "./log-line.ts";
+import { afterLastReturn, LogLine, type LogStream, shortened } from "./log-line.ts";
 
 export const MAX_LOG_LINES = 10_000;
 /** Room for that many full lines of ASCII. */
@@ -8,7 +8,7 @@ const BLOCK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
 const EMPTY = Buffer.alloc(0);
 
-export interface Intake {
+export interface LineWriter {
   write(chunk: Buffer): void;
   end(): void;
 }
@@ -21,27 +21,28 @@ interface Block {
 }
 
 /**
- * The newest lines of a process's output and of its life. They lie in blocks that are used again, because a flood of
- * strings would leave several times its size waiting for the garbage collector.
+ * The newest lines of a process's output and lifecycle events. They are stored in reused blocks, because strings would
+ * leave several times their size in garbage under heavy output.
  */
 export class LogRing {
   /** The number of lines ever added. */
   cursor = 0;
   private readonly lines: LogLine[] = [];
   private readonly blocks: Block[] = [];
-  private forgotten = 0;
+  private droppedCursor = 0;
   private readonly unfinished = new Set<{ stream: LogStream; bytes: Buffer }>();
   private readonly listeners = new Set<() => void>();
 
   add(stream: LogStream, text: string): void {
-    const intake = this.intake(stream);
-    intake.write(Buffer.from(`${text}\n`));
-    intake.end();
+    const writer = this.createWriter(stream);
+    writer.write(Buffer.from(`${text}\n`));
+    writer.end();
   }
 
-  intake(stream: LogStream): Intake {
+  createWriter(stream: LogStream): LineWriter {
     const partial = { stream, bytes: EMPTY as Buffer };
-    const extend = (bytes: Buffer) => lastDrawn(partial.bytes.length ? Buffer.concat([partial.bytes, bytes]) : bytes);
+    const extend = (bytes: Buffer) =>
+      afterLastReturn(partial.bytes.length ? Buffer.concat([partial.bytes, bytes]) : bytes);
     const write = (chunk: Buffer) => {
       const timeMs = Date.now();
       let start = 0;
@@ -72,7 +73,7 @@ export class LogRing {
     return found;
   }
 
-  /** The same, then any that still wait for their newline. */
+  /** Like `linesSince`, followed by any lines that have no newline yet. */
   since(cursor: number): LogLine[] {
     const found = this.linesSince(cursor);
     for (const { stream, bytes } of this.unfinished) {
@@ -85,12 +86,12 @@ export class LogRing {
 
   /** Lines up to this cursor are gone. */
   get oldestCursor(): number {
-    return Math.max(this.forgotten, this.cursor - MAX_LOG_LINES);
+    return Math.max(this.droppedCursor, this.cursor - MAX_LOG_LINES);
   }
 
   /** Forgets the lines. Cursors keep rising, so an old one stays meaningful. */
   clear(): void {
-    this.forgotten = this.cursor;
+    this.droppedCursor = this.cursor;
   }
 
   /** Calls `listener` after each piece of output. Returns a function that stops it. */
@@ -121,7 +122,7 @@ export class LogRing {
     if (current && current.used + size <= BLOCK_BYTES) return current;
     const [oldest] = blocks;
     const reuse = oldest && (oldest.lastCursor <= this.oldestCursor || blocks.length * BLOCK_BYTES >= MAX_LOG_BYTES);
-    if (reuse) this.forgotten = Math.max(this.forgotten, (blocks.shift() as Block).lastCursor);
+    if (reuse) this.droppedCursor = Math.max(this.droppedCursor, (blocks.shift() as Block).lastCursor);
     const block = { bytes: reuse ? oldest.bytes : Buffer.allocUnsafeSlow(BLOCK_BYTES), used: 0, lastCursor: 0 };
     blocks.push(block);
     return block;

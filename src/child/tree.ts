@@ -1,31 +1,21 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { attempt } from "../base/attempt.ts";
 
 /** A child and everything that it started. */
 export interface Tree {
-  /** Looks for members. Cheapest while the root still runs, and on some systems only possible then. */
-  survey(): void;
-  hasSurvivors(): boolean;
+  /** Finds the members. Cheapest while the root still runs, and on some systems only possible then. */
+  scan(): void;
+  hasLiveMembers(): boolean;
   signal(name: "SIGTERM" | "SIGKILL"): void;
 }
 
-function kill(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch {
-    return false;
-  }
-}
+const kill = (pid: number, signal: NodeJS.Signals | 0) => attempt(() => process.kill(pid, signal)) ?? false;
 
-export function readProc(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, "latin1");
-  } catch {
-    return "";
-  }
-}
+export const readProc = (pid: number, file: string): string =>
+  attempt(() => readFileSync(`/proc/${pid}/${file}`, "latin1")) ?? "";
 
-/** Undefined once the process has let go of its ports and locks. A zombie has, unless a thread is still leaving. */
+/** Undefined once the process has released its ports and locks. A zombie has, unless a thread is still exiting. */
 function liveProcess(pid: number): { group: number; startTime: number } | undefined {
   const stat = readProc(pid, "stat");
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
@@ -47,19 +37,19 @@ function linuxTree(root: number, mark: string | undefined): Tree {
     if (!found || found.startTime < ourStart) return false;
     return found.group === root || (mark !== undefined && hasMark(pid, mark));
   };
-  const survey = () => {
+  const scan = () => {
     members = allProcesses().filter(isMember);
   };
   return {
-    survey: () => mark && survey(),
-    hasSurvivors() {
+    scan: () => mark && scan(),
+    hasLiveMembers() {
       if (members.some(liveProcess)) return true;
       if (!kill(-root, 0)) return false;
-      survey();
+      scan();
       return members.length > 0;
     },
     signal(name) {
-      survey();
+      scan();
       kill(-root, name);
       for (const pid of members) if (liveProcess(pid)?.group !== root) kill(pid, name);
     },
@@ -81,15 +71,15 @@ export function groupsUnder(root: number, listing: string): number[] {
   return [...groups];
 }
 
-function posixTree(root: number, followStrays: boolean): Tree {
+function posixTree(root: number, followDetached: boolean): Tree {
   let groups = [root];
   return {
-    survey() {
-      if (!followStrays) return;
+    scan() {
+      if (!followDetached) return;
       const { stdout } = spawnSync("ps", ["-A", "-o", "pid=,ppid=,pgid="], { encoding: "utf8" });
       groups = [...new Set([...groups, ...groupsUnder(root, stdout ?? "")])];
     },
-    hasSurvivors: () => groups.some((group) => kill(-group, 0)),
+    hasLiveMembers: () => groups.some((group) => kill(-group, 0)),
     signal(name) {
       for (const group of groups) kill(-group, name);
     },
@@ -98,10 +88,10 @@ function posixTree(root: number, followStrays: boolean): Tree {
 
 function windowsTree(root: number, isRunning: () => boolean): Tree {
   return {
-    survey() {},
-    hasSurvivors: () => false,
+    scan() {},
+    hasLiveMembers: () => false,
     signal() {
-      // A console program has no polite signal here, and an ended root's pid may belong to a stranger by now.
+      // Windows has no graceful signal for a console program, and an exited root's pid may have been reused.
       if (!isRunning()) return;
       const { status } = spawnSync("taskkill", ["/pid", String(root), "/t", "/f"], { windowsHide: true });
       if (status !== 0) kill(root, "SIGKILL");

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { sweepScript, watchdogArguments } from "./windows.ts";
+import { killTreeScript, watchdogArguments } from "./windows.ts";
 
 /**
  * The start of the name of a variable that each child gets. Descendants inherit it, so on Linux they can be found
@@ -8,7 +8,7 @@ import { sweepScript, watchdogArguments } from "./windows.ts";
  */
 export const OWNER_MARK = `RELOADEROO_TREE_${process.pid}_${Date.now().toString(36).toUpperCase()}_`;
 
-/** Reads the live process groups from us until our end of the pipe closes, which the kernel does however we die. */
+/** Reads the live process groups from stdin, and kills them when it closes, which happens however we die. */
 const SCRIPT = `
 trap '' HUP INT TERM
 while read -r line; do groups=$line; done
@@ -42,9 +42,9 @@ export function startWatchdog(): void {
 
 const report = () => pipe?.write(`${[...groups].map((group) => `-${group}`).join(" ")}\n`);
 
-/** Windows has no process groups to signal, so each child gets a shell that sweeps up after it. */
+/** Windows has no process groups to signal, so each child gets a shell that kills what is left of its tree. */
 function guardOnWindows(root: number, spawnedFromMs: number): () => void {
-  const shell = spawn("cmd.exe", watchdogArguments(sweepScript(root, spawnedFromMs, Date.now())), {
+  const shell = spawn("cmd.exe", watchdogArguments(killTreeScript(root, spawnedFromMs, Date.now())), {
     stdio: ["pipe", "ignore", "ignore"],
     cwd: process.env.SystemRoot,
     windowsHide: true,
@@ -55,7 +55,7 @@ function guardOnWindows(root: number, spawnedFromMs: number): () => void {
   return () => shell.stdin.end();
 }
 
-/** Has a child's tree ended if we die. Call what it returns once the child has been stopped. */
+/** Has the watchdog end a child's tree if we die. Call the returned function once the child has been stopped. */
 export function guard(root: number, spawnedFromMs: number): () => void {
   if (process.platform === "win32") return guardOnWindows(root, spawnedFromMs);
   groups.add(root);

@@ -3,7 +3,7 @@ import { win32 } from "node:path";
 
 /** They keep the files that they run open, so a build cannot replace them. */
 const LOCKING_LAUNCHERS = /^(cargo|dotnet|java|uv)(\.exe)?$/i;
-/** These run the project and are not built from it, unlike the other scripts of a venv. */
+/** Programs inside the project that its build does not replace, unlike the other scripts of a venv. */
 const TOOLS = /(^|\\)(node_modules\\|\.?v?env\\Scripts\\pythonw?(\.exe)?$)/i;
 
 /** Whether the old server must stop before the build, because the system will not let its files be replaced. */
@@ -14,14 +14,14 @@ export function locksItsBuild(platform: NodeJS.Platform, { program, cwd }: { pro
   return /[\\/]/.test(program) && !path.startsWith("..") && !win32.isAbsolute(path) && !TOOLS.test(path);
 }
 
-/** The clock that stamps a process ticks coarsely. */
+/** Process creation times come from a coarse clock. */
 const CLOCK_SLACK_MS = 50;
 
 /**
- * PowerShell that ends what is left of a tree. Windows remembers a dead parent's id but hands ids out again at once,
- * so a child counts only if it was created while that id was its parent's.
+ * PowerShell that kills what is left of a tree. Windows keeps a dead parent's id but reuses ids at once, so a child
+ * counts only if it was created while that id was its parent's.
  */
-export const sweepScript = (root: number, spawnedFromMs: number, spawnedByMs: number): string => `
+export const killTreeScript = (root: number, spawnedFromMs: number, spawnedByMs: number): string => `
 $all = Get-CimInstance Win32_Process
 function Born($p) { ([DateTimeOffset]$p.CreationDate).ToUnixTimeMilliseconds() }
 function Sweep($id, $from, $by) {

@@ -30,7 +30,7 @@ export function compareNumbers(a: Numeric, b: Numeric): number {
   );
 }
 
-/** Equal for equal JSON values, whatever the order of their keys and the spelling of their numbers. */
+/** A canonical text: equal for equal JSON values, whatever their key order and number format. */
 export function fingerprint(value: unknown): string {
   if (isNumeric(value)) {
     const { sign, digits, exponent } = decimalOf(value);
@@ -42,6 +42,6 @@ export function fingerprint(value: unknown): string {
   return `{${keys.map((key) => `${JSON.stringify(key)}:${fingerprint(value[key])}`)}}`;
 }
 
-/** Most values that are compared come in one spelling, which the native comparison of their texts settles at once. */
+/** Equal values usually serialize the same, so the cheap text comparison comes first. */
 export const sameJson = (a: unknown, b: unknown): boolean =>
   stringifyExact(a) === stringifyExact(b) || fingerprint(a) === fingerprint(b);

@@ -3,13 +3,13 @@
 const MARK = `exact-number-${Math.random().toString(36).slice(2)}:`;
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
 
-/** Rules most texts out at the speed of one regular expression. */
+/** A quick test that lets most texts skip the search for inexact numbers. */
 const MAY_BE_INEXACT = /(?:^|[:,[])\s*(?:-?\d+[.eE]|-?\d{16}|-0)/;
 
-/** While printing, whether an exact number has been met. Undefined at other times. */
-let metExactNumber: boolean | undefined;
+/** During `stringifyExact`, whether an `ExactNumber` has been serialized. Undefined at other times. */
+let sawExactNumber: boolean | undefined;
 
-/** A number that a double would spell differently. */
+/** A number whose digits would change if it were parsed to a double and printed again. */
 export class ExactNumber {
   constructor(readonly digits: string) {}
 
@@ -22,8 +22,8 @@ export class ExactNumber {
   }
 
   toJSON(): string | number {
-    if (metExactNumber === undefined) return this.valueOf();
-    metExactNumber = true;
+    if (sawExactNumber === undefined) return this.valueOf();
+    sawExactNumber = true;
     return MARK + this.digits;
   }
 }
@@ -72,11 +72,11 @@ export function parseExact(text: string): unknown {
 }
 
 export function stringifyExact(value: unknown, indent?: number): string {
-  metExactNumber = false;
+  sawExactNumber = false;
   try {
     const text = JSON.stringify(value, null, indent);
-    return metExactNumber ? text.replace(MARKED, "$1") : text;
+    return sawExactNumber ? text.replace(MARKED, "$1") : text;
   } finally {
-    metExactNumber = undefined;
+    sawExactNumber = undefined;
   }
 }

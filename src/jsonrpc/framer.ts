@@ -25,7 +25,7 @@ export class Framer {
     private readonly listener: LineListener,
   ) {}
 
-  /** Gives back the rest of the chunk if `mustWait` says so after a line. */
+  /** Returns the unread rest of the chunk if `mustWait` is true after a line. */
   push(chunk: Buffer, mustWait?: () => boolean): Buffer | undefined {
     for (let start = 0; start < chunk.length; ) {
       const newline = chunk.indexOf(NEWLINE, start);

@@ -5,7 +5,7 @@ const ABSENT = -1;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 
-/** Ids, methods and names are nearly always short integers or ASCII, which are read here without leaving JavaScript. */
+/** A fast path for short integers and ASCII strings, as most ids, methods and names are. Avoids a native call. */
 function plainScalar(bytes: Buffer, start: number, end: number): string | number | undefined {
   if (end > bytes.length || end - start > 14) return undefined;
   if (bytes[start] === QUOTE) {

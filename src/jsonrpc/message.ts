@@ -45,7 +45,7 @@ export function readMessage(json: JsonText): Message | undefined {
   return { kind: "response", id: isId(id) ? id : null, json };
 }
 
-/** A request's id as it was spelled. */
+/** A request's id as its original JSON text. */
 export const idSource = (json: JsonText): string => json.source("id") ?? "null";
 
 export const resultFor = (request: JsonText, result: unknown): JsonText =>

@@ -17,9 +17,9 @@ import { type Streams, tooLarge, Wire, type WireOptions } from "./wire.ts";
 /** Our own ids are numbers, which even a hand-written server accepts, and far from those that clients use. */
 const FIRST_PRIVATE_ID = 2_000_000_000;
 const MAX_NOISE_BYTES = 20_000;
-const MAX_RESCUE_ATTEMPTS = 32;
-const REMEMBERED_QUESTIONS = 64;
-const ASKED_BY_SERVERS = /^(sampling|elicitation|roots)\//;
+const MAX_RECOVERY_ATTEMPTS = 32;
+const MAX_SERVER_REQUEST_IDS = 64;
+const SERVER_METHODS = /^(sampling|elicitation|roots)\//;
 
 export interface ServerListener {
   request(request: Request): void;
@@ -30,18 +30,18 @@ export interface ServerListener {
   unaddressed?(error: JsonText): void;
 }
 
-export interface Awaiting {
+export interface ResponseHandler {
   answer(response: JsonText): void;
   fail(failure: Failure): void;
 }
 
-/** Our end of a connection to a server: pairs its answers with requests, and sets stray output aside. */
+/** Our end of a connection to a server: matches responses to requests, and reports other output separately. */
 export class ServerLink {
   readonly wire: Wire;
-  private pending = new PendingMap<Id, Awaiting>();
+  private pending = new PendingMap<Id, ResponseHandler>();
   private nextPrivateId = FIRST_PRIVATE_ID;
-  /** The ids of the server's latest requests. An answer to one of them may be the client's, printed back. */
-  private questionIds: Id[] = [];
+  /** The ids of the server's latest requests. A response with one of them may be the client's, logged by the server. */
+  private serverRequestIds: Id[] = [];
   private closedBy: Failure | undefined;
 
   constructor(
@@ -58,16 +58,16 @@ export class ServerLink {
   }
 
   /** Sends a request under `id` if that is free, or else under a private one. Returns the id on the wire. */
-  send(json: JsonText, id: Id | undefined, awaiting: Awaiting): Id {
-    if (id !== undefined && !this.pending.get(id)) return this.dispatch(json, id, awaiting);
+  send(json: JsonText, id: Id | undefined, handler: ResponseHandler): Id {
+    if (id !== undefined && !this.pending.get(id)) return this.dispatch(json, id, handler);
     const privateId = this.freeId();
     return this.dispatch(json.with(["id"], String(privateId)), privateId, {
-      answer: (response) => awaiting.answer(response.with(["id"], idSource(json))),
-      fail: awaiting.fail,
+      answer: (response) => handler.answer(response.with(["id"], idSource(json))),
+      fail: handler.fail,
     });
   }
 
-  /** Sends a request of our own and gives the whole response, which may be an error. */
+  /** Sends a request of our own and returns the whole response, which may be an error. */
   ask(method: string, params?: unknown, onSent?: (id: Id) => void): Promise<JsonText> {
     return new Promise((answer, fail) => {
       const id = this.freeId();
@@ -86,7 +86,7 @@ export class ServerLink {
     this.closedBy ??= failure;
     const open = [...this.pending.values()];
     this.pending = new PendingMap();
-    for (const awaiting of open) awaiting.fail(failure);
+    for (const handler of open) handler.fail(failure);
   }
 
   private freeId(): number {
@@ -94,11 +94,11 @@ export class ServerLink {
     return this.nextPrivateId++;
   }
 
-  private dispatch(json: JsonText, id: Id, awaiting: Awaiting): Id {
+  private dispatch(json: JsonText, id: Id, handler: ResponseHandler): Id {
     const { closedBy } = this;
-    if (closedBy) queueMicrotask(() => awaiting.fail(closedBy));
+    if (closedBy) queueMicrotask(() => handler.fail(closedBy));
     else {
-      this.pending.set(id, awaiting);
+      this.pending.set(id, handler);
       this.wire.send(json);
     }
     return id;
@@ -122,35 +122,35 @@ export class ServerLink {
   private receive(message: Message): void {
     if (this.closedBy) return;
     if (message.kind === "request") {
-      this.questionIds = [message.id, ...this.questionIds.slice(0, REMEMBERED_QUESTIONS)];
+      this.serverRequestIds = [message.id, ...this.serverRequestIds.slice(0, MAX_SERVER_REQUEST_IDS)];
       this.listener.request(message);
     } else if (message.kind === "notification") this.listener.notification(message);
     else if (message.id === null) this.listener.unaddressed?.(message.json);
     else {
-      const awaiting = this.pending.take(message.id);
+      const handler = this.pending.take(message.id);
       try {
-        awaiting?.answer(message.json);
+        handler?.answer(message.json);
       } catch (error) {
-        awaiting?.fail(new Failure(`The server's answer could not be read: ${messageOf(error)}`));
+        handler?.fail(new Failure(`The server's answer could not be read: ${messageOf(error)}`));
       }
     }
   }
 
   /** A server that logs to stdout also prints copies of messages, which must not be taken for its own. */
   private isAwaited(message: Message): boolean {
-    if (message.kind === "request") return ASKED_BY_SERVERS.test(message.method);
+    if (message.kind === "request") return SERVER_METHODS.test(message.method);
     return (
       message.kind === "response" &&
       message.id !== null &&
       !!this.pending.get(message.id) &&
-      !this.questionIds.includes(message.id)
+      !this.serverRequestIds.includes(message.id)
     );
   }
 
-  /** A print with no newline runs into the next message, whose caller would otherwise wait for ever. */
+  /** Recovers a message that follows printed text with no newline. Its caller would otherwise wait for ever. */
   private receiveText(line: Buffer): void {
     let start = line.includes('"jsonrpc"') ? line.indexOf("{", 1) : -1;
-    for (let attempt = 0; start > 0 && attempt < MAX_RESCUE_ATTEMPTS; attempt++) {
+    for (let attempt = 0; start > 0 && attempt < MAX_RECOVERY_ATTEMPTS; attempt++) {
       const rest = line.subarray(start);
       const scanner = new Scanner();
       scanner.push(rest);

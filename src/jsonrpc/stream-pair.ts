@@ -4,7 +4,7 @@ import type { Streams } from "./wire.ts";
 function pipe(): Streams {
   const input = new Readable({ read() {} });
   const output = new Writable({
-    // Handed over later, as a real pipe would, so that an answer never arrives while its request is being sent.
+    // Delivered asynchronously, like a real pipe, so that a response never arrives while its request is being sent.
     write(chunk, _, done) {
       queueMicrotask(() => input.push(chunk));
       done();

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import { collectAfterMessages } from "../base/bun.ts";
+import { collectAfterMessageBytes } from "../base/bun.ts";
 import { Failure } from "../base/failure.ts";
 import { formatBytes, MIB } from "../base/text.ts";
 import { Framer, type LineListener } from "./framer.ts";
@@ -40,8 +40,8 @@ export class Wire {
     private readonly streams: Streams,
     private readonly options: WireOptions,
     listener: LineListener & { end(): void },
-    /** Whether to read no further line while the peer leaves our output unread, as a server should. */
-    readsInTurn = false,
+    /** Whether to stop reading while the peer leaves our output unread, as a server should. */
+    pausesWhenCongested = false,
   ) {
     this.framer = new Framer(options, {
       ...listener,
@@ -69,13 +69,13 @@ export class Wire {
       return this.pauses.has(this);
     };
     streams.input.on("data", (chunk: Buffer) => {
-      const rest = this.framer.push(chunk, readsInTurn ? mustWait : undefined);
+      const rest = this.framer.push(chunk, pausesWhenCongested ? mustWait : undefined);
       if (rest) streams.input.unshift(rest);
-      else if (readsInTurn) mustWait();
-      collectAfterMessages(chunk.length);
+      else if (pausesWhenCongested) mustWait();
+      collectAfterMessageBytes(chunk.length);
     });
     streams.input.on("end", end).on("close", end).on("error", end);
-    // A peer that has gone is noticed by its owner, through the input or the process.
+    // The owner detects a closed peer through the input stream or the process's exit.
     streams.output.on("error", () => {});
   }
 
@@ -91,7 +91,7 @@ export class Wire {
     const { output } = this.streams;
     if (!output.writable) return;
     this.options.trace?.("out", json);
-    // One system call then carries everything that one chunk of input gave rise to.
+    // Batched, so that all output caused by one chunk of input takes one system call.
     if (this.outgoing.length === 0) process.nextTick(this.flush);
     for (const part of json.parts) this.enqueue(part);
     const last = json.parts[json.parts.length - 1] as Buffer;
@@ -112,13 +112,13 @@ export class Wire {
       resumeIfFree();
     };
     const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
-    const relieved = () => {
+    const onDrained = () => {
       clearTimeout(timer);
-      output.off("drain", relieved).off("close", relieved);
+      output.off("drain", onDrained).off("close", onDrained);
       this.pauses.delete(sink);
       resumeIfFree();
     };
-    output.on("drain", relieved).on("close", relieved);
+    output.on("drain", onDrained).on("close", onDrained);
   }
 
   readonly flush = (): void => {

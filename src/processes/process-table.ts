@@ -3,7 +3,7 @@ import { SHUTDOWN_GRACE } from "../child/child.ts";
 import type { ProcessConfig, ProcessesConfig } from "../config/processes-file.ts";
 import { ManagedProcess, STOP_GRACE } from "./managed-process.ts";
 
-/** The processes by name. The config is read anew each time, and what has run stays reachable whatever it says. */
+/** The processes by name. The config is reread on each call. One that has run stays reachable after its removal. */
 export class ProcessTable {
   private readonly known = new Map<string, ManagedProcess>();
   private closed = false;

@@ -33,14 +33,14 @@ export async function portOpens(port: number, signal: AbortSignal): Promise<void
 /** Resolves when a line after `cursor` matches. It stops looking, and never settles, once `signal` aborts. */
 export function lineAppears(
   ring: LogRing,
-  { cursor, pattern, among }: { cursor: number; pattern: RegExp; among: (line: LogLine) => boolean },
+  { cursor, pattern, filter }: { cursor: number; pattern: RegExp; filter: (line: LogLine) => boolean },
   signal: AbortSignal,
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     let checked = cursor;
     const check = () => {
       try {
-        const found = matching(ring.since(checked).filter(among), pattern).length > 0;
+        const found = matching(ring.since(checked).filter(filter), pattern).length > 0;
         checked = Math.max(checked, ring.cursor);
         if (!found) return;
         resolve();

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { Failure } from "../base/failure.ts";
 import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
 import type { LogLine } from "../child/log-line.ts";
-import { compilePattern, type LogQuery, queryLog } from "../child/log-query.ts";
+import { compilePattern, type LogQuery } from "../child/log-query.ts";
 import { logArguments } from "../mcp/log-arguments.ts";
 import { defineTool, described, type OwnTool, READ_ONLY, type ToolContext } from "../mcp/own-tool.ts";
 import { type ManagedProcess, STOP_GRACE } from "./managed-process.ts";
@@ -16,7 +16,7 @@ const PROGRESS_EVERY_MS = 1000;
 
 const BAD_NAME = "Error: Process name must be a non-empty string";
 const name = described(v.pipe(v.string(BAD_NAME), v.nonEmpty(BAD_NAME)), "The process's name in the config");
-const CHANGES_THINGS = { readOnlyHint: false, destructiveHint: true, openWorldHint: false };
+const DESTRUCTIVE = { readOnlyHint: false, destructiveHint: true, openWorldHint: false };
 
 async function withProgress<T>(work: Promise<T>, { progress }: ToolContext, message: string): Promise<T> {
   progress(message);
@@ -24,22 +24,17 @@ async function withProgress<T>(work: Promise<T>, { progress }: ToolContext, mess
   return work.finally(() => clearInterval(timer));
 }
 
-function read(managed: ManagedProcess, query: LogQuery) {
-  managed.seenCursor = managed.ring.cursor;
-  return queryLog(managed.ring, query);
-}
-
 const restartProcess = (table: ProcessTable) =>
   defineTool({
     name: "restart_process",
     description: "Start or restart a configured background process, and wait until it is ready or done.",
     input: v.object({ name }, BAD_NAME),
-    annotations: CHANGES_THINGS,
+    annotations: DESTRUCTIVE,
     async run({ name }, context) {
       const { managed, config, warnings } = table.startable(name);
       const started = await withProgress(managed.restart(config), context, `Waiting for '${name}' to be ready`);
       const hasEnded = started.outcome === "failed" || started.outcome === "finished";
-      const { text, footer } = read(managed, { lines: hasEnded ? FINAL_LINES : INITIAL_LINES });
+      const { text, footer } = managed.readLog({ lines: hasEnded ? FINAL_LINES : INITIAL_LINES });
       const notes = [footer, ...warnings].join("\n");
       if (started.outcome === "ready") {
         return [`Process '${name}' started successfully\n\nInitial logs:\n${text || "No output yet"}`, notes];
@@ -53,20 +48,16 @@ const restartProcess = (table: ProcessTable) =>
     },
   });
 
-/** Gives the reason if no line matched. */
+/** Waits for a matching line. Returns an explanation if none came. */
 async function awaitLine(
   managed: ManagedProcess,
-  {
-    wait_for,
-    timeout_ms = DEFAULT_WAIT_MS,
-    since,
-    stream,
-  }: LogQuery & { wait_for: string; timeout_ms?: number | undefined },
+  wait_for: string,
+  { timeout_ms = DEFAULT_WAIT_MS, since, stream }: LogQuery & { timeout_ms?: number | undefined },
   context: ToolContext,
 ): Promise<string | undefined> {
   const waiting = new AbortController();
-  const among = stream ? (line: LogLine) => line.stream === stream : isOutput;
-  const wanted = { cursor: since ?? managed.seenCursor, pattern: compilePattern(wait_for, "wait_for"), among };
+  const filter = stream ? (line: LogLine) => line.stream === stream : isOutput;
+  const wanted = { cursor: since ?? managed.lastReadCursor, pattern: compilePattern(wait_for, "wait_for"), filter };
   const first = Promise.race([
     lineAppears(managed.ring, wanted, waiting.signal).then(() => undefined),
     managed.ended.then(() => "the process is not running"),
@@ -102,8 +93,8 @@ const getProcessLogs = (table: ProcessTable) =>
     annotations: READ_ONLY,
     async run({ name, wait_for, ...query }, context) {
       const managed = table.find(name);
-      const unmet = wait_for === undefined ? undefined : await awaitLine(managed, { ...query, wait_for }, context);
-      const { text, footer } = read(managed, query);
+      const unmet = wait_for === undefined ? undefined : await awaitLine(managed, wait_for, query, context);
+      const { text, footer } = managed.readLog(query);
       if (unmet) throw new Failure(unmet, { evidence: text, remedy: footer });
       return [text || "No logs available", footer];
     },
@@ -132,7 +123,7 @@ export const processTools = (table: ProcessTable): OwnTool[] => [
     name: "stop_process",
     description: "Stop one background process. Its logs are kept.",
     input: v.object({ name }, BAD_NAME),
-    annotations: { ...CHANGES_THINGS, idempotentHint: true },
+    annotations: { ...DESTRUCTIVE, idempotentHint: true },
     async run({ name }) {
       await table.find(name).stop(STOP_GRACE);
       return `Process '${name}' stopped`;
@@ -142,7 +133,7 @@ export const processTools = (table: ProcessTable): OwnTool[] => [
     name: "stop_all",
     description: "Stop every background process. Their logs are kept.",
     input: v.object({}),
-    annotations: { ...CHANGES_THINGS, idempotentHint: true },
+    annotations: { ...DESTRUCTIVE, idempotentHint: true },
     run: () => table.stopAll().then(() => "All processes stopped"),
   }),
 ];

@@ -4,27 +4,27 @@ import { errnoOf } from "../base/failure.ts";
 import { shortHash } from "../base/hash.ts";
 import { currentUser, PIPES, privateFolder, privateFolderFor } from "../base/private-folder.ts";
 
-export interface Place {
+export interface Namespace {
   /** The folder, or the pipe namespace, with its last separator. */
   folder: string;
   /** What the names of all of this user's sessions start with. */
   prefix: string;
 }
 
-export const placeFor = (platform: NodeJS.Platform, user: string): Place =>
+export const namespaceFor = (platform: NodeJS.Platform, user: string): Namespace =>
   platform === "win32"
     ? { folder: PIPES, prefix: `reloaderoo-${shortHash(user)}-` }
     : { folder: privateFolderFor(platform, user), prefix: "session-" };
 
-export const addressIn = ({ folder, prefix }: Place, projectDir: string, name: string): string =>
+export const addressIn = ({ folder, prefix }: Namespace, projectDir: string, name: string): string =>
   `${folder}${prefix}${shortHash(projectDir)}-${name}`;
 
-function ourPlace(): Place {
+function ourNamespace(): Namespace {
   privateFolder();
-  return placeFor(process.platform, currentUser());
+  return namespaceFor(process.platform, currentUser());
 }
 
-/** The real path of a folder, or the one that it had: a session outlives its folder. */
+/** The real path of a folder, even a deleted one, since a session may outlive its folder. */
 function realPath(path: string): string {
   try {
     return realpathSync.native(path);
@@ -37,11 +37,11 @@ function realPath(path: string): string {
 }
 
 export const sessionAddress = (projectDir: string, name: string): string =>
-  addressIn(ourPlace(), realPath(projectDir), name);
+  addressIn(ourNamespace(), realPath(projectDir), name);
 
 /**
- * Makes a session show in lists, and returns a function that takes it off them. Node cannot list named pipes, so each
- * has an empty file where a socket would be.
+ * Makes a session listable, and returns a function that undoes that. Node cannot list named pipes, so each has an empty
+ * file where a socket would be.
  */
 export function publish(address: string): () => void {
   if (!address.startsWith(PIPES)) return () => {};
@@ -52,7 +52,7 @@ export function publish(address: string): () => void {
 
 /** The addresses of one project's sessions, or of all. Some may be stale. */
 export function sessionAddresses(projectDir: string | undefined): string[] {
-  const { folder, prefix } = ourPlace();
+  const { folder, prefix } = ourNamespace();
   const start = projectDir ? sessionAddress(projectDir, "") : folder + prefix;
   return readdirSync(privateFolder())
     .map((name) => folder + name)

@@ -1,10 +1,10 @@
-/** The two ends of a background session's start. It prints one JSON string: empty once it listens, or else an error. */
+/** Starts a background session. Its process prints one JSON string: empty once it listens, or else an error. */
 import { spawn } from "node:child_process";
 import { Failure, messageOf } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
 import { selfCommand } from "../base/self.ts";
 import { TIMED_OUT, within } from "../base/time.ts";
-import { type Limit, NoAnswer } from "./client.ts";
+import { type Limit, SessionTimeout } from "./client.ts";
 
 /** `request` tells the new process what to run. */
 export async function startInBackground(request: object, limit: Limit, signal: AbortSignal): Promise<void> {
@@ -23,11 +23,11 @@ export async function startInBackground(request: object, limit: Limit, signal: A
   );
   const problem = await within(Promise.race([failed, firstLine.then(JSON.parse)]), limit.ms, signal);
   child.unref();
-  if (problem === TIMED_OUT) throw new NoAnswer(limit, true);
+  if (problem === TIMED_OUT) throw new SessionTimeout(limit, true);
   if (problem) throw new Failure(problem);
 }
 
-/** `open` gives a function that runs the session to its end, or nothing if another process has taken the name. */
+/** `open` returns a function that runs the session to its end, or undefined if another process has the name. */
 export async function serveInBackground<Request>(
   host: Host,
   open: (request: Request) => Promise<(() => Promise<void>) | undefined>,

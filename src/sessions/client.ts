@@ -1,27 +1,27 @@
 import { connect, type Socket } from "node:net";
 import { errnoOf, Failure, messageOf } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
+import { LONGEST_TIMER_MS, sleep } from "../base/time.ts";
 import { VERSION } from "../base/version.ts";
 import { FRAME, onFrames, PROTOCOL, type RemoteCommand, sendFrame } from "./frames.ts";
 import { isListOrStop, UNVERSIONED, versionMismatch } from "./versions.ts";
 
-export const DEFAULT_TIMEOUT_MS = 30_000;
-/** A session that is well reports a timeout itself, with the server's last output. This lets that report arrive. */
+const DEFAULT_TIMEOUT_MS = 30_000;
+/** Extra time for the session's own timeout report to arrive, which includes the server's last output. */
 const REPORT_MS = 500;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** A limit that the user gave is for the whole command. Any other is for the session's silence. */
+/** An explicit limit covers the whole command. The default covers only the time since the session's last frame. */
 export interface Limit {
   ms: number;
-  isGiven: boolean;
+  isExplicit: boolean;
 }
 
 export const limitOf = (given: number | undefined): Limit => ({
   ms: given ?? DEFAULT_TIMEOUT_MS,
-  isGiven: given !== undefined,
+  isExplicit: given !== undefined,
 });
 
-export class NoAnswer extends Failure {
+export class SessionTimeout extends Failure {
   constructor({ ms }: Limit, isAlive = false) {
     super(`Operation timed out after ${ms}ms`, {
       remedy: isAlive
@@ -48,14 +48,14 @@ async function connectWhenFree(address: string, limit: Limit): Promise<Socket | 
   for (const deadline = Date.now() + limit.ms; Date.now() < deadline; ) {
     const socket = await tryConnect(address);
     if (socket !== "busy") return socket;
-    await new Promise((resolve) => setTimeout(resolve, 10));
+    await sleep(10);
   }
-  throw new NoAnswer(limit);
+  throw new SessionTimeout(limit);
 }
 
 /**
- * Has the session run a command line, and gives its exit code, or nothing when there is no such session.
- * The command runs over there, where its code is already loaded, so a call costs little more than starting this process.
+ * Runs a command line in a session. Returns its exit code, or undefined when there is no such session. The session has
+ * the code loaded already, so a call costs little more than starting this process.
  */
 export async function runInSession(
   address: string,
@@ -68,17 +68,17 @@ export async function runInSession(
   const env = { MCPDEV_PROXY_TIMEOUT: host.env.MCPDEV_PROXY_TIMEOUT };
   const command: RemoteCommand = { argv, cwd: host.cwd, env, protocol: PROTOCOL, version: VERSION };
   sendFrame(socket, FRAME.command, JSON.stringify(command));
-  const leave = () => socket.destroy();
-  host.signal.addEventListener("abort", leave);
+  const disconnect = () => socket.destroy();
+  host.signal.addEventListener("abort", disconnect);
   let timer: NodeJS.Timeout | undefined;
   return new Promise<number>((resolve, reject) => {
-    let heardAt: number | undefined;
+    let lastFrameAt: number | undefined;
     let isReading = false;
-    const expire = () => isReading || reject(new NoAnswer(limit, Date.now() - (heardAt ?? 0) < REPORT_MS));
+    const expire = () => isReading || reject(new SessionTimeout(limit, Date.now() - (lastFrameAt ?? 0) < REPORT_MS));
     timer = setTimeout(expire, Math.min(limit.ms + REPORT_MS, LONGEST_TIMER_MS));
     socket.on("close", () => reject(new Failure("The session ended before it answered.")));
 
-    // The time that the user's own input takes is not the session's.
+    // Time spent reading the user's input does not count against the limit.
     async function sendInput(socket: Socket, path: string): Promise<void> {
       isReading = true;
       await host.readInput(path).then(
@@ -90,18 +90,18 @@ export async function runInSession(
     }
 
     onFrames(socket, (type, payload) => {
-      if (!heardAt && type !== FRAME.alive && !isListOrStop(argv))
+      if (!lastFrameAt && type !== FRAME.alive && !isListOrStop(argv))
         host.stderr.write(`${versionMismatch(UNVERSIONED, VERSION)}\n`);
-      heardAt = Date.now();
+      lastFrameAt = Date.now();
       if (type === FRAME.stdout) host.stdout.write(payload);
       else if (type === FRAME.stderr) host.stderr.write(payload);
       else if (type === FRAME.exit) resolve(Number(payload));
       else if (type === FRAME.readInput) void sendInput(socket, payload.toString());
-      if (!limit.isGiven || type === FRAME.stdout) timer?.refresh();
+      if (!limit.isExplicit || type === FRAME.stdout) timer?.refresh();
     });
   }).finally(() => {
     clearTimeout(timer);
-    host.signal.removeEventListener("abort", leave);
-    leave();
+    host.signal.removeEventListener("abort", disconnect);
+    disconnect();
   });
 }

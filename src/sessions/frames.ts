@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
 
 /**
- * What passes between a terminal and a session: a type byte, a 32-bit length, and that many bytes. Every later protocol
- * must still serve `session list` and `session stop` with these, since they are the way out of a mismatch.
+ * A frame between a terminal and a session is a type byte, a 32-bit length, and that many bytes. Later protocols must
+ * still serve `session list` and `session stop` with these, since users need them to fix a version mismatch.
  */
 export const FRAME = {
   command: 1,

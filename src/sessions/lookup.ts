@@ -4,7 +4,7 @@ import type { Host } from "../base/host.ts";
 import { sessionAddress } from "./address.ts";
 import { type Limit, runInSession } from "./client.ts";
 
-const PROJECT_MARKS = [
+const PROJECT_ROOT_FILES = [
   ".git",
   "reloaderoo.toml",
   "synf.toml",
@@ -34,7 +34,7 @@ export function foldersToTry(dir: string): string[] {
   const folders = new Set([dir]);
   for (let folder = dir; dirname(folder) !== folder; folder = dirname(folder)) {
     if (!existsSync(folder)) folders.add(folder);
-    else if (PROJECT_MARKS.some((mark) => existsSync(join(folder, mark)))) return [...folders.add(folder)];
+    else if (PROJECT_ROOT_FILES.some((mark) => existsSync(join(folder, mark)))) return [...folders.add(folder)];
   }
   return [...folders];
 }

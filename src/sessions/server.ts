@@ -14,7 +14,7 @@ import { isListOrStop, UNVERSIONED, versionMismatch } from "./versions.ts";
 
 /** A lock is held for a few milliseconds, so an older one was left by a process that died. */
 const STALE_LOCK_MS = 3000;
-const ALIVE_EVERY_MS = 200;
+const HEARTBEAT_MS = 200;
 
 /** Without it, two processes could each find a socket stale, and one remove the other's new one. */
 async function locked<T>(address: string, work: () => Promise<T>): Promise<T> {
@@ -43,7 +43,7 @@ async function listen(server: Server, address: string): Promise<boolean> {
   }
 }
 
-/** A named pipe goes with its process. A socket's file may outlive it. */
+/** A named pipe is removed when its process ends, but a socket's file may be left behind. */
 function claim(server: Server, address: string): Promise<boolean> {
   if (process.platform === "win32") return listen(server, address);
   return locked(address, async () => {
@@ -60,23 +60,23 @@ function claim(server: Server, address: string): Promise<boolean> {
 type Run = (argv: string[], host: Host) => Promise<number>;
 
 function receive(socket: Socket, run: Run): void {
-  const left = new AbortController();
-  socket.on("error", () => {}).on("close", () => left.abort());
+  const disconnected = new AbortController();
+  socket.on("error", () => {}).on("close", () => disconnected.abort());
   const output = (type: number) =>
     new Writable({ write: (chunk, _, done) => sendFrame(socket, type, chunk, () => done()) });
   let reading: { resolve(text: string): void; reject(error: Failure): void } | undefined;
   const readInput = (path: string) =>
     new Promise<string>((resolve, reject) => {
       reading = { resolve, reject };
-      left.signal.addEventListener("abort", reject);
+      disconnected.signal.addEventListener("abort", reject);
       sendFrame(socket, FRAME.readInput, path);
     });
 
-  /** Says whether the terminal is still there. One that gave up while we were suspended must not have its command run. */
+  /** Returns whether the terminal is still connected. If it timed out while we were suspended, nothing may run. */
   async function startHeartbeat(): Promise<boolean> {
     if (await new Promise((sent) => sendFrame(socket, FRAME.alive, "", sent))) return false;
-    const timer = setInterval(() => socket.writable && sendFrame(socket, FRAME.alive, ""), ALIVE_EVERY_MS);
-    whenAborted(left.signal).then(() => clearInterval(timer));
+    const timer = setInterval(() => socket.writable && sendFrame(socket, FRAME.alive, ""), HEARTBEAT_MS);
+    whenAborted(disconnected.signal).then(() => clearInterval(timer));
     return true;
   }
 
@@ -86,7 +86,7 @@ function receive(socket: Socket, run: Run): void {
     const isRefused = protocol > PROTOCOL && !isListOrStop(argv);
     if (isRefused || (version !== VERSION && !isListOrStop(argv)))
       stderr.write(`${versionMismatch(VERSION, version)}\n`);
-    const host = { stdin: Readable.from([]), stdout, stderr, cwd, env, signal: left.signal, readInput };
+    const host = { stdin: Readable.from([]), stdout, stderr, cwd, env, signal: disconnected.signal, readInput };
     const code = isRefused ? 1 : await run(argv, host);
     await Promise.all([stdout, stderr].map((stream) => new Promise((done) => stream.end(done))));
     sendFrame(socket, FRAME.exit, String(code));
@@ -115,10 +115,10 @@ export async function listenForTerminals(address: string, run: Run): Promise<Ses
     receive(socket, run);
   });
   if (!(await claim(server, address))) return undefined;
-  const withdraw = publish(address);
+  const unpublish = publish(address);
   return {
     close() {
-      withdraw();
+      unpublish();
       const closed = new Promise<void>((resolve) => server.close(() => resolve()));
       for (const socket of waiting) socket.destroy();
       return closed;
@@ -126,7 +126,7 @@ export async function listenForTerminals(address: string, run: Run): Promise<Ses
   };
 }
 
-/** Resolves when the name's holder lets go of it, or dies: either closes a connection that has asked for nothing. */
+/** Resolves when the process that has the name releases it or dies. Either closes an idle connection. */
 export async function whenFree(address: string): Promise<void> {
   const socket = await tryConnect(address);
   if (socket && socket !== "busy") await new Promise((resolve) => socket.resume().unref().on("close", resolve));

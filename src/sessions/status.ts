@@ -1,26 +1,22 @@
 import { Readable, Writable } from "node:stream";
 import type { Host } from "../base/host.ts";
-import { VERSION } from "../base/version.ts";
-import { commandLine } from "../child/command.ts";
 import { sessionAddresses } from "./address.ts";
-import { type Limit, NoAnswer, runInSession } from "./client.ts";
-import type { Session } from "./session.ts";
+import { type Limit, runInSession, SessionTimeout } from "./client.ts";
 
-export const statusOf = ({ name, dir, inBackground, startedAt, proxy, plan, openCommands }: Session) => ({
-  name,
-  state: proxy.supervisor.phase,
-  owner: inBackground ? "background" : "client",
-  pid: process.pid,
-  uptimeMs: Date.now() - startedAt,
-  dir,
-  command: commandLine(plan.server),
-  version: VERSION,
-  openCommands,
-});
+/** One session in `session list`. Protocol 1 sends neither `version` nor `openCommands`. */
+export interface Status {
+  name: string;
+  state: string;
+  owner: "background" | "client";
+  pid: number;
+  uptimeMs: number;
+  dir: string;
+  command: string;
+  version?: string;
+  openCommands?: number;
+}
 
-export type Status = ReturnType<typeof statusOf>;
-
-/** Has a session run `session …words`, and gives its output in place of showing it. */
+/** Runs `session …words` in a session, and returns its output. */
 export async function askSession(address: string, words: string[], signal: AbortSignal, limit: Limit): Promise<string> {
   let output = "";
   const host: Host = {
@@ -41,7 +37,7 @@ export async function askSession(address: string, words: string[], signal: Abort
   return output;
 }
 
-/** Undefined when no session is there. One of protocol 1 gives neither `version` nor `openCommands`. */
+/** Undefined when no session is there. */
 export async function statusAt(address: string, signal: AbortSignal, limit: Limit): Promise<Status | undefined> {
   const output = await askSession(address, ["list"], signal, limit);
   return output ? JSON.parse(output) : undefined;
@@ -55,6 +51,6 @@ export async function listSessions(folders: string[] | undefined, signal: AbortS
   sessions.sort((a, b) => a.dir.localeCompare(b.dir) || a.name.localeCompare(b.name));
   return {
     sessions,
-    silent: asked.filter((each) => each.status === "rejected" && each.reason instanceof NoAnswer).length,
+    silent: asked.filter((each) => each.status === "rejected" && each.reason instanceof SessionTimeout).length,
   };
 }

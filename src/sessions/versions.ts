@@ -1,7 +1,7 @@
-/** What to call a peer that names no version. */
+/** The version to show for a peer that sends none. */
 export const UNVERSIONED = "2.0.0 or older";
 
-/** A command that lists or ends a session works across all versions, with nothing to warn of. */
+/** These commands work across all versions, so they need no warning. */
 export const isListOrStop = ([first, second]: string[]): boolean =>
   first === "session" && (second === "list" || second === "stop");
 

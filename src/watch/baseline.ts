@@ -5,7 +5,7 @@ const SLICE_MS = 3;
 /** A folder of media must not keep the disk busy. Files past this are compared by their size and time. */
 const MAX_BACKGROUND_BYTES = 256 * MIB;
 
-/** How each file was when we last looked. Contents are hashed in the background, so a large project starts quickly. */
+/** The last known fingerprint of each file. Hashing is done in the background, so a large project starts quickly. */
 export class Baseline {
   private readonly files = new Map<string, Fingerprint>();
   private readonly unhashed = new Set<string>();
@@ -27,7 +27,7 @@ export class Baseline {
     else this.files.delete(path);
   }
 
-  /** Takes a file's stamp now, and its content soon. */
+  /** Stores a file's stamp now, and queues its content for hashing. */
   add(path: string, stamp: Fingerprint): void {
     if (!isUntouched(this.get(path), stamp)) this.set(path, stamp);
     this.unhashed.add(path);

@@ -11,13 +11,13 @@ import { Poller } from "./poller.ts";
 import type { ChangedFile } from "./rules.ts";
 import { Scope } from "./scope.ts";
 import type { WatchSettings } from "./settings.ts";
-import type { ChangeListener, ChangeSource } from "./source.ts";
+import type { ChangeSource, SourceListener } from "./source.ts";
 import { statOf, walk } from "./walk.ts";
 
-/** How often the hooks' reports are read when nothing else makes us look. */
+/** How often the hooks' reports are read while idle. */
 const REPORTS_EVERY_MS = 200;
-/** A server that never stops writing a file must not keep us looking at it. */
-const MAX_LOOKS = 3;
+/** Bounds the rereads of a file that the server keeps writing. */
+const MAX_READS = 3;
 
 export interface Change extends ChangedFile {
   path: string;
@@ -26,14 +26,14 @@ export interface Change extends ChangedFile {
   current: Fingerprint;
 }
 
-export interface ChangesListener {
-  /** There is something for `take` to look at. */
+export interface TrackerListener {
+  /** A path has had an event, so `take` should be called. */
   touched(): void;
   report(level: LogLevel, message: string): void;
 }
 
 /** Turns file events into the changes of content that the server did not make itself. */
-export class Changes {
+export class ChangeTracker {
   scope: Scope;
   readonly access: FileAccess;
   /** Whether the watched paths matched any file at the start. */
@@ -43,7 +43,7 @@ export class Changes {
   private readonly followed = new Set<string>();
   private readonly touchedFiles = new Set<string>();
   private readonly touchedFolders = new Set<string>();
-  /** Changed files that `take` was told to leave for later. */
+  /** Changed files that the `isDue` filter of `take` has refused. */
   private readonly postponed = new Set<string>();
   private readonly stderr = fstatSync(2);
   private readonly timer = setInterval(() => this.access.maintain(this.isSettled), REPORTS_EVERY_MS).unref();
@@ -52,7 +52,7 @@ export class Changes {
 
   constructor(
     settings: WatchSettings,
-    private readonly listener: ChangesListener,
+    private readonly listener: TrackerListener,
     private readonly openEvents = openSystemEvents,
   ) {
     this.scope = new Scope(settings, this.followed);
@@ -65,22 +65,22 @@ export class Changes {
   }
 
   get isSettled(): boolean {
-    return !this.hasNews && this.postponed.size === 0;
+    return !this.hasTouchedPaths && this.postponed.size === 0;
   }
 
   /** Whether anything has been touched since `take` was last called. */
-  get hasNews(): boolean {
+  get hasTouchedPaths(): boolean {
     return this.touchedFiles.size > 0 || this.touchedFolders.size > 0;
   }
 
-  /** Starts afresh, and looks at every file, since the old source may have held back or lost events. */
+  /** Replaces the source and rechecks every file, since the old source may have delayed or lost events. */
   reopen(settings = this.scope.settings): void {
     if (this.closed) return;
     const previous = this.scope;
     this.source.close();
     this.scope = new Scope(settings, this.followed);
     this.source = this.openSource(previous);
-    for (const top of this.scope.tops()) this.touchFolder(top);
+    for (const top of this.scope.fileSystemRoots()) this.touchFolder(top);
   }
 
   /** Calls `done` once all that was saved before this call has been seen. */
@@ -98,8 +98,8 @@ export class Changes {
     const paths = new Set([...this.touchedFiles, ...(isDue ? [] : this.postponed)]);
     return [...paths].flatMap((path) => {
       this.postponed.delete(path);
-      const current = this.look(path);
-      // Looking may bring the report that the server has read another state than the one we knew.
+      const current = this.readFingerprint(path);
+      // Read after the fingerprint, which takes in hook reports that may correct the baseline.
       const before = this.baseline.get(path);
       const by = this.touchedFiles.has(path) ? "unfinished" : this.access.authorOf(path, before, current);
       if (by === "unfinished") return [];
@@ -122,34 +122,34 @@ export class Changes {
     this.access.close();
   }
 
-  /** A write is reported before it happens, so the reports that are read after the file cover all that was seen. */
-  private look(path: string): Fingerprint {
-    for (let looks = 1; ; looks++) {
+  /** Hooks report a write before making it, so reports read after the file cover every write that it shows. */
+  private readFingerprint(path: string): Fingerprint {
+    for (let reads = 1; ; reads++) {
       this.touchedFiles.delete(path);
       const current = fingerprintOf(path);
       this.access.update();
-      if (!this.touchedFiles.has(path) || looks === MAX_LOOKS) return current;
+      if (!this.touchedFiles.has(path) || reads === MAX_READS) return current;
     }
   }
 
   private describe(path: string, by: Change["by"], before: Fingerprint, current: Fingerprint): Change {
     const { access, scope } = this;
     const name = basename(path);
-    const reach = scope.reach(path);
+    const inclusion = scope.inclusion(path);
     const changesAListing =
-      exists(before) !== exists(current) && (reach ? access.hasListedAbove(path) : access.hasListed(dirname(path)));
+      exists(before) !== exists(current) && (inclusion ? access.hasListedAbove(path) : access.hasListed(dirname(path)));
     const kind = scope.kindOf(path);
-    return { path, name, kind, reach, isRead: access.hasRead(path) || changesAListing, by, before, current };
+    return { path, name, kind, inclusion, isRead: access.hasRead(path) || changesAListing, by, before, current };
   }
 
-  /** Our log is no edit, also when stderr has been sent into the project. */
+  /** Stderr may be redirected into the project, and our own log must not count as an edit. */
   private isOurStderr({ inode }: Fingerprint): boolean {
     return this.stderr.isFile() && inode === this.stderr.ino;
   }
 
   private touch(path: string): void {
     if (this.touchedFiles.has(path) || !this.scope.watches(path)) return;
-    if (this.scope.kindOf(path) === "database or log" && this.scope.reach(path) !== "named file") return;
+    if (this.scope.kindOf(path) === "database or log" && this.scope.inclusion(path) !== "named file") return;
     this.touchedFiles.add(path);
     this.listener.touched();
   }
@@ -170,25 +170,26 @@ export class Changes {
     for (const path of files) if (!isUntouched(this.baseline.get(path), stampOf(path))) this.touch(path);
   }
 
-  /** The report of a read comes late, so the file may have been changed before anything watched it. */
+  /** Starts watching a file that the server read. The report comes late, so the file may have changed since. */
   private followFile(path: string, state: string): void {
+    const readAtMs = state.startsWith("@") ? Number(state.slice(1)) : undefined;
+    const isStamp = readAtMs === undefined;
     const wasWatched = this.scope.watches(path);
     if (this.scope.follow(path) && !wasWatched) this.source.follow(path);
-    // For a watched file, any later change than the one that we know is on its way as an event.
-    const current = wasWatched && state.startsWith("@") ? this.baseline.get(path) : stampOf(path);
-    const isAsRead = state.startsWith("@")
-      ? (current.ctimeMs ?? 0) <= Number(state.slice(1))
-      : state === current.stamp || state === "d";
-    if (isAsRead || (state.startsWith("@") && this.access.hasWritten(path))) {
+    // A watched file needs no stat: any change since the baseline will arrive as an event.
+    const current = wasWatched && !isStamp ? this.baseline.get(path) : stampOf(path);
+    const needsNoCheck = isStamp
+      ? state === current.stamp || state === "d"
+      : (current.ctimeMs ?? 0) <= readAtMs || this.access.hasWritten(path);
+    if (needsNoCheck) {
       if (!wasWatched) this.baseline.add(path, current);
       return;
     }
-    if (this.baseline.get(path).stamp !== state)
-      this.baseline.set(path, state.startsWith("@") ? UNKNOWN : { stamp: state });
+    if (this.baseline.get(path).stamp !== state) this.baseline.set(path, isStamp ? { stamp: state } : UNKNOWN);
     this.touch(path);
   }
 
-  /** An entry that is newer than the folder was when it was listed has come since. */
+  /** Starts watching a folder that the server listed. Entries newer than `modifiedMs` count as changes. */
   private followFolder(dir: string, modifiedMs: number): void {
     const entries = () => entriesOf(dir).map(({ name }) => join(dir, name));
     const watched = new Set(entries().filter((path) => this.scope.watches(path)));
@@ -204,7 +205,7 @@ export class Changes {
 
   private openSource(previous: Scope | undefined): ChangeSource {
     const { scope } = this;
-    const listener: ChangeListener = {
+    const listener: SourceListener = {
       found: (path) => {
         if (!previous?.watches(path)) this.baseline.add(path, stampOf(path));
         this.foundFiles ||= !scope.settings.files.includes(path) && scope.watches(path);

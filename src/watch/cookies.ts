@@ -2,16 +2,16 @@ import { closeSync, openSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 
 const PREFIX = ".reloaderoo-cookie-";
-/** A cookie that never comes back must not hold calls for ever. */
+/** A lost event must not hold calls for ever. */
 const TIMEOUT_MS = 1000;
 
-/** Where events arrive late, a file of our own marks a place in their order: all before it have then been seen. */
+/** Flushes events that arrive late: creates a temporary "cookie" file, whose event follows all earlier ones. */
 export class Cookies {
   private readonly waiting = new Map<string, () => void>();
   private count = 0;
 
-  /** Says whether `path` is a cookie, ours or a twin's. */
-  returned(path: string): boolean {
+  /** Handles an event. Returns whether `path` is a cookie, ours or another reloaderoo's. */
+  onEvent(path: string): boolean {
     const name = basename(path);
     this.waiting.get(name)?.();
     return name.startsWith(PREFIX);
@@ -22,18 +22,18 @@ export class Cookies {
     const countDown = () => --open === 0 && done();
     for (const dir of dirs) {
       const name = `${PREFIX}${process.pid}-${++this.count}`;
-      const back = () => {
+      const finish = () => {
         clearTimeout(timer);
         this.waiting.delete(name);
         countDown();
       };
-      const timer = setTimeout(back, TIMEOUT_MS);
-      this.waiting.set(name, back);
+      const timer = setTimeout(finish, TIMEOUT_MS);
+      this.waiting.set(name, finish);
       try {
         closeSync(openSync(join(dir, name), "w", 0o600));
         unlinkSync(join(dir, name));
       } catch {
-        back();
+        finish();
       }
     }
     countDown();

@@ -3,7 +3,7 @@ import { bun } from "../base/bun.ts";
 import { errnoOf } from "../base/failure.ts";
 import { Inotify } from "./inotify.ts";
 import { contains, type Scope } from "./scope.ts";
-import type { ChangeListener, ChangeSource } from "./source.ts";
+import type { ChangeSource, SourceListener } from "./source.ts";
 import { type EventListener, RuntimeEvents, type SystemEvents } from "./system-events.ts";
 import { isLink, statOf, walk } from "./walk.ts";
 
@@ -12,7 +12,7 @@ const isExhaustion = (error: unknown) => errnoOf(error) === "ENOSPC" || errnoOf(
 export const openSystemEvents = (overflowed: () => void): SystemEvents =>
   bun && process.platform === "linux" ? new Inotify(overflowed) : new RuntimeEvents(overflowed);
 
-/** Reports changes from the system's own events, raw and at once. Throws if it cannot watch all that is there. */
+/** Reports the system's file events, without debouncing. The constructor throws if the system runs out of watches. */
 export class EventWatcher implements ChangeSource {
   private readonly events: SystemEvents;
   private readonly watches = new Map<string, () => void>();
@@ -24,13 +24,13 @@ export class EventWatcher implements ChangeSource {
 
   constructor(
     private readonly scope: Scope,
-    private readonly listener: ChangeListener,
-    openEvents = openSystemEvents,
+    private readonly listener: SourceListener,
+    openEvents: typeof openSystemEvents,
   ) {
     this.events = openEvents(() => listener.outdated());
     this.projectInode = statOf(scope.settings.dir)?.ino;
     try {
-      for (const top of scope.tops()) this.add(top, listener.found);
+      for (const top of scope.fileSystemRoots()) this.add(top, listener.found);
     } catch (error) {
       this.close();
       throw error;
@@ -41,12 +41,12 @@ export class EventWatcher implements ChangeSource {
     // The highest folder on the way that is not watched yet.
     let first = path;
     while (!this.folders.has(dirname(first)) && dirname(first) !== first) first = dirname(first);
-    if (!this.folders.has(first)) this.guarded(() => this.visit(first));
+    if (!this.folders.has(first)) this.catchExhaustion(() => this.watchEntry(first));
   }
 
   flush(done: () => void): void {
     const { dir } = this.scope.settings;
-    // Without watches on the folders above it, nothing tells when the project's own is moved or made anew.
+    // The folders above the project are not watched, so no event says that it was moved or recreated.
     if (this.events.recursive && statOf(dir)?.ino !== this.projectInode) this.listener.outdated();
     if (this.closed) done();
     else this.events.flush(this.recursiveRoots.length > 0 ? this.recursiveRoots : [dir], done);
@@ -70,7 +70,7 @@ export class EventWatcher implements ChangeSource {
     });
   }
 
-  private visit(path: string): void {
+  private watchEntry(path: string): void {
     if (statOf(path)?.isDirectory()) this.add(path);
     else if (isLink(path) && this.scope.watches(path)) this.watchLink(path);
   }
@@ -82,7 +82,7 @@ export class EventWatcher implements ChangeSource {
     const recursive = events.recursive && scope.covers(dir);
     if (events.recursive) {
       if (!isLink(dir) && this.recursiveRoots.some((root) => contains(root, dir))) return;
-      // A watch that far up would be told of every change on the disk.
+      // A watch that far up would get every change on the disk.
       if (!recursive && contains(dir, dirname(scope.repository))) return;
       if (recursive) this.recursiveRoots.push(dir);
     }
@@ -92,7 +92,7 @@ export class EventWatcher implements ChangeSource {
     });
   }
 
-  /** A link's folder hears nothing of its target. The watch is renewed because a save may replace the target. */
+  /** A folder's watch misses changes to a link's target. Renewed on each event, as a save may replace the target. */
   private watchLink(path: string): void {
     this.open(path, false, () => {
       this.watchLink(path);
@@ -104,17 +104,19 @@ export class EventWatcher implements ChangeSource {
     const endPrevious = this.watches.get(path);
     this.watches.delete(path);
     try {
-      const end = this.events.watch(path, recursive, (event, name) => this.guarded(() => listener(event, name)));
+      const end = this.events.watch(path, recursive, (event, name) =>
+        this.catchExhaustion(() => listener(event, name)),
+      );
       this.watches.set(path, end);
     } catch (error) {
-      // Any other error means that the path is gone again, or closed to us.
+      // Any other error means that the path is gone or unreadable.
       if (isExhaustion(error)) throw error;
     } finally {
       endPrevious?.();
     }
   }
 
-  private guarded(work: () => void): void {
+  private catchExhaustion(work: () => void): void {
     try {
       if (!this.closed) work();
     } catch (error) {
@@ -139,7 +141,7 @@ export class EventWatcher implements ChangeSource {
     const wasFolder = this.folders.has(path);
     if (wasFolder ? event === "change" : !scope.routesFrom(parent)?.has(path) && !scope.covers(parent)) return;
     if (wasFolder) this.remove(path);
-    this.visit(path);
+    this.watchEntry(path);
     if (wasFolder || this.folders.has(path)) listener.folderTouched(path);
     if (!this.folders.has(path)) listener.touched(path);
   }

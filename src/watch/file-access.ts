@@ -7,7 +7,7 @@ import { TOOL_FOLDERS } from "./file-kinds.ts";
 import { type Fingerprint, sameContent } from "./fingerprint.ts";
 import { contains, type Scope } from "./scope.ts";
 import { realPathOf } from "./walk.ts";
-import { type Write, type Writer, Writes } from "./writes.ts";
+import { type Write, WriteHistory, type Writer } from "./writes.ts";
 
 const WRITERS = ["server", "build"] as const;
 const MAX_KEPT_WRITES = 10_000;
@@ -24,13 +24,13 @@ export class FileAccess {
   /** The process that reads the server's stdin has a hook, and not only a launcher above it. */
   isHooked = false;
   private readonly logs: Record<Writer, AccessLog>;
-  private readonly writes = new Writes();
-  private othersWrites: Writes | undefined;
+  private readonly writes = new WriteHistory();
+  private othersWrites: WriteHistory | undefined;
   private run: string | undefined;
-  private reads = new Set<string>();
-  private listings = new Set<string>();
-  /** Reports from another process tree, which may be a spare that becomes the next server. */
-  private early: AccessRecord[] = [];
+  private readonly reads = new Set<string>();
+  private readonly listings = new Set<string>();
+  /** Reports from another process tree, kept because it may be a warm spare that becomes the next server. */
+  private otherTreeRecords: AccessRecord[] = [];
   private roots: string[] = [];
   private lastFolder: { dir: string; real: string } | undefined;
 
@@ -54,8 +54,11 @@ export class FileAccess {
   serverStarted(run: string): void {
     this.update();
     this.writes.endAllBut(run, "server").forEach(this.listener.written);
-    Object.assign(this, { run, isHooked: false, reads: new Set(), listings: new Set() });
-    for (const record of this.early.splice(0)) if (record.run === run) this.note(record, "server");
+    this.run = run;
+    this.isHooked = false;
+    this.reads.clear();
+    this.listings.clear();
+    for (const record of this.otherTreeRecords.splice(0)) if (record.run === run) this.applyRecord(record, "server");
   }
 
   buildEnded(): void {
@@ -63,9 +66,9 @@ export class FileAccess {
     this.writes.endAllBut(undefined, "build").forEach(this.listener.written);
   }
 
-  /** Takes in what the hooks have reported. */
+  /** Reads the hooks' new reports. */
   update(roles: readonly Writer[] = WRITERS): void {
-    for (const role of roles) for (const record of this.logs[role].read() ?? []) this.note(record, role);
+    for (const role of roles) for (const record of this.logs[role].read() ?? []) this.applyRecord(record, role);
   }
 
   hasRead(path: string): boolean {
@@ -80,7 +83,9 @@ export class FileAccess {
     return this.listings.has(dir);
   }
 
-  /** The folders within those that the server has listed, as text to compare. Changes are otherwise those of files. */
+  /**
+   * The subfolders of the folders that the server has listed, as text to compare, since `ChangeTracker` reports only files.
+   */
   listedSubfolders(): string {
     const subfolders = (dir: string) =>
       entriesOf(dir).flatMap((entry) => (entry.isDirectory() && !TOOL_FOLDERS.has(entry.name) ? entry.name : []));
@@ -93,13 +98,13 @@ export class FileAccess {
   }
 
   /**
-   * Who took a file from `before` to `current`. Reported writes are followed from state to state, and if they do not
-   * lead all the way, someone else has changed it too.
+   * Who changed a file from `before` to `current`. Replays the reported writes. If they do not end at `current`,
+   * someone else has changed it too.
    */
   authorOf(path: string, before: Fingerprint, current: Fingerprint): Writer | "nobody" | "unfinished" | "editor" {
     const real = realPathOf(path);
-    const follow = (others?: (state: Fingerprint) => Write | undefined) => {
-      const own = this.writes.follower(real);
+    const replay = (others?: (state: Fingerprint) => Write | undefined) => {
+      const own = this.writes.replayer(real);
       const next = (state: Fingerprint) => own(state) ?? others?.(state);
       let author: Writer = "server";
       let state = before;
@@ -111,12 +116,12 @@ export class FileAccess {
       if (!sameContent(state, current)) return undefined;
       return sameContent(before, current) ? "nobody" : author;
     };
-    const author = follow() ?? follow(this.followerOfOthers(real));
+    const author = replay() ?? replay(this.replayerOfOthers(real));
     if (!author) this.writes.forget(real);
     return author ?? "editor";
   }
 
-  /** Call it now and then. `isSettled` says that every write so far has been accounted for. */
+  /** Periodic cleanup. `isSettled` means that every write so far has been attributed. */
   maintain(isSettled: boolean): void {
     if (isSettled && this.writes.count > MAX_KEPT_WRITES) this.writes.forgetFinished();
     this.update();
@@ -128,10 +133,10 @@ export class FileAccess {
     for (const role of WRITERS) this.logs[role].close();
   }
 
-  /** Two reloaderoos on one project would otherwise take each other's writes for edits, without end. */
-  private followerOfOthers(path: string): (state: Fingerprint) => Write | undefined {
+  /** Replays other reloaderoos' writes. Two on one project would otherwise reload each other without end. */
+  private replayerOfOthers(path: string): (state: Fingerprint) => Write | undefined {
     if (!this.othersWrites) {
-      const writes = new Writes();
+      const writes = new WriteHistory();
       for (const role of WRITERS) {
         for (const record of this.logs[role].readOthers())
           if (record.kind === "B" || record.kind === "E") writes.add(record, realPathOf(record.path), role);
@@ -141,30 +146,30 @@ export class FileAccess {
         this.othersWrites = undefined;
       });
     }
-    const next = this.othersWrites.follower(path);
+    const next = this.othersWrites.replayer(path);
     return (state) => {
       const write = next(state);
-      // Nothing would tell us of an unfinished one's end. And an edit may bring back old content, but not its time.
+      // Skips unfinished writes, whose end we would miss. Drops the hash: an edit may restore content, but not its time.
       return write?.after && { ...write, after: { stamp: write.after.stamp } };
     };
   }
 
-  private note(record: AccessRecord, role: Writer): void {
+  private applyRecord(record: AccessRecord, role: Writer): void {
     const { kind, run, state, path } = record;
     if (kind === "B" || kind === "E") {
       const real = realPathOf(path);
       this.writes.add(record, real, role);
       for (const alias of new Set([path, real])) this.listener.written(alias);
-    } else if (run !== this.run) this.early.push(record);
+    } else if (run !== this.run) this.otherTreeRecords.push(record);
     else if (kind === "S") this.isHooked = true;
     else {
       const known = kind === "R" ? this.reads : this.listings;
-      if (known.has(path) || !this.isOfProject(path)) return;
-      // A link to a file is followed by its own watch, so a burst of reads needs only its folders resolved.
+      if (known.has(path) || !this.isInProject(path)) return;
+      // A link to a file has its own watch, so for a batch of reads only the folders are resolved.
       const real = state.startsWith("@") ? this.inRealFolder(path) : realPathOf(path);
       for (const alias of path === real ? [path] : [path, real]) {
         known.add(alias);
-        // No reported write leads on from a half-written state.
+        // A read during a write sees a half-written state, so use the state that the write started from.
         if (kind === "R") this.listener.read(alias, this.writes.startOf(real) ?? state);
         else this.listener.listed(alias, Number(state));
       }
@@ -177,8 +182,8 @@ export class FileAccess {
     return this.lastFolder.real + path.slice(dir.length);
   }
 
-  /** Whether it lies under a root and is no installed package's. */
-  private isOfProject(path: string): boolean {
+  /** Whether it is under a root and outside installed packages. */
+  private isInProject(path: string): boolean {
     const root = this.roots.find((each) => each === path || contains(each, path));
     const names = path.slice(root?.length).split(sep);
     return root !== undefined && !names.some((name) => TOOL_FOLDERS.has(name) || /^(site|dist)-packages$/.test(name));

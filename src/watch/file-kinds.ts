@@ -23,7 +23,7 @@ export const kindOf = (name: string): FileKind => KINDS.find(([, pattern]) => pa
 /** A hook sees JavaScript and Python being loaded. It does not see a compiled helper or add-on. */
 export const isSeenByHooks = (name: string): boolean => /\.([cm]?[jt]sx?|pyi?|vue|svelte)$/.test(name);
 
-/** Vim, Emacs, JetBrains, GNOME, Kate and `sed -i`, the files through which agents save by renaming, and bundlers' copies of their config. */
+/** Temporary files of Vim, Emacs, JetBrains, GNOME, Kate, `sed -i`, agents' saves and bundlers' config loaders. */
 export const isTemporary = (name: string): boolean =>
   /~$|^\..*\.sw[a-px]$|^4913$|^\.#|^#.*#$|___jb_\w+___$|^\.goutputstream-|\.(kate-swp|crswap|pyc)$|^sed(?=.*[A-Z\d])\w{6}$|\.tmp(\.[\d.a-f]+)?$|\.(bundled_\w+|timestamp-[\w-]+)\.[cm]js$|^\.DS_Store$/.test(
     name,

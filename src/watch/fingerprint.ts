@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { type BigIntStats, readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
+import { attempt } from "../base/attempt.ts";
 import { MIB } from "../base/text.ts";
 
 /** Larger files are compared by their size and time. */
@@ -7,10 +8,10 @@ const MAX_HASHED_BYTES = 4 * MIB;
 
 /** The state of a file at one moment. */
 export interface Fingerprint {
-  /** Its size and modification time, spelled as the hooks spell them. */
+  /** Its size and modification time, in the hooks' format. */
   stamp: string;
   hash?: string | undefined;
-  /** These three are known only where we looked ourselves. */
+  /** These three are missing when the fingerprint comes from a hook. */
   size?: number;
   inode?: number;
   ctimeMs?: number;
@@ -22,37 +23,24 @@ export const UNKNOWN: Fingerprint = { stamp: "?" };
 
 export const exists = ({ stamp }: Fingerprint): boolean => stamp !== MISSING.stamp;
 
-/** A hook's `size:time` or `size:time:hash`. It says `d` for a folder, which is no file. */
+/** Parses a hook's `size:time` or `size:time:hash`. A folder, reported as `d`, counts as missing. */
 export function parseFingerprint(text: string): Fingerprint {
   const [size, time, hash] = text.split(":");
   return time === undefined ? MISSING : { stamp: `${size}:${time}`, hash };
 }
 
-/** Without reading the file. Pipes and devices count as missing, since reading one could block. */
+/** A fingerprint without the hash. Pipes and devices count as missing, since reading one could block. */
 export function stampOf(path: string): Fingerprint {
-  let stats: BigIntStats | undefined;
-  try {
-    stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-  } catch {
-    // A parent that is no folder, or is closed to us.
-  }
+  const stats = attempt(() => statSync(path, { bigint: true, throwIfNoEntry: false }));
   if (!stats?.isFile()) return MISSING;
   const { size, mtimeNs, ino, ctimeMs } = stats;
   return { stamp: `${size}:${mtimeNs / 1_000_000n}`, size: Number(size), inode: Number(ino), ctimeMs: Number(ctimeMs) };
 }
 
-function hashOf(path: string): string | undefined {
-  try {
-    return createHash("sha1").update(readFileSync(path)).digest("hex");
-  } catch {
-    return undefined;
-  }
-}
-
 export function fingerprintOf(path: string): Fingerprint {
   const before = stampOf(path);
   if (before.size === undefined || before.size > MAX_HASHED_BYTES) return before;
-  const hash = hashOf(path);
+  const hash = attempt(() => createHash("sha1").update(readFileSync(path)).digest("hex"));
   // A write during the reading would pair the old stamp with new content.
   return isUntouched(before, stampOf(path)) ? { ...before, hash } : before;
 }

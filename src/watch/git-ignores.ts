@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { attempt } from "../base/attempt.ts";
 
 /** The rules of one `.gitignore`, and the folder that they are relative to. */
 export interface IgnoreFile {
@@ -14,13 +15,9 @@ export const slashed = (path: string): string => (sep === "/" ? path : path.repl
 export const beneath = (dir: string, path: string): string =>
   slashed(path.slice(dir.endsWith(sep) ? dir.length : dir.length + 1));
 
-function readRules(dir: string): IgnoreFile[] {
-  try {
-    const text = new TextDecoder().decode(readFileSync(join(dir, ".gitignore")));
-    return [{ dir, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
-  } catch {
-    return [];
-  }
+function readIgnoreFile(dir: string): IgnoreFile {
+  const text = new TextDecoder().decode(readFileSync(join(dir, ".gitignore")));
+  return { dir, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) };
 }
 
 export function isIgnoredBy(files: IgnoreFile[], path: string, isDirectory: boolean): boolean {
@@ -39,18 +36,19 @@ export function repositoryOf(projectDir: string): string {
   return existsSync(join(dir, ".git")) ? dir : projectDir;
 }
 
-/** The `.gitignore` files that bear on a folder, outermost first. */
+/** The `.gitignore` files that apply to a folder, outermost first. */
 export class GitIgnores {
   private readonly byDirectory = new Map<string, IgnoreFile[]>();
 
-  /** Files above `top` say nothing about the project. */
+  /** Files above `top` are not read. */
   constructor(private readonly top: string) {}
 
   within(dir: string): IgnoreFile[] {
     let files = this.byDirectory.get(dir);
     if (!files) {
       const outer = dir === this.top || dirname(dir) === dir ? [] : this.within(dirname(dir));
-      files = existsSync(join(dir, ".gitignore")) ? [...outer, ...readRules(dir)] : outer;
+      const own = existsSync(join(dir, ".gitignore")) && attempt(() => readIgnoreFile(dir));
+      files = own ? [...outer, own] : outer;
       this.byDirectory.set(dir, files);
     }
     return files;

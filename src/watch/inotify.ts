@@ -15,7 +15,7 @@ const CHANGED = 0x2 | 0x4;
 const RENAMED = 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800;
 const OVERFLOWED = 0x4000;
 const HEADER_BYTES = 16;
-/** Bun cannot wait on this kind of descriptor. Requests do not wait for the timer: each reads what is there. */
+/** Bun cannot wait on this kind of descriptor, so it is polled. A request reads it at once, through `flush`. */
 const READ_EVERY_MS = 20;
 
 interface Ffi {

@@ -9,31 +9,31 @@ const MAX_RELOADS_WITHOUT_A_CALL = 20;
 /** A program may make up a new name each time, so all new files count as one. */
 const keyOf = ({ path, before }: Change) => (exists(before) ? path : "new files");
 
-/** Ends the reloads that a file would cause for ever, if a program with no hook writes it. It never ignores a file. */
+/** Stops the endless reloads caused by a file that a program with no hook writes. It never ignores a file. */
 export class LoopGuard {
   /** For each file, the attempts of the reload under way in which it changed. */
   private readonly attempts = new Map<string, number>();
   private readonly reloads = new Map<string, number>();
   private readonly savedBetweenReloads = new Set<string>();
   private readonly countedInThisAttempt = new Set<string>();
-  private wasCutShort = false;
+  private wasInterrupted = false;
 
   get isCounting(): boolean {
     return this.reloads.size > 0;
   }
 
-  called(): void {
+  onCall(): void {
     this.reloads.clear();
   }
 
-  /** Counts changes that came while nothing was being built or started. Gives those that must wait for a request. */
-  countSaves(changes: Change[]): Change[] {
+  /** Counts changes made between reloads. Returns those that are looping, and so must wait for a request. */
+  countSaves<Saved extends Change>(changes: Saved[]): Saved[] {
     for (const { path } of changes) this.savedBetweenReloads.add(path);
     this.count(this.reloads, changes);
     return changes.filter((change) => this.isLooping(change));
   }
 
-  /** Counts changes that came during a build or a start. Gives one that has done so too often, if there is one. */
+  /** Counts changes made during a build or a start. Returns one that has done so too often, if any. */
   countAttempt(changes: Change[]): Change | undefined {
     const uncounted = changes.filter((change) => !this.countedInThisAttempt.has(keyOf(change)));
     for (const change of uncounted) this.countedInThisAttempt.add(keyOf(change));
@@ -52,13 +52,13 @@ export class LoopGuard {
     return this.attempts.get(keyOf(change)) ?? 0;
   }
 
-  /** A build that was cut short for each of its own files would never get to its end. */
-  allowsCuttingShort(change: Change): boolean {
+  /** Limits interruptions: a build that restarted for each file that it writes would never finish. */
+  allowsInterrupt(change: Change): boolean {
     const reloads = this.reloads.get(keyOf(change)) ?? 0;
     if (reloads + 1 >= MAX_RELOADS_WITHOUT_A_CALL) return false;
     if (this.savedBetweenReloads.has(change.path)) return true;
-    if (this.wasCutShort) return false;
-    this.wasCutShort = true;
+    if (this.wasInterrupted) return false;
+    this.wasInterrupted = true;
     return true;
   }
 
@@ -68,7 +68,7 @@ export class LoopGuard {
 
   reloadEnded(): void {
     this.attempts.clear();
-    this.wasCutShort = false;
+    this.wasInterrupted = false;
   }
 
   private isLooping(change: Change): boolean {

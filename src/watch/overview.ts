@@ -8,14 +8,18 @@ import type { WatchSettings } from "./settings.ts";
 import { walk } from "./walk.ts";
 
 const MAX_NAMES = 12;
+const NOW = "Reloads at once";
+const BEFORE_CALL = "Reloads before the next call";
+const IF_READ = "Reloads if the server read it";
 
-/** Files by name, or by their top folder where it has several. */
+function append(groups: Map<string, string[]>, key: string, value: string): void {
+  if (!groups.get(key)?.push(value)) groups.set(key, [value]);
+}
+
+/** Lists files by name, or by their top folder where it has more than three. */
 function summarise(paths: string[]): string {
   const groups = new Map<string, string[]>();
-  for (const path of paths.sort()) {
-    const top = /^(\.\.\/)*[^/]*/.exec(path)?.[0] as string;
-    if (!groups.get(top)?.push(path)) groups.set(top, [path]);
-  }
+  for (const path of paths.sort()) append(groups, /^(\.\.\/)*[^/]*/.exec(path)?.[0] ?? "", path);
   const names = [...groups].flatMap(([top, files]) =>
     files.length <= 3 ? files : `${top}/ (${plural(files.length, "file")})`,
   );
@@ -26,16 +30,9 @@ function summarise(paths: string[]): string {
 /** What a change of each file would do, for `--dry-run`. */
 export function overview(settings: WatchSettings, isHooked: boolean): [label: string, files: string][] {
   const scope = new Scope(settings);
-  const [now, beforeCall, ifRead] = [
-    "Reloads at once",
-    "Reloads before the next call",
-    "Reloads if the server read it",
-  ];
-  const rows = new Map<string, string[]>([now, beforeCall, ifRead].map((label) => [label, []]));
-  const add = (label: string, path: string, suffix = "") => {
-    const name = slashed(relative(settings.dir, path)) + suffix;
-    if (!rows.get(label)?.push(name)) rows.set(label, [name]);
-  };
+  const rows = new Map<string, string[]>([NOW, BEFORE_CALL, IF_READ].map((label) => [label, []]));
+  const add = (label: string, path: string, suffix = "") =>
+    append(rows, label, slashed(relative(settings.dir, path)) + suffix);
   const addExcluded = (path: string, isDirectory: boolean) => {
     const reason = scope.exclusion(path, isDirectory) ?? "not named";
     const isFinal = !isHooked || reason === "ignored" || reason === "installed or cached";
@@ -47,18 +44,18 @@ export function overview(settings: WatchSettings, isHooked: boolean): [label: st
       const path = join(dir, entry.name);
       const isLeftOut = entry.isDirectory()
         ? !scope.covers(path) && !scope.routesFrom(path)
-        : !entry.isSymbolicLink() && !scope.reach(path);
+        : !entry.isSymbolicLink() && !scope.inclusion(path);
       if (isLeftOut) addExcluded(path, entry.isDirectory());
     }
   };
   const file = (path: string) => {
-    const [name, reach] = [basename(path), scope.reach(path)];
-    if (!reach) return;
+    const [name, inclusion] = [basename(path), scope.inclusion(path)];
+    if (!inclusion) return;
     const kind = scope.kindOf(path);
-    const effect = effectOf({ name, kind, reach, isRead: false }, { hasBuild: settings.hasBuild, isHooked });
-    if (effect) add(effect.when === "now" ? now : beforeCall, path);
-    else add(kind === "database or log" ? `Not watched (${kind})` : ifRead, path);
+    const effect = effectOf({ name, kind, inclusion, isRead: false }, { hasBuild: settings.hasBuild, isHooked });
+    if (effect) add(effect.when === "now" ? NOW : BEFORE_CALL, path);
+    else add(kind === "database or log" ? `Not watched (${kind})` : IF_READ, path);
   };
-  for (const top of scope.tops()) walk(scope, top, { folder, file });
+  for (const top of scope.fileSystemRoots()) walk(scope, top, { folder, file });
   return [...rows].map(([label, paths]) => [label, summarise(paths)]);
 }

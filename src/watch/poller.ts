@@ -1,14 +1,14 @@
 import { basename } from "node:path";
 import { type Fingerprint, isUntouched, MISSING, stampOf } from "./fingerprint.ts";
 import type { Scope } from "./scope.ts";
-import type { ChangeListener, ChangeSource } from "./source.ts";
+import type { ChangeSource, SourceListener } from "./source.ts";
 import { walk } from "./walk.ts";
 
 const SHORTEST_INTERVAL_MS = 200;
-/** Keeps the sweeps of a large tree to a tenth of one core. */
-const REST_PER_SWEEP = 10;
+/** The pause between scans, as a multiple of a scan's time. Keeps a large tree to a tenth of one core. */
+const PAUSE_FACTOR = 10;
 
-/** Compares the files with how they last were, for file systems that send no events. */
+/** Finds changes by scanning, for file systems that send no events. */
 export class Poller implements ChangeSource {
   private known: Map<string, Fingerprint>;
   private readonly watched = new Map<string, boolean>();
@@ -17,7 +17,7 @@ export class Poller implements ChangeSource {
 
   constructor(
     private readonly scope: Scope,
-    private readonly listener: ChangeListener,
+    private readonly listener: SourceListener,
   ) {
     this.known = this.snapshot();
     for (const path of this.known.keys()) listener.found(path);
@@ -29,7 +29,7 @@ export class Poller implements ChangeSource {
   }
 
   flush(done: () => void): void {
-    this.sweep();
+    this.scan();
     done();
   }
 
@@ -45,14 +45,14 @@ export class Poller implements ChangeSource {
       if (!this.watched.has(path)) this.watched.set(path, basename(path) === ".gitignore" || this.scope.watches(path));
       if (this.watched.get(path)) stamps.set(path, stampOf(path));
     };
-    for (const top of this.scope.tops()) walk(this.scope, top, { file });
+    for (const top of this.scope.fileSystemRoots()) walk(this.scope, top, { file });
     clearTimeout(this.timer);
-    const restMs = Math.max(SHORTEST_INTERVAL_MS, (performance.now() - startedAt) * REST_PER_SWEEP);
-    this.timer = setTimeout(() => this.sweep(), restMs).unref();
+    const pauseMs = Math.max(SHORTEST_INTERVAL_MS, (performance.now() - startedAt) * PAUSE_FACTOR);
+    this.timer = setTimeout(() => this.scan(), pauseMs).unref();
     return stamps;
   }
 
-  private sweep(): void {
+  private scan(): void {
     if (this.closed) return;
     const before = this.known;
     this.known = this.snapshot();

@@ -1,12 +1,12 @@
 /** Which changes reload the server, and when. docs/watching.md gives the same rules as a table. */
 import { type FileKind, isSeenByHooks } from "./file-kinds.ts";
-import type { Reach } from "./scope.ts";
+import type { Inclusion } from "./scope.ts";
 
 export interface ChangedFile {
   name: string;
   kind: FileKind;
   /** Undefined for a file that is ignored, or lies outside the watched paths. */
-  reach: Reach | undefined;
+  inclusion: Inclusion | undefined;
   /** The running server has read it. */
   isRead: boolean;
 }
@@ -20,15 +20,15 @@ export interface Effect {
 }
 
 export function effectOf(
-  { name, kind, reach, isRead }: ChangedFile,
+  { name, kind, inclusion, isRead }: ChangedFile,
   project: { hasBuild: boolean; isHooked: boolean },
 ): Effect | undefined {
-  if (kind === "database or log" && reach !== "named file") return undefined;
-  const build = reach !== undefined;
-  if (reach && kind === "source") return { when: "now", build, restart: isRead || !isSeenByHooks(name) };
-  if (reach && (kind === "manifest" || kind === "lockfile" || kind === "env"))
+  if (kind === "database or log" && inclusion !== "named file") return undefined;
+  const build = inclusion !== undefined;
+  if (inclusion && kind === "source") return { when: "now", build, restart: isRead || !isSeenByHooks(name) };
+  if (inclusion && (kind === "manifest" || kind === "lockfile" || kind === "env"))
     return { when: "now", build, restart: true };
   if (isRead) return { when: "idle", build, restart: true };
-  if (!reach || (reach === "project" && project.isHooked && !project.hasBuild)) return undefined;
-  return { when: "request", build, restart: reach === "named file" };
+  if (!inclusion || (inclusion === "project" && project.isHooked && !project.hasBuild)) return undefined;
+  return { when: "request", build, restart: inclusion === "named file" };
 }

@@ -5,17 +5,24 @@ import { type FileKind, isTemporary, kindOf, TOOL_FOLDERS } from "./file-kinds.t
 import { beneath, GitIgnores, type IgnoreFile, isIgnoredBy, repositoryOf, slashed } from "./git-ignores.ts";
 import type { WatchSettings } from "./settings.ts";
 
-/** Why a file is watched: the user named it or a path above it, or it is simply part of the project. */
-export type Reach = "named file" | "named path" | "project";
+/** Why a file is watched: the user named it or a path above it, or it is part of the project. */
+export type Inclusion = "named file" | "named path" | "project";
 
 export type Exclusion = "installed or cached" | "temporary" | "hidden" | "build output" | "ignored" | "ignored by git";
 
 interface Root {
   path: string;
-  reach: Reach;
+  inclusion: Inclusion;
   /** Picks files beneath `path`, when the user gave a glob. */
   glob?: (relativePath: string) => boolean;
   depth: number;
+}
+
+interface IndexedRoot extends Root {
+  /** The `.gitignore` files that ignore the root itself. They do not apply, since the user asked to watch it. */
+  overridden: Set<IgnoreFile>;
+  /** Caches `includesFolder`. */
+  folders: Map<string, boolean>;
 }
 
 const ANY_DEPTH = Number.POSITIVE_INFINITY;
@@ -27,12 +34,12 @@ function rootOf(dir: string, pattern: string): Root {
   const { base, glob } = picomatch.scan(slashed(pattern), { unescape: true });
   // A real name such as `[id]` is no glob.
   if (!glob || existsSync(resolve(dir, pattern)))
-    return { path: resolve(dir, pattern), reach: "named path", depth: ANY_DEPTH };
+    return { path: resolve(dir, pattern), inclusion: "named path", depth: ANY_DEPTH };
   return {
     path: resolve(dir, base),
     glob: picomatch(glob, { dot: true }),
-    // A glob such as `*.env` names files as surely as a path does. One that sweeps a tree does not.
-    reach: /\*\*|(^|\/)\*$/.test(glob) ? "named path" : "named file",
+    // A glob such as `*.env` counts as naming files. One that matches a whole folder or tree does not.
+    inclusion: /\*\*|(^|\/)\*$/.test(glob) ? "named path" : "named file",
     depth: glob.includes("**") ? ANY_DEPTH : glob.split("/").length - 1,
   };
 }
@@ -53,35 +60,32 @@ function ignoreMatcher(dir: string, patterns: string[]): (path: string) => boole
 export class Scope {
   readonly repository: string;
   readonly userIgnores: (path: string) => boolean;
-  private readonly roots: Root[];
+  private readonly roots: IndexedRoot[];
   private readonly gitIgnores: GitIgnores;
-  private readonly ignoresRoot = new Map<Root, Set<IgnoreFile>>();
-  private readonly openFolders = new Map<Root, Map<string, boolean>>();
-  /** Each folder above a root or a followed path, with its entries that lead there. */
+  /** Each ancestor of a root or a followed path, with its entries that lead there. */
   private readonly routes = new Map<string, Set<string>>();
 
   constructor(
     readonly settings: WatchSettings,
-    /** Files, and folders' entries, that are watched wherever they lie because a server has read them. */
+    /** Files that a server has read and folders that it has listed. They are watched wherever they are. */
     private readonly followed = new Set<string>(),
   ) {
     const { dir, paths, files, ignore, wholeProject, links } = settings;
-    this.roots = [
-      ...files.map((path): Root => ({ path, reach: "named file", depth: 0 })),
+    const roots = [
+      ...files.map((path): Root => ({ path, inclusion: "named file", depth: 0 })),
       ...paths.filter((path) => !path.startsWith("!")).map((path) => rootOf(dir, path)),
-      ...[...(wholeProject ? [dir] : []), ...links].map((path): Root => ({ path, reach: "project", depth: ANY_DEPTH })),
+      ...[...(wholeProject ? [dir] : []), ...links].map(
+        (path): Root => ({ path, inclusion: "project", depth: ANY_DEPTH }),
+      ),
     ];
     this.repository = repositoryOf(dir);
     this.gitIgnores = new GitIgnores(this.repository);
     this.userIgnores = ignoreMatcher(dir, [...ignore, ...paths.flatMap((path) => /^!(.+)/.exec(path)?.[1] ?? [])]);
-    for (const root of this.roots) {
+    this.roots = roots.map((root) => {
       const outer = this.gitIgnores.within(dirname(root.path));
-      this.ignoresRoot.set(
-        root,
-        new Set(outer.filter((file) => file.dir !== root.path && isIgnoredBy([file], root.path, true))),
-      );
-      this.openFolders.set(root, new Map([[root.path, true]]));
-    }
+      const overridden = outer.filter((file) => file.dir !== root.path && isIgnoredBy([file], root.path, true));
+      return { ...root, overridden: new Set(overridden), folders: new Map([[root.path, true]]) };
+    });
     for (const path of [...this.rootPaths, ...followed]) this.addRoute(path);
   }
 
@@ -89,8 +93,8 @@ export class Scope {
     return this.roots.map(({ path }) => path);
   }
 
-  /** The file systems' roots, from which routes lead to all that is watched. */
-  tops(): string[] {
+  /** The file system roots, from which `routesFrom` leads to every watched path. */
+  fileSystemRoots(): string[] {
     return [...this.routes.keys()].filter((dir) => dirname(dir) === dir);
   }
 
@@ -99,7 +103,7 @@ export class Scope {
     return this.routes.get(dir);
   }
 
-  /** Says whether the path is new. */
+  /** Adds a path that the server has read or listed. Returns whether it is new. */
   follow(path: string): boolean {
     if (this.followed.has(path)) return false;
     this.followed.add(path);
@@ -109,24 +113,24 @@ export class Scope {
 
   /** Whether any file in `dir` may be watched, so that it has to be listed. */
   covers(dir: string): boolean {
-    return this.followed.has(dir) || this.roots.some((root) => this.isOpen(root, dir));
+    return this.followed.has(dir) || this.roots.some((root) => this.includesFolder(root, dir));
   }
 
   watches(file: string): boolean {
     if (this.settings.ownFiles.includes(file)) return false;
     if (this.followed.has(file) || (this.followed.has(dirname(file)) && !isTemporary(basename(file)))) return true;
-    return this.reach(file) !== undefined;
+    return this.inclusion(file) !== undefined;
   }
 
-  reach(file: string): Reach | undefined {
+  inclusion(file: string): Inclusion | undefined {
     if (this.routes.get(dirname(file))?.has(file) && this.roots.some(({ path }) => path === file)) return "named file";
-    const reaching = this.roots.filter(
+    const including = this.roots.filter(
       (root) =>
-        this.isOpen(root, dirname(file)) &&
+        this.includesFolder(root, dirname(file)) &&
         (!root.glob || root.glob(beneath(root.path, file))) &&
         !this.exclusionUnder(root, file, false),
     );
-    return (reaching.find(({ reach }) => reach === "named file") ?? reaching[0])?.reach;
+    return (including.find(({ inclusion }) => inclusion === "named file") ?? including[0])?.inclusion;
   }
 
   kindOf(file: string): FileKind {
@@ -135,21 +139,22 @@ export class Scope {
 
   /** Why an entry of a covered folder is left out, if a rule does that. */
   exclusion(path: string, isDirectory: boolean): Exclusion | undefined {
-    const root = this.roots.findLast((each) => this.isOpen(each, dirname(path)));
+    const root = this.roots.findLast((each) => this.includesFolder(each, dirname(path)));
     return root && this.exclusionUnder(root, path, isDirectory);
   }
 
-  private exclusionUnder(root: Root, path: string, isDirectory: boolean): Exclusion | undefined {
+  private exclusionUnder(root: IndexedRoot, path: string, isDirectory: boolean): Exclusion | undefined {
     const name = basename(path);
     if (TOOL_FOLDERS.has(name)) return "installed or cached";
     if (this.userIgnores(path)) return "ignored";
     if (this.settings.outputs.includes(path)) return "build output";
     if (!isDirectory && isTemporary(name)) return "temporary";
-    // Env files are nearly always hidden and ignored by git, and runtimes read them out of the hooks' sight.
-    if (!isDirectory && (root.reach === "named file" || kindOf(name) === "env")) return undefined;
+    // Env files are nearly always hidden and ignored by git, and hooks do not see runtimes read them.
+    if (!isDirectory && (root.inclusion === "named file" || kindOf(name) === "env")) return undefined;
     // Editors and agents keep their settings there.
-    if (root.reach === "project" && name.startsWith(".")) return "hidden";
-    if (this.gitIgnored(root, path, isDirectory)) return "ignored by git";
+    if (root.inclusion === "project" && name.startsWith(".")) return "hidden";
+    const ignoreFiles = this.gitIgnores.within(dirname(path)).filter((file) => !root.overridden.has(file));
+    if (isIgnoredBy(ignoreFiles, path, isDirectory)) return "ignored by git";
     return isDirectory && existsSync(join(path, "pyvenv.cfg")) ? "installed or cached" : undefined;
   }
 
@@ -161,24 +166,16 @@ export class Scope {
     }
   }
 
-  private isOpen(root: Root, dir: string): boolean {
-    const known = this.openFolders.get(root) as Map<string, boolean>;
-    let open = known.get(dir);
-    if (open === undefined) {
+  private includesFolder(root: IndexedRoot, dir: string): boolean {
+    let included = root.folders.get(dir);
+    if (included === undefined) {
       if (!contains(root.path, dir)) return false;
-      open =
-        this.isOpen(root, dirname(dir)) &&
+      included =
+        this.includesFolder(root, dirname(dir)) &&
         (root.depth === ANY_DEPTH || beneath(root.path, dir).split("/").length <= root.depth) &&
         !this.exclusionUnder(root, dir, true);
-      known.set(dir, open);
+      root.folders.set(dir, included);
     }
-    return open;
-  }
-
-  /** A `.gitignore` that names a root has been overruled by the user, who named it too. */
-  private gitIgnored(root: Root, path: string, isDirectory: boolean): boolean {
-    const overruled = this.ignoresRoot.get(root) as Set<IgnoreFile>;
-    const files = this.gitIgnores.within(dirname(path)).filter((file) => !overruled.has(file));
-    return isIgnoredBy(files, path, isDirectory);
+    return included;
   }
 }

@@ -15,13 +15,14 @@ export interface WatchSettings {
   links: string[];
   /** The folders that builds write. */
   outputs: string[];
-  /** Our config and env files, and our own log. */
+  /** The config and env files, which are always watched. */
   files: string[];
+  /** Our own log, which is never watched. */
   ownFiles: string[];
   poll: boolean;
   hooks: boolean;
   hasBuild: boolean;
-  /** The server's command, by which another reloaderoo that runs the same server is known. */
+  /** The server's command, which identifies other reloaderoos that run the same server. */
   run: string[];
 }
 

@@ -8,7 +8,7 @@ export type EventListener = (event: "rename" | "change", name: string | null) =>
 export interface SystemEvents {
   /** Whether one watch covers a whole tree. Linux needs one for each folder; elsewhere that is slow, or locks them. */
   readonly recursive: boolean;
-  /** Gives a function that ends the watch. */
+  /** Returns a function that ends the watch. */
   watch(path: string, recursive: boolean, listener: EventListener): () => void;
   /** Calls `done` once every event from before this call has been delivered. */
   flush(dirs: string[], done: () => void): void;
@@ -29,7 +29,7 @@ export class RuntimeEvents implements SystemEvents {
 
   watch(path: string, recursive: boolean, listener: EventListener): () => void {
     const watcher = watch(path, { recursive, persistent: false }, (event, name) => {
-      if (name && this.cookies?.returned(name)) return;
+      if (name && this.cookies?.onEvent(name)) return;
       if (this.eventsThisTurn++ === 0) setImmediate(() => this.endTurn());
       listener(event, name);
     });

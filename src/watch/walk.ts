@@ -1,30 +1,19 @@
 import { lstatSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
+import { attempt } from "../base/attempt.ts";
 import { entriesOf } from "../base/folders.ts";
 import { contains, type Scope } from "./scope.ts";
 
-export interface CommandRunner {
+interface Visitor {
   /** Called before the folder is read, so that nothing can appear between a watch and the reading. */
   folder?(path: string): void;
-  /** Whether it is watched is left to the visitor, since asking costs more than listing. */
+  /** Called for unwatched files too, since checking the scope costs more than listing. */
   file(path: string, isLink: boolean): void;
 }
 
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
 
-function linkStatOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+const linkStatOf = (path: string) => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
 export const isLink = (path: string): boolean => linkStatOf(path)?.isSymbolicLink() ?? false;
 
@@ -38,7 +27,7 @@ export function realPathOf(path: string): string {
 }
 
 /** Visits what `scope` covers beneath `dir`, following links. A folder that only leads there is not listed. */
-export function walk(scope: Scope, dir: string, visitor: CommandRunner, linksFollowed: string[] = []): void {
+export function walk(scope: Scope, dir: string, visitor: Visitor, linksFollowed: string[] = []): void {
   const covered = scope.covers(dir);
   const routes = scope.routesFrom(dir);
   if (!covered && !routes) return;

@@ -5,7 +5,7 @@ import { plural } from "../base/text.ts";
 import type { Command } from "../child/command.ts";
 import type { RequestKind } from "../mcp/methods.ts";
 import { blamesHook } from "../runtime/inject.ts";
-import { type Change, Changes } from "./changes.ts";
+import { type Change, ChangeTracker } from "./changes.ts";
 import { exists } from "./fingerprint.ts";
 import { slashed } from "./git-ignores.ts";
 import { LoopGuard } from "./loop-guard.ts";
@@ -13,12 +13,12 @@ import { type Effect, effectOf } from "./rules.ts";
 import type { WatchSettings } from "./settings.ts";
 import type { Writer } from "./writes.ts";
 
-/** Long enough for the steps of one save to fall together. A request does not wait for it. */
-const QUIET_MS = 15;
-/** A file that never stops changing cannot put the others off for longer than this. */
-const LONGEST_WAIT_MS = 100;
-/** A save empties the file first, and a busy machine may be slow to go on. A request does not wait for it. */
-const REFILL_MS = 500;
+/** Long enough to merge the events of one save. A request does not wait for it. */
+const DEBOUNCE_MS = 15;
+/** The longest that a file that keeps changing can delay the others. */
+const MAX_DEBOUNCE_MS = 100;
+/** How long an emptied file gets to be written again, as a save truncates it first. A request does not wait for it. */
+const TRUNCATED_WAIT_MS = 500;
 
 export type Step = "build" | "start";
 
@@ -31,14 +31,14 @@ type Edit = Change & Effect;
 
 /** Decides when the changes of the project's files reload the server, and what that reload has to do. */
 export class Watch {
-  private readonly changes: Changes;
+  private readonly changes: ChangeTracker;
   private readonly loops = new LoopGuard();
-  /** Edits that the running server lacks and that no attempt has begun on, by path. */
+  /** Edits that no reload attempt has picked up yet, by path. */
   private readonly pending = new Map<string, Edit>();
   private needsRestart = false;
   private subfoldersBeforeBuild = "";
   private step: Step | undefined;
-  /** A request has come after a change that is judged only when the step ends. */
+  /** A request arrived after a change that is evaluated only when the step ends. */
   private hasWaitingRequest = false;
   private readonly changedPython = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
@@ -49,15 +49,15 @@ export class Watch {
     settings: WatchSettings,
     private readonly listener: WatchListener,
   ) {
-    this.changes = new Changes(settings, { touched: () => this.settleSoon(), report: listener.report });
-    this.announce();
+    this.changes = new ChangeTracker(settings, { touched: () => this.debounce(), report: listener.report });
+    this.reportWatchedPaths();
   }
 
   get isHooked(): boolean {
     return this.changes.access.isHooked;
   }
 
-  /** Whether a build has left the server as a new one would be. */
+  /** Whether the build changed nothing that the running server uses, so that it need not restart. */
   get serverIsCurrent(): boolean {
     return this.isHooked && this.settings.hasBuild && !this.needsRestart;
   }
@@ -65,16 +65,17 @@ export class Watch {
   configure(settings: WatchSettings): void {
     if (JSON.stringify(settings) === JSON.stringify(this.settings)) return;
     this.changes.reopen(settings);
-    this.announce();
+    this.reportWatchedPaths();
   }
 
   withHooks(command: Command, role: Writer): Command | undefined {
     return this.settings.hooks ? this.changes.access.withHooks(command, role, this.changes.scope) : undefined;
   }
 
+  /** Exposed here so that callers need not load the hooks when nothing is watched. */
   readonly blamesHook = blamesHook;
 
-  /** Calls `done` once every save made before now has had its effect on the requests of this `kind`. */
+  /** Calls `done` once every earlier save has been seen, and any reload that this `kind` of request needs has begun. */
   readonly checkFiles = (done: () => void, kind: () => RequestKind): void => {
     this.changes.flush(() => {
       if (!this.changes.isSettled || this.pending.size > 0 || this.loops.isCounting) this.beforeRequest(kind());
@@ -82,7 +83,7 @@ export class Watch {
     });
   };
 
-  /** Takes on the edits so far. Gives the paths of those that call for a build. */
+  /** Moves the pending edits into this attempt. Returns the paths of those that need a build. */
   beginAttempt(): string[] {
     this.loops.attemptBegins();
     this.record(this.changes.take());
@@ -97,7 +98,7 @@ export class Watch {
     this.subfoldersBeforeBuild = this.changes.access.listedSubfolders();
   }
 
-  /** The new server will read the files as they are now. Gives the folders in which Python source has changed. */
+  /** Drops the pending edits that the new server will read anyway. Returns the folders with changed Python source. */
   beginStart(): string[] {
     this.settle();
     for (const { path, build } of this.pending.values())
@@ -119,14 +120,15 @@ export class Watch {
     if (!this.step) return;
     await new Promise<void>((done) => this.changes.flush(done));
     const { step, hasWaitingRequest } = this;
-    Object.assign(this, { step: undefined, hasWaitingRequest: false });
+    this.step = undefined;
+    this.hasWaitingRequest = false;
     if (step === "build") {
       const { access } = this.changes;
       access.buildEnded();
       this.needsRestart ||= access.listedSubfolders() !== this.subfoldersBeforeBuild;
     }
     const edits = this.record(this.changes.take(), step);
-    // One more build takes in a file that the build itself may have written, before a request has to wait for that.
+    // The build may have written the file itself. Build once more now, so that a request need not wait for that.
     const due = edits.filter(
       (edit) => edit.when !== "request" || hasWaitingRequest || (step === "build" && this.loops.attemptsOf(edit) === 0),
     );
@@ -134,12 +136,8 @@ export class Watch {
     if (endless) {
       for (const edit of edits) edit.when = "request";
       const during = step === "build" ? "builds" : "starts";
-      throw new Failure(
-        `${this.nameOf(endless)} keeps changing while the server ${during}, so it may be out of date.`,
-        {
-          remedy: `${this.howToIgnore(endless)} The next call or save tries again.`,
-        },
-      );
+      const message = `${this.nameOf(endless)} keeps changing while the server ${during}, so it may be out of date.`;
+      throw new Failure(message, { remedy: `${this.howToIgnore(endless)} The next call or save tries again.` });
     }
     if (due.length > 0) this.reload(due);
   }
@@ -158,7 +156,7 @@ export class Watch {
     return this.changes.scope.settings;
   }
 
-  private announce(): void {
+  private reportWatchedPaths(): void {
     const { dir, wholeProject, paths, links, files, poll } = this.settings;
     const others = [...links, ...files].map((path) => slashed(relative(dir, path)));
     const watched = [...(wholeProject ? ["the project"] : []), ...paths, ...others].join(", ");
@@ -167,41 +165,41 @@ export class Watch {
       this.listener.report("warning", `No file matches ${paths.join(", ")} yet, so edits will not reload the server.`);
   }
 
-  private settleSoon(): void {
+  private debounce(): void {
     const now = performance.now();
     if (!this.timer) this.firstTouchAt = now;
-    else if (now - this.firstTouchAt > LONGEST_WAIT_MS) return;
+    else if (now - this.firstTouchAt > MAX_DEBOUNCE_MS) return;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.settle(this.isFinishedSave), QUIET_MS).unref();
+    this.timer = setTimeout(() => this.settle(this.isFinishedSave), DEBOUNCE_MS).unref();
   }
 
   private readonly isFinishedSave = ({ before, current }: Change): boolean => {
     if (current.size !== 0 || !exists(before)) return true;
     clearTimeout(this.refillTimer);
-    this.refillTimer = setTimeout(() => this.settle(), REFILL_MS).unref();
+    this.refillTimer = setTimeout(() => this.settle(), TRUNCATED_WAIT_MS).unref();
     return false;
   };
 
   private settle(isDueBetweenSteps?: (change: Change) => boolean): void {
     clearTimeout(this.timer);
     this.timer = undefined;
-    if (this.step ? !this.changes.hasNews : this.changes.isSettled) return;
-    // The rest is compared when the step ends, by when a build has put back what it removed or emptied.
-    const isDue = this.step ? (change: Change) => this.cutsStepShort(change) : isDueBetweenSteps;
+    if (this.step ? !this.changes.hasTouchedPaths : this.changes.isSettled) return;
+    // Other changes wait until the step ends, when a build has restored the files that it removed or emptied.
+    const isDue = this.step ? (change: Change) => this.interruptsStep(change) : isDueBetweenSteps;
     const due = this.record(this.changes.take(isDue)).filter(({ when }) => when !== "request");
     if (this.step) this.loops.countAttempt(due);
-    else for (const edit of this.loops.countSaves(due) as Edit[]) edit.when = "request";
+    else for (const edit of this.loops.countSaves(due)) edit.when = "request";
     if (due.some(({ when }) => when !== "request")) this.reload(due);
   }
 
-  private cutsStepShort(change: Change): boolean {
-    const { by, kind, reach, before, current } = change;
-    const isSave = by === "editor" && reach && exists(before) && current.size;
-    return !!isSave && (kind === "source" || kind === "manifest") && this.loops.allowsCuttingShort(change);
+  private interruptsStep(change: Change): boolean {
+    const { by, kind, inclusion, before, current } = change;
+    const isSave = by === "editor" && inclusion && exists(before) && current.size;
+    return !!isSave && (kind === "source" || kind === "manifest") && this.loops.allowsInterrupt(change);
   }
 
   private beforeRequest(kind: RequestKind): void {
-    if (kind === "call") this.loops.called();
+    if (kind === "call") this.loops.onCall();
     this.settle();
     if (!kind) return;
     this.hasWaitingRequest ||= this.step !== undefined && !this.changes.isSettled;
@@ -209,16 +207,16 @@ export class Watch {
     if (waiting.length > 0) this.reload(waiting, kind === "read");
   }
 
-  /** Notes what each change calls for, and gives those that are edits. */
+  /** Records the effect of each change, and returns those that count as edits. */
   private record(changes: Change[], during?: Step): Edit[] {
     const { scope } = this.changes;
     return changes.flatMap((change) => {
-      const { path, by, reach, isRead } = change;
+      const { path, by, inclusion, isRead } = change;
       if (path.endsWith(".py")) this.changedPython.add(dirname(path));
       const { hasBuild } = this.settings;
       const effect = effectOf(change, { hasBuild, isHooked: this.isHooked });
-      // These set off nothing, but the next build must not leave the server up. With no build of our own, none comes.
-      if ((by === "build" && hasBuild) || (!reach && (during === "build" || scope.userIgnores(path)))) {
+      // These trigger no reload, but the next build must restart the server. Without a build, they count as edits.
+      if ((by === "build" && hasBuild) || (!inclusion && (during === "build" || scope.userIgnores(path)))) {
         this.needsRestart ||= isRead;
         return [];
       }
@@ -234,7 +232,7 @@ export class Watch {
     const others = edits.length > 1 ? ` and ${plural(edits.length - 1, "other file")}` : "";
     const advice = first.when === "request" && !this.isHooked ? `. ${this.howToIgnore(first)}` : "";
     const waitsForCalls = first.when !== "now";
-    // Asked for once: the next request finds this reload under way.
+    // So that the next request does not ask for the same reload again.
     for (const edit of edits) if (edit.when === "request") edit.when = "idle";
     this.listener.reload({ cause: `Reloading: ${this.nameOf(first)}${others} changed${advice}`, waitsForCalls, quiet });
   }

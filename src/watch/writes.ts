@@ -5,32 +5,32 @@ export type Writer = "server" | "build";
 
 export interface Write {
   by: Writer;
-  /** Its place among the reports. */
+  /** Its position in the order of reports. */
   order: number;
   /** Undefined while the write is under way. */
   after: Fingerprint | undefined;
 }
 
 /** The writes that hooks have reported, each as a step from one state of a file to the next. */
-export class Writes {
+export class WriteHistory {
   /** By real path, and then by the stamp that the write started from. */
   private steps = new Map<string, Map<string, Write>>();
-  private readonly underWay = new Map<string, { write: Write; start: string; run: string; writers: number }>();
+  private readonly inProgress = new Map<string, { write: Write; start: string; run: string; writers: number }>();
   private lastOrder = 0;
   count = 0;
 
   add({ kind, run, state }: AccessRecord, path: string, by: Writer): void {
-    const open = this.underWay.get(path);
+    const open = this.inProgress.get(path);
     if (kind === "B" && open) open.writers++;
     else if (kind === "B") {
       const write = { by, order: ++this.lastOrder, after: undefined };
       const start = parseFingerprint(state).stamp;
-      this.underWay.set(path, { write, start, run, writers: 1 });
+      this.inProgress.set(path, { write, start, run, writers: 1 });
       this.steps.set(path, (this.steps.get(path) ?? new Map()).set(start, write));
       this.count++;
     } else if (open && --open.writers === 0) {
       open.write.after = parseFingerprint(state);
-      this.underWay.delete(path);
+      this.inProgress.delete(path);
     }
   }
 
@@ -40,11 +40,11 @@ export class Writes {
 
   /** The stamp that the write under way started from, if there is one. */
   startOf(path: string): string | undefined {
-    return this.underWay.get(path)?.start;
+    return this.inProgress.get(path)?.start;
   }
 
-  /** Gives the write that leads on from each state in turn, and never an earlier one: a state such as missing recurs. */
-  follower(path: string): (state: Fingerprint) => Write | undefined {
+  /** Returns a function from a state to the write that started there. It never goes back, since states can recur. */
+  replayer(path: string): (state: Fingerprint) => Write | undefined {
     let order = 0;
     return ({ stamp }) => {
       const write = this.steps.get(path)?.get(stamp);
@@ -54,22 +54,22 @@ export class Writes {
     };
   }
 
-  /** Ends the writes of processes that died in the middle of one. Gives their paths. */
+  /** Ends the writes of processes that died in the middle of one. Returns their paths. */
   endAllBut(liveRun: string | undefined, by: Writer): string[] {
-    return [...this.underWay].flatMap(([path, { write, run }]) => {
+    return [...this.inProgress].flatMap(([path, { write, run }]) => {
       if (write.by !== by || run === liveRun) return [];
       write.after = fingerprintOf(path);
-      this.underWay.delete(path);
+      this.inProgress.delete(path);
       return path;
     });
   }
 
   forget(path: string): void {
-    if (!this.underWay.has(path)) this.steps.delete(path);
+    if (!this.inProgress.has(path)) this.steps.delete(path);
   }
 
   forgetFinished(): void {
-    this.steps = new Map([...this.steps].filter(([path]) => this.underWay.has(path)));
+    this.steps = new Map([...this.steps].filter(([path]) => this.inProgress.has(path)));
     this.count = 0;
   }
 }

@@ -9,8 +9,9 @@ import { serverOptions } from "../../config/inspect-options.ts";
 import { flagName, integer, type Option, type Options, text, toggle } from "../../config/option.ts";
 import { limitOf } from "../../sessions/client.ts";
 import { foldersToTry, lastKnownCwd, runInFirstSession } from "../../sessions/lookup.ts";
-import { restartSession, type Session } from "../../sessions/session.ts";
-import { listSessions, type Status, statusOf } from "../../sessions/status.ts";
+import type { Session } from "../../sessions/session.ts";
+import { listSessions, type Status } from "../../sessions/status.ts";
+import { restartSession } from "../../sessions/terminal-client.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 
 const LIST_TIMEOUT_MS = 5000;
@@ -97,7 +98,7 @@ const list = command({
   async run(invocation) {
     const { session, options, host } = invocation;
     if (session) {
-      host.stdout.write(JSON.stringify(statusOf(session)));
+      host.stdout.write(JSON.stringify(session.status));
       return 0;
     }
     const folders = options.all ? undefined : foldersOf(invocation);
@@ -132,7 +133,7 @@ export const session = command({
         }),
         grep: text({ hint: "pattern", description: "Only lines that match this regular expression" }),
       },
-      ({ ring }, { options }) => queryLog(ring, options, Number.POSITIVE_INFINITY).text.replace(/.$/s, "$&\n"),
+      ({ app }, { options }) => queryLog(app.ring, options, Number.POSITIVE_INFINITY).text.replace(/.$/s, "$&\n"),
     ),
     stop: inSession(
       "stop",

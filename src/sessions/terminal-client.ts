@@ -1,0 +1,64 @@
+import { unlessAborted } from "../base/time.ts";
+import { replyOptions } from "../config/inspect-options.ts";
+import { defaultsOf } from "../config/option.ts";
+import type { Target } from "../inspect/inspector.ts";
+import { repliesFrom } from "../inspect/replies.ts";
+import { streamPair } from "../jsonrpc/stream-pair.ts";
+import { McpClient } from "../mcp/client.ts";
+import { explainSilence } from "../transport/silence.ts";
+import type { Session } from "./session.ts";
+
+const EVIDENCE_LINES = 20;
+
+/** The session's server, reached as a terminal client of its proxy. `echo` gets what the server prints meanwhile. */
+export function sessionTarget({ app: { proxy, ring } }: Session, echo?: (text: string) => void): Target {
+  const printedSince = (cursor: number) =>
+    ring.since(cursor).filter((line) => (line.stream === "stderr" || line.stream === "stdout") && line.cursor > cursor);
+  return {
+    isShared: true,
+    async open() {
+      const [ours, theirs] = streamPair();
+      const client = proxy.connect("terminal", theirs);
+      void client.ended.then(() => proxy.disconnect(client));
+      const firstCursor = ring.cursor;
+      let shown = firstCursor;
+      const stopEchoing = ring.onOutput(() => {
+        for (const { text } of echo ? printedSince(shown) : []) echo?.(`${text}\n`);
+        shown = ring.cursor;
+      });
+      const evidence = () =>
+        printedSince(firstCursor)
+          .slice(-EVIDENCE_LINES)
+          .map(({ text }) => text)
+          .join("\n");
+      const never = new Promise<never>(() => {});
+      return {
+        streams: ours,
+        lost: never,
+        ended: never,
+        evidence,
+        silenceHint: (wire) => explainSilence("", evidence(), wire),
+        async close() {
+          stopEchoing();
+          ours.output.end();
+          return true;
+        },
+      };
+    },
+  };
+}
+
+/** A server cannot become ready without a client's handshake, so this connects to it too. */
+export async function restartSession(session: Session, force: boolean, signal: AbortSignal): Promise<string> {
+  const restarted = session.app.proxy.restart(force, session.known);
+  const replies = repliesFrom(defaultsOf(replyOptions), ".", true);
+  const client = new McpClient(sessionTarget(session).open, { era: "auto", replies });
+  client
+    .connect()
+    .then(() => client.request("tools/list", undefined, signal))
+    .catch(() => {});
+  return unlessAborted(
+    restarted.finally(() => client.close()),
+    signal,
+  );
+}
