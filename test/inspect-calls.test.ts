@@ -10,7 +10,7 @@ const inputSchema = {
   required: ["n"],
   $defs: {
     Tags: { type: "array", items: { type: "string" } },
-    Point: { type: "object", properties: { x: { type: "number" } } },
+    Point: { type: "object", properties: { x: { type: "number" }, note: { anyOf: [{}, { type: "null" }] } } },
   },
   properties: {
     n: { type: "integer", description: "How many" },
@@ -31,6 +31,8 @@ test.each([
   [["n=9007199254740993", "ratio=1.50", "on=true"], '{"n":9007199254740993,"ratio":1.50,"on":true}'],
   [["pin=007", "word=true", "free=12345"], '{"pin":"007","word":"true","free":"12345"}'],
   [['tags=["a","b"]', "ratio=null", "pin=a=b"], '{"tags":["a","b"],"ratio":null,"pin":"a=b"}'],
+  [["at.note=12345"], '{"at":{"note":"12345"}}'],
+  [["at.note=null"], '{"at":{"note":null}}'],
   [["tags=1", "sizes=1", "sizes=02", "pin="], '{"tags":["1"],"sizes":[1,2],"pin":""}'],
   [["at.x=-1", "limit=5", "word:=null", "pin=[1]"], '{"at":{"x":-1},"limit":5,"word":null,"pin":"[1]"}'],
   [["-p", '{"n":1,"other":2}', "n=3", "limit=auto", 'at={"x":1}'], '{"n":3,"other":2,"limit":"auto","at":{"x":1}}'],

@@ -8,7 +8,8 @@ import type { Project } from "../config/plan.ts";
 import { configFilesIn, findProjectFile } from "../config/project-file.ts";
 import { readToml } from "../config/toml.ts";
 import { unknownKeys, validate } from "../config/validate.ts";
-import { type Detected, detectProject, detectServer } from "../init/detect/index.ts";
+import type { Detected } from "../init/detect/detected.ts";
+import { detectProject, detectServer } from "../init/detect/index.ts";
 import { migrate } from "../init/migrations.ts";
 
 /** The command and its arguments fall back separately, as they do in synf. */

@@ -15,7 +15,7 @@ export const identityOf = (list: ListName, item: JsonObject): string => String(i
 export const indexOf = (list: ListName, items: JsonObject[]): Map<string, JsonObject> =>
   new Map(items.map((item) => [identityOf(list, item), item]));
 
-/** Without a serverDescription nothing is known, so everything is worth asking for. */
+/** Whether to ask for `list`. While the capabilities are unknown, every list is asked for. */
 export const offers = (serverDescription: ServerDescription | undefined, list: ListName): boolean =>
   !serverDescription || Boolean(serverDescription.capabilities[LISTS[list].kind]);
 

@@ -1,10 +1,12 @@
 /** The drafts of JSON Schema that we validate by. This loads Ajv, so it is imported only on demand. */
+
 import { Ajv, type Options } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import draft6 from "ajv/dist/refs/json-schema-draft-06.json" with { type: "json" };
 import Ajv4 from "ajv-draft-04";
 import type { JsonObject } from "../base/record.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
 
 const OPTIONS: Options = {
   strict: false,
@@ -34,3 +36,6 @@ export function draftOf({ $schema }: JsonObject): Draft | undefined {
   const bare = (id: string) => id.replace(/^https?:|#$/g, "");
   return (Object.keys(DRAFTS) as Draft[]).find((draft) => bare(DRAFTS[draft].id) === bare($schema));
 }
+
+/** Ajv would treat an `ExactNumber` as an object. */
+export const withPlainNumbers = (value: unknown) => JSON.parse(stringifyExact(value));

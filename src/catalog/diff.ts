@@ -21,18 +21,18 @@ export interface Change {
   item?: JsonObject;
 }
 
-type Remark = [breaking: boolean, text: string];
+type ItemDifference = [breaking: boolean, text: string];
 
-/** Callers write the input and read the output, so the one must not narrow and the other must not widen. */
-const SIDES = {
+/** Callers break when the input accepts less, or when the output may hold more. */
+const SCHEMA_ROLES = {
   inputSchema: { whole: "the input", part: "argument", breaksIf: "narrows" },
   outputSchema: { whole: "the output", part: "output", breaksIf: "widens" },
 } as const;
 
-function schemaRemarks(key: SchemaKey, before: unknown, after: unknown): Remark[] {
+function schemaDifferences(key: SchemaKey, before: unknown, after: unknown): ItemDifference[] {
   if (before === undefined) return [[false, `${key} was added`]];
   if (after === undefined) return [[true, `${key} was removed`]];
-  const { whole, part, breaksIf } = SIDES[key];
+  const { whole, part, breaksIf } = SCHEMA_ROLES[key];
   return diffSchemas(before, after).map(({ path, effect, text }) => [
     effect === breaksIf || effect === "shifts",
     `${path ? `${part} ${path}` : whole} ${text}`,
@@ -48,25 +48,26 @@ function asSchema(promptArguments: unknown): JsonObject {
   };
 }
 
-function remarksOn(list: ListName, key: string, before: unknown, after: unknown): Remark[] {
-  if (list === "prompts" && key === "arguments") return schemaRemarks("inputSchema", asSchema(before), asSchema(after));
+function fieldDifferences(list: ListName, key: string, before: unknown, after: unknown): ItemDifference[] {
+  if (list === "prompts" && key === "arguments")
+    return schemaDifferences("inputSchema", asSchema(before), asSchema(after));
   if (list !== "tools") return [];
-  if (key === "inputSchema" || key === "outputSchema") return schemaRemarks(key, before, after);
+  if (key === "inputSchema" || key === "outputSchema") return schemaDifferences(key, before, after);
   const needsTask = (execution: unknown) => asObject(execution).taskSupport === "required";
   return key === "execution" && needsTask(after) && !needsTask(before)
     ? [[true, "it must now be called as a task"]]
     : [];
 }
 
-function compareItems(list: ListName, before: JsonObject, after: JsonObject): Remark[] {
-  // Nearly every item comes back as it was, and a reload waits for this.
+function compareItems(list: ListName, before: JsonObject, after: JsonObject): ItemDifference[] {
+  // A fast path: most items are unchanged, and a reload waits for this comparison.
   if (stringifyExact(before) === stringifyExact(after)) return [];
   const [old, now] = [stableItem(before), stableItem(after)];
   return [...new Set([...Object.keys(old), ...Object.keys(now)])]
     .filter((key) => fingerprint(old[key]) !== fingerprint(now[key]))
-    .flatMap((key): Remark[] => {
-      const remarks = remarksOn(list, key, old[key], now[key]);
-      return remarks.length > 0 ? remarks : [[false, key]];
+    .flatMap((key): ItemDifference[] => {
+      const differences = fieldDifferences(list, key, old[key], now[key]);
+      return differences.length > 0 ? differences : [[false, key]];
     });
 }
 
@@ -74,9 +75,9 @@ export function diffCatalogs(before: Catalog, after: Catalog): Change[] {
   return LIST_NAMES.flatMap((list) => {
     const old = indexOf(list, before[list]);
     const changes: Change[] = [];
-    const record = (name: string, type: Change["type"], remarks: Remark[], item?: JsonObject) => {
+    const record = (name: string, type: Change["type"], differences: ItemDifference[], item?: JsonObject) => {
       const texts = (wanted: boolean) => [
-        ...new Set(remarks.filter(([breaking]) => breaking === wanted).map(([, text]) => text)),
+        ...new Set(differences.filter(([breaking]) => breaking === wanted).map(([, text]) => text)),
       ];
       const reasons = texts(true);
       changes.push({ list, name, type, breaking: reasons.length > 0, reasons, details: texts(false), item });
@@ -84,8 +85,8 @@ export function diffCatalogs(before: Catalog, after: Catalog): Change[] {
     for (const [name, item] of indexOf(list, after[list])) {
       const previous = old.get(name);
       old.delete(name);
-      const remarks = previous ? compareItems(list, previous, item) : [];
-      if (!previous || remarks.length > 0) record(name, previous ? "changed" : "added", remarks, item);
+      const differences = previous ? compareItems(list, previous, item) : [];
+      if (!previous || differences.length > 0) record(name, previous ? "changed" : "added", differences, item);
     }
     for (const name of old.keys()) record(name, "removed", [[true, `the ${LISTS[list].noun} was removed`]]);
     return changes;
@@ -93,15 +94,15 @@ export function diffCatalogs(before: Catalog, after: Catalog): Change[] {
 }
 
 const VERBS = { added: "Added", removed: "Removed", changed: "Changed" };
-const MAX_REMARKS_SHOWN = 20;
+const MAX_DIFFERENCES_SHOWN = 20;
 
-function listed(texts: string[]): string {
-  const leftOut = texts.length - MAX_REMARKS_SHOWN;
-  return texts.slice(0, MAX_REMARKS_SHOWN).join("; ") + (leftOut > 0 ? `; and ${leftOut} more` : "");
+function joinShortened(texts: string[]): string {
+  const leftOut = texts.length - MAX_DIFFERENCES_SHOWN;
+  return texts.slice(0, MAX_DIFFERENCES_SHOWN).join("; ") + (leftOut > 0 ? `; and ${leftOut} more` : "");
 }
 
 export function describeChange({ list, name, type, breaking, reasons, details }: Change): string {
   const heading = `${VERBS[type]} ${LISTS[list].noun} ${name}${breaking ? " (breaking)" : ""}`;
   if (type !== "changed") return heading;
-  return `${heading}: ${[listed(reasons), listed(details)].filter(Boolean).join(". Also: ")}`;
+  return `${heading}: ${[joinShortened(reasons), joinShortened(details)].filter(Boolean).join(". Also: ")}`;
 }

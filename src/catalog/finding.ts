@@ -27,7 +27,7 @@ const SEVERITIES = {
 } as const;
 export type Rule = keyof typeof SEVERITIES;
 
-/** What a finding is about: an item of a list, a place in it, or with neither, the server. */
+/** An item of a list, or a path in it. With neither, the finding is about the whole server. */
 export interface Place {
   list?: ListName;
   name?: string;

@@ -6,7 +6,7 @@ export const HEADER_MARK = "x-mcp-header";
 export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_TYPES: unknown[] = ["string", "integer", "boolean"];
 
-/** Each invalid mark in an input schema. `problem` follows the word `x-mcp-header`. */
+/** Each invalid use in an input schema. `problem` completes the sentence "x-mcp-header …". */
 export function invalidMarks(inputSchema: unknown): { path: string; problem: string }[] {
   const taken = new Set<string>();
   const problemWith = (name: unknown, type: unknown, path: string) => {

@@ -8,7 +8,7 @@ export interface Naming {
   prefix: string;
 }
 
-/** As their users report them. */
+/** Each client's limit on a full tool name, as reported by its users. */
 const CLIENTS = [
   { client: "Claude Code", limit: 64, prefix: (server: string) => `mcp__${server}__` },
   { client: "Codex", limit: 64, prefix: (server: string) => `mcp__${server}__` },
@@ -41,8 +41,8 @@ function lengthFindings(name: string, { server, prefix }: Naming): Finding[] {
 export function lintToolName(name: string, naming: Naming): Finding[] {
   const findings = lengthFindings(name, naming);
   if (/^[\w-]+$/.test(name)) return findings;
-  const odd = [...new Set(name.match(/[^\w-]/gu))].map((character) => JSON.stringify(character)).join(", ");
-  const message = `The name ${odd ? `contains ${odd}` : "is empty"}, so some model APIs refuse the whole request.`;
+  const invalid = [...new Set(name.match(/[^\w-]/gu))].map((character) => JSON.stringify(character)).join(", ");
+  const message = `The name ${invalid ? `contains ${invalid}` : "is empty"}, so some model APIs refuse the whole request.`;
   const remedy = "Use only ASCII letters, digits, _ and -.";
   return [...findings, finding("name-characters", { list: "tools", name, path: "/name" }, message, remedy)];
 }

@@ -8,9 +8,7 @@ import { lintSchema } from "./lint-schema.ts";
 import { SCHEMA_KEYS } from "./schema-walk.ts";
 import { ITEM_SHAPES, mismatches } from "./shapes.ts";
 
-export { describeFinding } from "./finding.ts";
-
-/** An item that lacks its name goes by its place in the list. */
+/** The item's name, or its position in the list if it has none. */
 export function labelOf(list: ListName, item: JsonObject, index: number): string {
   const identity = item[LISTS[list].identity];
   return typeof identity === "string" ? identity : `#${index + 1}`;
@@ -47,7 +45,7 @@ function lintList(list: ListName, items: JsonObject[], era: Era, naming: Naming)
 }
 
 /** Errors first. One fault in a schema can break several rules, and is reported under the first. */
-export function withoutEchoes(findings: Finding[]): Finding[] {
+export function dedupeFindings(findings: Finding[]): Finding[] {
   const seen = new Set<string>();
   return [...findings.filter(isError), ...findings.filter((each) => !isError(each))].filter((each) => {
     const { list, name, path, message } = each;
@@ -59,10 +57,10 @@ export function withoutEchoes(findings: Finding[]): Finding[] {
 }
 
 export const lintCatalog = (catalog: Catalog, era: Era, naming: Naming): Finding[] =>
-  withoutEchoes(LIST_NAMES.flatMap((list) => lintList(list, catalog[list], era, naming)));
+  dedupeFindings(LIST_NAMES.flatMap((list) => lintList(list, catalog[list], era, naming)));
 
-const WARNS_OF_LOSS: Rule[] = ["name-length", "name-characters", "root-combinator"];
+const TOOL_DROPPING_RULES: Rule[] = ["name-length", "name-characters", "root-combinator"];
 
-/** Whether a client would lose a tool, or all of them, without a word. */
+/** Whether a client would silently drop a tool, or all of them. */
 export const dropsTools = (each: Finding): boolean =>
-  each.list === "tools" && (isError(each) || WARNS_OF_LOSS.includes(each.rule));
+  each.list === "tools" && (isError(each) || TOOL_DROPPING_RULES.includes(each.rule));

@@ -1,10 +1,9 @@
-/** Flattens references, unions and intersections, so that two spellings of one schema compare alike. */
+/** Flattens references, unions and intersections, so that equivalent schemas compare as equal. */
 
 import { attempt } from "../base/attempt.ts";
 import { asArray, isObject, type JsonObject } from "../base/record.ts";
 import { fingerprint, isNumeric } from "../jsonrpc/equality.ts";
-import type { Resolver } from "./schema-walk.ts";
-import { resolverFor } from "./schema-walk.ts";
+import { type Resolver, resolverFor } from "./schema-walk.ts";
 
 export const KINDS = ["string", "number", "boolean", "object", "array", "null"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -17,38 +16,38 @@ export interface Branch {
   values: Map<string, unknown> | undefined;
 }
 
-/** Unions within intersections multiply. */
+/** Bounds the work, since unions inside intersections expand exponentially. */
 const MAX_STEPS = 200_000;
 
-export class TooIntricate extends Error {}
+export class SchemaTooComplex extends Error {}
 
 function alternativesOf(schemas: unknown[], resolve: Resolver): JsonObject[][] {
   let steps = 0;
-  const entered = new Set<JsonObject>();
-  const spend = (count: number) => {
+  const ancestors = new Set<JsonObject>();
+  const countSteps = (count: number) => {
     steps += count;
-    if (steps > MAX_STEPS) throw new TooIntricate();
+    if (steps > MAX_STEPS) throw new SchemaTooComplex();
   };
-  const both = (left: JsonObject[][], right: JsonObject[][]) => {
-    spend(left.length * right.length);
+  const intersect = (left: JsonObject[][], right: JsonObject[][]) => {
+    countSteps(left.length * right.length);
     return left.flatMap((first) => right.map((second) => [...new Set([...first, ...second])]));
   };
-  const all = (members: unknown[]) => members.map(expand).reduce(both, [[]]);
+  const intersectAll = (members: unknown[]) => members.map(expand).reduce(intersect, [[]]);
   function expand(schema: unknown): JsonObject[][] {
-    spend(1);
+    countSteps(1);
     if (!isObject(schema)) return schema === false ? [] : [[]];
-    if (entered.has(schema)) return [];
-    entered.add(schema);
+    if (ancestors.has(schema)) return [];
+    ancestors.add(schema);
     const target = typeof schema.$ref === "string" ? resolve(schema.$ref) : true;
     const own = target === undefined ? [schema, { "unresolved $ref": schema.$ref }] : [schema];
-    let result = both([own], all([target, ...asArray(schema.allOf)]));
+    let result = intersect([own], intersectAll([target, ...asArray(schema.allOf)]));
     for (const union of [schema.anyOf, schema.oneOf]) {
-      if (Array.isArray(union)) result = both(result, union.flatMap(expand));
+      if (Array.isArray(union)) result = intersect(result, union.flatMap(expand));
     }
-    entered.delete(schema);
+    ancestors.delete(schema);
     return schema.nullable === true ? [...result, [{ type: "null" }]] : result;
   }
-  return all(schemas);
+  return intersectAll(schemas);
 }
 
 function kindOf(value: unknown): string {
@@ -56,15 +55,16 @@ function kindOf(value: unknown): string {
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 
+/** The values of a schema's `const` or `enum`. */
+export const enumOf = (schema: JsonObject): unknown[] => ("const" in schema ? [schema.const] : asArray(schema.enum));
+
 /** The types that a schema names, or `otherwise`. */
 export const typesOf = (schema: JsonObject, otherwise: readonly unknown[] = KINDS): unknown[] =>
   [schema.type ?? otherwise].flat();
 
 /** The types that a schema names, or else that its other keywords suggest. None means any. */
-export function likelyTypesOf(schema: JsonObject): unknown[] {
-  const values = "const" in schema ? [schema.const] : asArray(schema.enum);
-  return typesOf(schema, schema.properties ? ["object"] : schema.items ? ["array"] : values.map(kindOf));
-}
+export const likelyTypesOf = (schema: JsonObject): unknown[] =>
+  typesOf(schema, schema.properties ? ["object"] : schema.items ? ["array"] : enumOf(schema).map(kindOf));
 
 /** Every schema that takes part in some way of matching `schema`. Null comes last, where people write it. */
 export function partsOf(schema: unknown, root: JsonObject): JsonObject[] {
@@ -90,8 +90,8 @@ function listedValues(parts: JsonObject[], kind: Kind): Branch["values"] {
   return values;
 }
 
-/** A union of constants is an enum by another name. */
-function mergeListed(branches: Branch[]): Branch[] {
+/** A union of constants is equivalent to one enum. */
+function mergeEnums(branches: Branch[]): Branch[] {
   const listed = branches.filter(({ values }) => values);
   if (listed.length < 2) return branches;
   const values = new Map(listed.flatMap((branch) => [...(branch.values ?? [])]));
@@ -107,7 +107,7 @@ export function branchesOf(schemas: unknown[], resolve: Resolver): Map<Kind, Bra
       .filter((parts) => parts.every((part) => allows(part, kind)))
       .map((parts) => ({ parts, values: listedValues(parts, kind) }))
       .filter(({ values }) => values?.size !== 0);
-    if (branches.length > 0) byKind.set(kind, mergeListed(branches));
+    if (branches.length > 0) byKind.set(kind, mergeEnums(branches));
   }
   return byKind;
 }
@@ -117,7 +117,7 @@ export const valuesOf = ({ parts }: Branch, keyword: string): unknown[] =>
   parts.filter((part) => part[keyword] !== undefined).map((part) => part[keyword]);
 
 /** The schemas that the branch has for each name under `keyword`. */
-export function namedUnder(branch: Branch, keyword: string): Map<string, unknown[]> {
+export function schemasByName(branch: Branch, keyword: string): Map<string, unknown[]> {
   const named = new Map<string, unknown[]>();
   for (const [name, schema] of valuesOf(branch, keyword).filter(isObject).flatMap(Object.entries)) {
     named.set(name, [...(named.get(name) ?? []), schema]);

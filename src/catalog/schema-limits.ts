@@ -1,4 +1,4 @@
-/** Compares what two branches demand of a value itself, leaving its members aside. */
+/** Compares two branches' constraints on a value itself, not those on its members. */
 import { shorten } from "../base/text.ts";
 import { compareNumbers, fingerprint, isNumeric, type Numeric } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
@@ -10,8 +10,10 @@ export type Note = [effect: Effect, text: string];
 
 const MAX_VALUES_SHOWN = 8;
 
-export function show(values: unknown[]): string {
-  const shown = values.slice(0, MAX_VALUES_SHOWN).map((value) => shorten(stringifyExact(value), 60));
+export const formatValue = (value: unknown): string => shorten(stringifyExact(value), 60);
+
+export function formatValues(values: unknown[]): string {
+  const shown = values.slice(0, MAX_VALUES_SHOWN).map(formatValue);
   const leftOut = values.length - shown.length;
   return shown.join(", ") + (leftOut > 0 ? ` and ${leftOut} more` : "");
 }
@@ -25,12 +27,12 @@ const BOUNDS: Partial<Record<Kind, [lower: string, upper: string]>> = {
 const EXCLUSIVE: Record<string, string> = { minimum: "exclusiveMinimum", maximum: "exclusiveMaximum" };
 
 /** Keywords for which there is no telling whether a new value allows more or less than the old one. */
-const OPAQUE: Partial<Record<Kind, string[]>> = {
+const INCOMPARABLE: Partial<Record<Kind, string[]>> = {
   string: ["pattern", "format"],
   array: ["uniqueItems", "contains", "minContains", "maxContains"],
   object: ["dependentRequired", "dependentSchemas", "dependencies"],
 };
-const OPAQUE_FOR_ALL = ["not", "if", "then", "else", "$dynamicRef", "unresolved $ref"];
+const INCOMPARABLE_FOR_ALL = ["not", "if", "then", "else", "$dynamicRef", "unresolved $ref"];
 
 interface Bound {
   value: Numeric;
@@ -53,36 +55,37 @@ function boundOf({ parts }: Branch, keyword: string, direction: number): Bound |
       { value: exclusive, exclusive: true },
     ];
   });
-  const isVacuous = (value: Numeric) => !exclusiveKeyword && direction > 0 && Number(value) === 0;
+  const isNoLimit = (value: Numeric) => !exclusiveKeyword && direction > 0 && Number(value) === 0;
   return bounds
-    .filter((bound): bound is Bound => isNumeric(bound.value) && !isVacuous(bound.value))
+    .filter((bound): bound is Bound => isNumeric(bound.value) && !isNoLimit(bound.value))
     .sort((a, b) => tightness(b, a, direction))[0];
 }
 
 function boundNotes(kind: Kind, before: Branch, after: Branch): Note[] {
-  const spell = (bound?: Bound) => (bound ? `${bound.value}${bound.exclusive ? " (exclusive)" : ""}` : "none");
+  const describe = (bound?: Bound) => (bound ? `${bound.value}${bound.exclusive ? " (exclusive)" : ""}` : "none");
   return (BOUNDS[kind] ?? []).flatMap((keyword, index): Note[] => {
     const direction = index === 0 ? 1 : -1;
     const [old, now] = [boundOf(before, keyword, direction), boundOf(after, keyword, direction)];
     const change = tightness(now, old, direction);
-    return change ? [[change > 0 ? "narrows" : "widens", `${keyword} went from ${spell(old)} to ${spell(now)}`]] : [];
+    const text = `${keyword} went from ${describe(old)} to ${describe(now)}`;
+    return change ? [[change > 0 ? "narrows" : "widens", text]] : [];
   });
 }
 
 function enumNotes({ values: old }: Branch, { values: now }: Branch): Note[] {
-  if (!old) return now ? [["narrows", `is now limited to ${show([...now.values()])}`]] : [];
-  if (!now) return [["widens", `is no longer limited to ${show([...old.values()])}`]];
+  if (!old) return now ? [["narrows", `is now limited to ${formatValues([...now.values()])}`]] : [];
+  if (!now) return [["widens", `is no longer limited to ${formatValues([...old.values()])}`]];
   const lost = [...old].filter(([key]) => !now.has(key)).map(([, value]) => value);
   const gained = [...now].filter(([key]) => !old.has(key)).map(([, value]) => value);
   const notes: Note[] = [];
-  if (lost.length > 0) notes.push(["narrows", `enum lost ${show(lost)}`]);
-  if (gained.length > 0) notes.push(["widens", `enum gained ${show(gained)}`]);
+  if (lost.length > 0) notes.push(["narrows", `enum lost ${formatValues(lost)}`]);
+  if (gained.length > 0) notes.push(["widens", `enum gained ${formatValues(gained)}`]);
   return notes;
 }
 
 export const isInteger = ({ parts }: Branch): boolean => parts.some((part) => !typesOf(part).includes("number"));
 
-function stepNotes(before: Branch, after: Branch): Note[] {
+function numberNotes(before: Branch, after: Branch): Note[] {
   const notes: Note[] = [];
   if (isInteger(after) && !isInteger(before)) notes.push(["narrows", "type went from number to integer"]);
   if (isInteger(before) && !isInteger(after)) notes.push(["widens", "type went from integer to number"]);
@@ -93,23 +96,25 @@ function stepNotes(before: Branch, after: Branch): Note[] {
   return [...notes, [effect, `multipleOf went from ${old ?? "none"} to ${now ?? "none"}`]];
 }
 
-function opaqueNotes(keyword: string, before: Branch, after: Branch): Note[] {
+function keywordNotes(keyword: string, before: Branch, after: Branch): Note[] {
   const stated = (branch: Branch) =>
     valuesOf(branch, keyword).filter((value) => keyword !== "uniqueItems" || value !== false);
   const [old, now] = [stated(before), stated(after)];
   if (fingerprint(old) === fingerprint(now)) return [];
-  if (old.length === 0) return [["narrows", `gained ${keyword} ${show(now)}`]];
-  if (now.length === 0) return [["widens", `lost ${keyword} ${show(old)}`]];
-  return [["shifts", `${keyword} went from ${show(old)} to ${show(now)}`]];
+  if (old.length === 0) return [["narrows", `gained ${keyword} ${formatValues(now)}`]];
+  if (now.length === 0) return [["widens", `lost ${keyword} ${formatValues(old)}`]];
+  return [["shifts", `${keyword} went from ${formatValues(old)} to ${formatValues(now)}`]];
 }
 
 export function limitNotes(kind: Kind, before: Branch, after: Branch): Note[] {
-  // Where both list their values, the lists say it all.
+  // If both are enums, no other keyword matters.
   if (before.values && after.values) return enumNotes(before, after);
   return [
     ...enumNotes(before, after),
     ...boundNotes(kind, before, after),
-    ...(kind === "number" ? stepNotes(before, after) : []),
-    ...[...(OPAQUE[kind] ?? []), ...OPAQUE_FOR_ALL].flatMap((keyword) => opaqueNotes(keyword, before, after)),
+    ...(kind === "number" ? numberNotes(before, after) : []),
+    ...[...(INCOMPARABLE[kind] ?? []), ...INCOMPARABLE_FOR_ALL].flatMap((keyword) =>
+      keywordNotes(keyword, before, after),
+    ),
   ];
 }

@@ -1,27 +1,26 @@
-import { asArray, asObject } from "../base/record.ts";
+import { asObject } from "../base/record.ts";
 import { fingerprint } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { type Branch, namedUnder } from "./schema-branches.ts";
+import { type Branch, enumOf, schemasByName } from "./schema-branches.ts";
 
 /** The properties that have one possible value, which tell the members of a tagged union apart. */
 function constantsOf(branch: Branch): Map<string, unknown> {
   const constants = new Map<string, unknown>();
-  for (const [name, [schema]] of namedUnder(branch, "properties")) {
-    const property = asObject(schema);
-    const values = "const" in property ? [property.const] : asArray(property.enum);
+  for (const [name, [schema]] of schemasByName(branch, "properties")) {
+    const values = enumOf(asObject(schema));
     if (values.length === 1) constants.set(name, values[0]);
   }
   return constants;
 }
 
-export const tagOf = (branch: Branch, counts = (_name: string) => true): string =>
+export const tagOf = (branch: Branch, includes = (_name: string) => true): string =>
   [...constantsOf(branch)]
-    .flatMap(([name, value]) => (counts(name) ? `${name}=${stringifyExact(value)}` : []))
+    .flatMap(([name, value]) => (includes(name) ? `${name}=${stringifyExact(value)}` : []))
     .sort()
     .join(", ");
 
-/** Signs that two of these branches are versions of one, surest first. An empty sign matches nothing. */
-function signsAmong(branches: Branch[]): ((branch: Branch) => string)[] {
+/** Keys by which to match an old branch with a new one, most reliable first. An empty key matches nothing. */
+function matchKeysFor(branches: Branch[]): ((branch: Branch) => string)[] {
   const uses = new Map<string, number>();
   for (const name of branches.flatMap((branch) => [...constantsOf(branch).keys()])) {
     uses.set(name, (uses.get(name) ?? 0) + 1);
@@ -31,7 +30,7 @@ function signsAmong(branches: Branch[]): ((branch: Branch) => string)[] {
     ({ parts, values }) => (values ? "listed" : fingerprint(parts.at(-1))),
     (branch) => tagOf(branch),
     sharedTag,
-    (branch) => (sharedTag(branch) ? "" : [...namedUnder(branch, "properties").keys()].sort().join()),
+    (branch) => (sharedTag(branch) ? "" : [...schemasByName(branch, "properties").keys()].sort().join()),
     (branch) => (tagOf(branch) ? "" : "untagged"),
   ];
 }
@@ -41,16 +40,15 @@ export function pairBranches(before: Branch[], after: Branch[]) {
   const pairs: [Branch, Branch][] = [];
   const removed = new Set(before);
   const added = new Set(after);
-  for (const signOf of before.length === 1 && after.length === 1
-    ? [() => "the only one"]
-    : signsAmong([...before, ...after])) {
+  const isSingle = before.length === 1 && after.length === 1;
+  for (const keyOf of isSingle ? [() => "the only one"] : matchKeysFor([...before, ...after])) {
     const candidates = new Map<string, Branch[]>();
     for (const branch of [...added].reverse()) {
-      const sign = signOf(branch);
-      if (sign && !candidates.get(sign)?.push(branch)) candidates.set(sign, [branch]);
+      const key = keyOf(branch);
+      if (key && !candidates.get(key)?.push(branch)) candidates.set(key, [branch]);
     }
     for (const old of removed) {
-      const now = candidates.get(signOf(old))?.pop();
+      const now = candidates.get(keyOf(old))?.pop();
       if (!now) continue;
       pairs.push([old, now]);
       removed.delete(old);

@@ -1,9 +1,10 @@
+import { attempt } from "../base/attempt.ts";
 import { isObject, type JsonObject } from "../base/record.ts";
 
 export const SCHEMA_KEYS = ["inputSchema", "outputSchema"] as const;
 export type SchemaKey = (typeof SCHEMA_KEYS)[number];
 
-/** Only these keywords hold schemas: under `default` or `enum`, a `$ref` is mere data. */
+/** Only these keywords hold schemas. Under `default` or `enum`, a `$ref` is only data. */
 const HOLDS_SCHEMAS = new Set([
   ...["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"],
   ...["items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"],
@@ -14,7 +15,7 @@ const HOLDS_NAMED_SCHEMAS = new Set([
   ...["$defs", "definitions"],
 ]);
 
-/** A JSON Pointer, one step further. */
+/** Appends `key` to a JSON Pointer. */
 export const pointer = (path: string, key: string | number): string =>
   `${path}/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`;
 
@@ -36,17 +37,13 @@ export function schemasIn(root: unknown, rootPath = ""): [JsonObject, string][] 
   return found;
 }
 
-function follow(start: unknown, fragment: string): unknown {
-  let value = start;
-  try {
-    for (const step of fragment.split("/").slice(1)) {
-      const key = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
-      value = Object.hasOwn(value as object, key) ? (value as JsonObject)[key] : undefined;
-    }
-  } catch {
-    // A step past the end, or a malformed escape.
-    return undefined;
-  }
+function resolvePointer(start: unknown, fragment: string): unknown {
+  const step = (value: unknown, token: string) => {
+    const key = decodeURIComponent(token).replaceAll("~1", "/").replaceAll("~0", "~");
+    return Object.hasOwn(value as object, key) ? (value as JsonObject)[key] : undefined;
+  };
+  // A step past the end throws, and so does a malformed escape.
+  const value = attempt(() => fragment.split("/").slice(1).reduce(step, start));
   return isObject(value) || typeof value === "boolean" ? value : undefined;
 }
 
@@ -70,13 +67,13 @@ export function resolverFor(root: unknown): Resolver {
   return (reference) => {
     const [base = "", fragment = ""] = reference.split("#");
     const isPointer = fragment === "" || fragment.startsWith("/");
-    const direct = base === "" && isPointer ? follow(root, fragment) : undefined;
+    const direct = base === "" && isPointer ? resolvePointer(root, fragment) : undefined;
     if (direct !== undefined) return direct;
     named ??= namedSchemas(root);
     if (!isPointer) return named.get(`#${fragment}`);
-    if (base !== "") return follow(named.get(base), fragment);
+    if (base !== "") return resolvePointer(named.get(base), fragment);
     // Within a schema that has an `$id`, "#" means that schema.
     const embedded = [...named.values()].filter((schema) => schema.$id !== undefined);
-    return embedded.map((schema) => follow(schema, fragment)).find((target) => target !== undefined);
+    return embedded.map((schema) => resolvePointer(schema, fragment)).find((target) => target !== undefined);
   };
 }

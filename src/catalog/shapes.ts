@@ -2,10 +2,9 @@
 
 import * as v from "valibot";
 import { anyObject } from "../base/any-object.ts";
-import { shorten } from "../base/text.ts";
 import { isNumeric } from "../jsonrpc/equality.ts";
-import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { ListName } from "../mcp/methods.ts";
+import { formatValue } from "./schema-limits.ts";
 import { pointer } from "./schema-walk.ts";
 
 // Valibot's own object schemas let arrays through.
@@ -69,11 +68,11 @@ export interface Mismatch {
 
 export function mismatches(shape: v.GenericSchema, value: unknown): Mismatch[] {
   return (v.safeParse(shape, value).issues ?? []).map(({ path = [], input, message: wanted }) => ({
-    path: path.reduce((sofar, { key }) => pointer(sofar, String(key)), ""),
+    path: path.reduce((prefix, { key }) => pointer(prefix, String(key)), ""),
     ...(input === undefined
       ? { problem: "is missing", remedy: `Add ${path.at(-1)?.key}.` }
       : {
-          problem: `is ${shorten(stringifyExact(input), 60)}, not ${wanted}`,
+          problem: `is ${formatValue(input)}, not ${wanted}`,
           remedy: `Send ${wanted}${input === null ? ", or leave out an optional member that has no value" : ""}.`,
         }),
   }));

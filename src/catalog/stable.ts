@@ -1,9 +1,8 @@
-import type { JsonObject } from "../base/record.ts";
-import { isObject } from "../base/record.ts";
+import { isObject, type JsonObject } from "../base/record.ts";
 import { compareNumbers, compareText, fingerprint, isNumeric } from "../jsonrpc/equality.ts";
 import { SCHEMA_KEYS, schemasIn } from "./schema-walk.ts";
 
-/** Arrays that are sets. A server that builds them from a hash set orders them anew at each start. */
+/** Arrays whose order means nothing. A server that builds them from a hash set may reorder them at each start. */
 const UNORDERED = ["enum", "required", "type"];
 
 function compareValues(a: unknown, b: unknown): number {
@@ -18,7 +17,7 @@ function withSortedKeys(value: unknown): unknown {
   return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
 }
 
-/** A copy of a tool, prompt or resource with everything in order whose order means nothing. */
+/** A copy of a tool, prompt or resource with its keys and unordered arrays sorted. */
 export function stableItem(item: JsonObject): JsonObject {
   const copy = withSortedKeys(item) as JsonObject;
   for (const [schema] of SCHEMA_KEYS.flatMap((key) => schemasIn(copy[key]))) {

@@ -1,11 +1,12 @@
+import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
 import { emptyCatalog } from "../catalog/catalog.ts";
 import { type Change, diffCatalogs } from "../catalog/diff.ts";
 import { type Finding, finding, isError } from "../catalog/finding.ts";
-import { lintCatalog, withoutEchoes } from "../catalog/lint.ts";
+import { dedupeFindings, lintCatalog } from "../catalog/lint.ts";
 import type { Naming } from "../catalog/lint-names.ts";
 import type { Target } from "../inspect/inspector.ts";
-import { type Capabilities, type Examination, type ExamineOptions, examine, failureFinding } from "./examine.ts";
+import { type Capabilities, type Examination, type ExamineOptions, Examiner, failureFinding } from "./examine.ts";
 import { readSnapshot, writeSnapshot } from "./snapshot.ts";
 
 export interface CheckOptions extends Omit<ExamineOptions, "capabilities"> {
@@ -44,17 +45,17 @@ async function examineAndLint(
     const findings = [failureFinding("start", "The server did not start", error)];
     return { findings, catalog: emptyCatalog(), complete: false };
   }
-  const examination = await examine(target, options, prepareValidator);
+  const examination = await new Examiner(target, options, prepareValidator).run();
   const { server, catalog, findings } = examination;
   if (!server) return examination;
   const { draftFindings } = await import("./drafts.ts");
   try {
-    const naming = {
-      ...options.naming,
-      prefix: options.naming.prefix || (target.prefixName ? `${target.prefixName}_` : ""),
-    };
-    const linted = [...lintCatalog(catalog, server.era, naming), ...draftFindings(catalog.tools)];
-    return { ...examination, findings: withoutEchoes([...findings, ...linted]) };
+    const prefix = options.naming.prefix || (target.prefixName ? `${target.prefixName}_` : "");
+    const linted = [
+      ...lintCatalog(catalog, server.era, { ...options.naming, prefix }),
+      ...draftFindings(catalog.tools),
+    ];
+    return { ...examination, findings: dedupeFindings([...findings, ...linted]) };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     const tooDeep = finding("invalid-schema", {}, "A schema is nested too deeply to read.", "Flatten it.");
@@ -63,13 +64,12 @@ async function examineAndLint(
 }
 
 /** Compares or writes the snapshot. What goes wrong with the file is added to the findings. */
-function settleSnapshot(
+function compareOrWriteSnapshot(
   file: string,
   update: boolean,
   capabilities: Capabilities,
-  examination: Examination,
+  { catalog, complete, findings }: Examination,
 ): SnapshotOutcome {
-  const { catalog, complete, findings } = examination;
   const skipped: SnapshotOutcome = { file, status: update ? "not written" : "not compared", changes: [] };
   try {
     const saved = readSnapshot(file);
@@ -88,20 +88,13 @@ function settleSnapshot(
   }
 }
 
-function capabilitiesIn(file: string | undefined): Capabilities | undefined {
-  try {
-    return file ? readSnapshot(file)?.capabilities : undefined;
-  } catch {
-    // A broken file is reported with the other findings.
-    return undefined;
-  }
-}
-
 export async function runCheck(findTarget: () => Promise<Target>, options: CheckOptions): Promise<Report> {
   const { snapshot: file, update, strict } = options;
-  const capabilities = options.capabilities ?? capabilitiesIn(file) ?? "all";
+  // A broken snapshot is reported later, with the other findings.
+  const capabilities =
+    options.capabilities ?? (file ? attempt(() => readSnapshot(file))?.capabilities : undefined) ?? "all";
   const examination = await examineAndLint(findTarget, { ...options, capabilities });
-  const snapshot = file ? settleSnapshot(file, update, capabilities, examination) : undefined;
+  const snapshot = file ? compareOrWriteSnapshot(file, update, capabilities, examination) : undefined;
   const fails = (each: Finding) => strict || isError(each);
   const hasDrifted = !update && snapshot?.changes.some(({ breaking }) => strict || breaking);
   return { ...examination, snapshot, ok: !examination.findings.some(fails) && !hasDrifted };

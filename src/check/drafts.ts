@@ -1,22 +1,22 @@
-/** Holds each tool's schemas to the metaschema of their own draft. Nothing of the server's is compiled. */
+/** Validates each tool's schemas against the metaschema of their draft. The server's schemas are never compiled. */
+
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { isObject, type JsonObject } from "../base/record.ts";
-import { ajvFor, DRAFTS, type Draft, draftOf } from "../catalog/dialects.ts";
+import { ajvFor, DRAFTS, type Draft, draftOf, withPlainNumbers } from "../catalog/dialects.ts";
 import { type Finding, finding } from "../catalog/finding.ts";
 import { labelOf } from "../catalog/lint.ts";
-import { show } from "../catalog/schema-limits.ts";
+import { formatValue } from "../catalog/schema-limits.ts";
 import { SCHEMA_KEYS, type SchemaKey } from "../catalog/schema-walk.ts";
 import { fingerprint } from "../jsonrpc/equality.ts";
-import { stringifyExact } from "../jsonrpc/exact.ts";
 
-const MAX_ERRORS_A_SCHEMA = 200;
+const MAX_ERRORS_PER_SCHEMA = 200;
 const validators = new Map<Draft, ValidateFunction>();
 
 export function validatorFor(draft: Draft): ValidateFunction {
   let validate = validators.get(draft);
   if (validate) return validate;
   const ajv = ajvFor(draft);
-  // Ajv's own compares every pair, which takes seconds on a long enum.
+  // Ajv's own `uniqueItems` compares every pair, which takes seconds on a long enum.
   ajv.removeKeyword("uniqueItems").addKeyword({
     keyword: "uniqueItems",
     type: "array",
@@ -29,9 +29,9 @@ export function validatorFor(draft: Draft): ValidateFunction {
   return validate;
 }
 
-/** A union in the metaschema reports each way that it failed, and the deepest is the one that was meant. */
-function causes(errors: ErrorObject[]): ErrorObject[] {
-  const first = errors.slice(0, MAX_ERRORS_A_SCHEMA);
+/** A union in the metaschema reports an error for each alternative. The deepest errors are the relevant ones. */
+function deepestErrors(errors: ErrorObject[]): ErrorObject[] {
+  const first = errors.slice(0, MAX_ERRORS_PER_SCHEMA);
   return first.filter(({ instancePath }) => !first.some((other) => other.instancePath.startsWith(`${instancePath}/`)));
 }
 
@@ -48,15 +48,14 @@ function schemaFindings(name: string, key: SchemaKey, schema: JsonObject): Findi
   const draft = draftOf(schema);
   const findings: Finding[] = [];
   if (!draft || draft === "draft-04") {
-    const message = `Some clients do not support the dialect ${show([schema.$schema])}.${draft ? "" : " It was not validated."}`;
+    const message = `Some clients do not support the dialect ${formatValue(schema.$schema)}.${draft ? "" : " It was not validated."}`;
     findings.push(finding("dialect", at("/$schema"), message, "Use JSON Schema 2020-12, which needs no $schema."));
   }
   if (!draft) return findings;
   const validate = validatorFor(draft);
-  // Ajv would take a number that keeps its digits for an object.
-  if (validate(JSON.parse(stringifyExact(schema)))) return findings;
-  for (const error of causes(validate.errors ?? [])) {
-    const message = `${show([error.data])} is not valid in JSON Schema ${draft}: it ${error.message}.`;
+  if (validate(withPlainNumbers(schema))) return findings;
+  for (const error of deepestErrors(validate.errors ?? [])) {
+    const message = `${formatValue(error.data)} is not valid in JSON Schema ${draft}: it ${error.message}.`;
     findings.push(finding("invalid-schema", at(error.instancePath), message, remedyFor(error, draft)));
   }
   return findings;

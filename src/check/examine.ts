@@ -1,4 +1,4 @@
-/** Starts a server, reads its lists and ends it, noting how it behaves. */
+/** Starts a server, reads its lists and stops it, recording any problem as a finding. */
 
 import { Failure } from "../base/failure.ts";
 import { plural, shorten } from "../base/text.ts";
@@ -47,15 +47,16 @@ export function failureFinding(rule: "start" | "listing", what: string, error: u
   return { ...finding(rule, {}, `${what}: ${message}`, remedy), ...(shown && { evidence: shown }) };
 }
 
-class Examiner {
+export class Examiner {
   private readonly result: Examination = { findings: [], catalog: emptyCatalog(), complete: false };
   private readonly client: McpClient;
   private readonly noise = { lines: 0, first: [] as string[] };
   private readonly deadline: number;
   private openedAt = 0;
-  private isEnding = false;
-  private askedTooLate = false;
+  private isClosing = false;
+  private askedAfterClose = false;
 
+  /** `onOpen` is called once the server is launched, before it answers. */
   constructor(
     target: Target,
     private readonly options: ExamineOptions,
@@ -71,16 +72,16 @@ class Examiner {
     const onNoise = (text: string) => {
       if (++this.noise.lines <= MAX_NOISE_SHOWN) this.noise.first.push(shorten(text, 200));
     };
-    const replies = options.capabilities === "all" ? this.capableReplies() : undefined;
+    const replies = options.capabilities === "all" ? this.repliesForAllCapabilities() : undefined;
     this.client = new McpClient(open, { era: options.era, onNoise, replies, anyVersion: true });
   }
 
-  private capableReplies(): Replies {
+  private repliesForAllCapabilities(): Replies {
     const replies = repliesFrom({ root: [], samplingReply: undefined, elicitationReply: "decline" }, ".", true);
     const to: Replies["to"] = (method, params) => {
-      // A server that asks after its stdin has ended waits for us, which only a client as brief as this one causes.
-      this.askedTooLate = this.isEnding;
-      if (this.isEnding) void this.client.close();
+      // Once its stdin is closed we cannot answer, so a server that asks now would hang through no fault of its own.
+      this.askedAfterClose = this.isClosing;
+      if (this.isClosing) void this.client.close();
       if (method === "sampling/createMessage") throw new Failure("reloaderoo check has no model to sample.");
       return replies.to(method, params);
     };
@@ -97,35 +98,33 @@ class Examiner {
     return this.result;
   }
 
-  private note(findings: Finding[]): void {
+  private record(findings: Finding[]): void {
     for (const each of findings) this.result.findings.push(each);
   }
 
-  private async inTime<T>(work: Promise<T>): Promise<T> {
+  private async beforeDeadline<T>(work: Promise<T>): Promise<T> {
     const { timeoutMs, signal } = this.options;
     const result = await within(work, Math.max(0, this.deadline - performance.now()), signal);
     if (result !== TIMED_OUT) return result;
-    const { client } = this;
-    const remedy = client.serverDescription
-      ? "Raise --timeout if it needs longer."
-      : `${client.silenceHint()} Or raise --timeout.`;
-    throw new Failure(`No answer within ${timeoutMs}ms.`, { remedy });
+    throw new Failure(`No answer within ${timeoutMs}ms.`, { remedy: this.client.timeoutRemedy() });
   }
 
   private async start(): Promise<boolean> {
     const { client } = this;
     try {
-      await this.inTime(client.connect());
+      await this.beforeDeadline(client.connect());
     } catch (error) {
-      this.note([failureFinding("start", "The server did not start", error, client.evidence())]);
+      this.record([failureFinding("start", "The server did not start", error, client.evidence())]);
       return false;
     }
     const startMs = Math.round(performance.now() - this.openedAt);
     this.result.server = { era: client.era, serverDescription: client.serverDescription, startMs };
-    this.note(descriptionFindings(client.era, client.rawGreeting));
+    this.record(descriptionFindings(client.era, client.rawDescription));
     if (startMs > this.options.slowStartMs) {
       const message = `It took ${formatDuration(startMs)} to start. Codex waits about 1s for an optional server, and Cline 1.5s.`;
-      this.note([finding("slow-start", {}, message, "Put off slow work until the first call, or raise --slow-start.")]);
+      this.record([
+        finding("slow-start", {}, message, "Put off slow work until the first call, or raise --slow-start."),
+      ]);
     }
     return true;
   }
@@ -135,7 +134,7 @@ class Examiner {
     result.complete = true;
     for (const list of LIST_NAMES.filter((each) => offers(client.serverDescription, each))) {
       try {
-        result.catalog[list] = await this.inTime(this.read(list));
+        result.catalog[list] = await this.beforeDeadline(this.read(list));
       } catch (error) {
         const isUnknown = error instanceof RpcError && error.code === METHOD_NOT_FOUND;
         // No capability tells whether a server has templates, so clients expect this.
@@ -144,14 +143,14 @@ class Examiner {
         const cause = isUnknown
           ? error.withRemedy(`Answer ${method}, or do not declare the ${kind} capability.`)
           : error;
-        this.note([failureFinding("listing", `${method} failed`, cause, client.evidence())]);
+        this.record([failureFinding("listing", `${method} failed`, cause, client.evidence())]);
         result.complete = false;
         if (!(error instanceof RpcError)) return;
       }
     }
     if (result.complete && LIST_NAMES.every((list) => result.catalog[list].length === 0)) {
       const remedy = "If it has some, declare them in its capabilities: clients ask only for what is declared.";
-      this.note([finding("empty", {}, "The server offers no tools, prompts or resources.", remedy)]);
+      this.record([finding("empty", {}, "The server offers no tools, prompts or resources.", remedy)]);
     }
   }
 
@@ -160,29 +159,25 @@ class Examiner {
       const page = await this.client.request(method, params);
       const findings = pageFindings(this.client.era, list, page);
       if (findings.some(({ path }) => path?.startsWith(`/${list}`))) this.result.complete = false;
-      this.note(findings);
+      this.record(findings);
       return page;
     };
     return fetchList(request, list);
   }
 
   private async end(): Promise<void> {
-    const isJudged = this.result.complete && !this.options.signal.aborted;
-    this.isEnding = true;
-    const left = await this.client.close(isJudged ? LONG_GRACE : SHUTDOWN_GRACE);
-    if (isJudged && !left && !this.askedTooLate) {
+    const checksExit = this.result.complete && !this.options.signal.aborted;
+    this.isClosing = true;
+    const exitedOnStdinEnd = await this.client.close(checksExit ? LONG_GRACE : SHUTDOWN_GRACE);
+    if (checksExit && !exitedOnStdinEnd && !this.askedAfterClose) {
       const message = `It still ran ${formatDuration(LONG_GRACE.stdinMs)} after its stdin ended, so it can outlive its client.`;
-      this.note([finding("ignores-stdin", {}, message, "Exit, and end any child processes, when stdin ends.")]);
+      this.record([finding("ignores-stdin", {}, message, "Exit, and end any child processes, when stdin ends.")]);
     }
     const { lines, first } = this.noise;
     if (lines === 0) return;
     const message = `Stdout had ${plural(lines, "line")} of something other than JSON-RPC, for which strict clients disconnect.`;
-    this.note([
+    this.record([
       { ...finding("stdout-noise", {}, message, "Write logs and banners to stderr."), evidence: first.join("\n") },
     ]);
   }
 }
-
-/** `onOpen` is told when the server has been launched, and is yet to answer. */
-export const examine = (target: Target, options: ExamineOptions, onOpen: () => void): Promise<Examination> =>
-  new Examiner(target, options, onOpen).run();

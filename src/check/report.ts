@@ -25,7 +25,7 @@ export function reportAsJson({ ok, server, catalog, findings, snapshot }: Report
 
 function describeSnapshot({ file, status, changes }: SnapshotOutcome): string {
   const breaking = changes.filter((change) => change.breaking);
-  const endings = {
+  const summaries = {
     unchanged: `The server matches ${file}.`,
     changed: `${plural(changes.length, "change")} from ${file}, ${breaking.length} breaking. Accept with --update.`,
     written: `Wrote ${file}.`,
@@ -33,21 +33,21 @@ function describeSnapshot({ file, status, changes }: SnapshotOutcome): string {
     "not written": `${file} was not written, because of the errors.`,
   };
   const ordered = [...breaking, ...changes.filter((change) => !change.breaking)];
-  return [...ordered.map(describeChange), endings[status]].join("\n");
+  return [...ordered.map(describeChange), summaries[status]].join("\n");
 }
 
-function verdict({ ok, server, catalog, findings, snapshot }: Report): string {
+function summary({ ok, server, catalog, findings, snapshot }: Report): string {
   const errors = findings.filter(isError).length;
-  const sums = [plural(errors, "error"), plural(findings.length - errors, "warning")];
-  if (snapshot?.changes.length) sums.push(plural(snapshot.changes.length, "change"));
-  const tally = `${ok ? "Passed" : "Failed"}: ${sums.join(", ")}.`;
-  if (!server) return tally;
+  const totals = [plural(errors, "error"), plural(findings.length - errors, "warning")];
+  if (snapshot?.changes.length) totals.push(plural(snapshot.changes.length, "change"));
+  const outcome = `${ok ? "Passed" : "Failed"}: ${totals.join(", ")}.`;
+  if (!server) return outcome;
   const counts = LIST_NAMES.map((list) => plural(catalog[list].length, LISTS[list].noun));
-  return `${tally} Checked ${counts.join(", ")} on protocol ${server.serverDescription.protocolVersion}.`;
+  return `${outcome} Checked ${counts.join(", ")} on protocol ${server.serverDescription.protocolVersion}.`;
 }
 
 export function reportAsText(report: Report): string {
   const { findings, snapshot } = report;
-  const blocks = [...findings.map(describeFinding), ...(snapshot ? [describeSnapshot(snapshot)] : []), verdict(report)];
+  const blocks = [...findings.map(describeFinding), ...(snapshot ? [describeSnapshot(snapshot)] : []), summary(report)];
   return `${blocks.map(plainText).join("\n\n")}\n`;
 }

@@ -1,4 +1,4 @@
-/** Holds a server's serverDescription and the envelopes of its lists to the protocol's schema for its era. */
+/** Validates a server's description and its list results against the protocol's schema for its era. */
 
 import * as v from "valibot";
 import { anyObject } from "../base/any-object.ts";
@@ -48,15 +48,12 @@ const DESCRIPTIONS = {
   },
 };
 
-const resultFindings = (method: string, era: Era, members: v.ObjectEntries, result: unknown): Finding[] =>
-  mismatches(object({ ...ENVELOPES[era], ...members }), result).map(({ path, problem, remedy }) =>
-    finding(
-      "protocol",
-      { path },
-      `In the result of ${method} it ${problem}, which breaks the protocol's schema.`,
-      remedy,
-    ),
-  );
+function resultFindings(method: string, era: Era, members: v.ObjectEntries, result: unknown): Finding[] {
+  return mismatches(object({ ...ENVELOPES[era], ...members }), result).map(({ path, problem, remedy }) => {
+    const message = `In the result of ${method} it ${problem}, which breaks the protocol's schema.`;
+    return finding("protocol", { path }, message, remedy);
+  });
+}
 
 export function descriptionFindings(era: Era, result: unknown): Finding[] {
   const { method, members } = DESCRIPTIONS[era];

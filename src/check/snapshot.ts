@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
 import { Failure, messageOf } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
+import { writeFileAtomically } from "../base/write-file.ts";
 import { type Catalog, identityOf } from "../catalog/catalog.ts";
 import { stableItem } from "../catalog/stable.ts";
 import { readTextFile } from "../config/read-text.ts";
@@ -15,7 +15,7 @@ const VERSION_KEY = "reloaderooSnapshot";
 const FORMAT_VERSION = 2;
 
 export interface Snapshot {
-  /** What the client declared that was offered this catalogue. */
+  /** The client capabilities with which the catalogue was listed. */
   capabilities: Capabilities;
   catalog: Catalog;
 }
@@ -23,18 +23,18 @@ export interface Snapshot {
 const eachList = (items: (list: ListName) => JsonObject[]) =>
   Object.fromEntries(LIST_NAMES.map((list) => [list, items(list)])) as Catalog;
 
-const broken = (path: string, problem: string) =>
+const corruptSnapshot = (path: string, problem: string) =>
   new Failure(`${path} ${problem}.`, { remedy: "Restore the file, or delete it and write it anew with --update." });
 
 function itemsIn(snapshot: JsonObject, list: ListName, path: string): JsonObject[] {
   const items = snapshot[list];
-  if (!Array.isArray(items)) throw broken(path, `has no "${list}" array`);
+  if (!Array.isArray(items)) throw corruptSnapshot(path, `has no "${list}" array`);
   const { identity, noun } = LISTS[list];
   const seen = new Set<string>();
   for (const [index, item] of items.entries()) {
     const name = isObject(item) && item[identity];
-    if (typeof name !== "string") throw broken(path, `has no "${identity}" in ${list}[${index}]`);
-    if (seen.has(name)) throw broken(path, `has the ${noun} ${name} twice`);
+    if (typeof name !== "string") throw corruptSnapshot(path, `has no "${identity}" in ${list}[${index}]`);
+    if (seen.has(name)) throw corruptSnapshot(path, `has the ${noun} ${name} twice`);
     seen.add(name);
   }
   return items;
@@ -44,8 +44,8 @@ function parse(text: string, path: string): JsonObject {
   try {
     return asObject(parseExact(text));
   } catch (error) {
-    if (/^<{7} /m.test(text)) throw broken(path, "has an unresolved merge conflict");
-    throw broken(path, `is not valid JSON: ${messageOf(error)}`);
+    if (/^<{7} /m.test(text)) throw corruptSnapshot(path, "has an unresolved merge conflict");
+    throw corruptSnapshot(path, `is not valid JSON: ${messageOf(error)}`);
   }
 }
 
@@ -66,23 +66,13 @@ export function readSnapshot(path: string): Snapshot | undefined {
     });
   }
   const capabilities = version === 1 ? "none" : CAPABILITY_CHOICES.find((each) => each === snapshot.capabilities);
-  if (!capabilities) throw broken(path, 'has no "capabilities" of "all" or "none"');
+  if (!capabilities) throw corruptSnapshot(path, 'has no "capabilities" of "all" or "none"');
   return { capabilities, catalog: eachList((list) => itemsIn(snapshot, list, path)) };
 }
 
-/** Written beside its place and then renamed, so that an interruption leaves the old file whole. */
 export function writeSnapshot(path: string, { capabilities, catalog }: Snapshot): void {
   const lists = eachList((list) =>
     catalog[list].map(stableItem).sort((a, b) => compareText(identityOf(list, a), identityOf(list, b))),
   );
-  const target = existsSync(path) ? realpathSync(path) : path;
-  const draft = `${target}.${process.pid}.tmp`;
-  try {
-    mkdirSync(dirname(target), { recursive: true });
-    writeFileSync(draft, `${stringifyExact({ [VERSION_KEY]: FORMAT_VERSION, capabilities, ...lists }, 2)}\n`);
-    renameSync(draft, target);
-  } catch (error) {
-    if (existsSync(draft)) rmSync(draft);
-    throw new Failure(`Cannot write ${path}: ${messageOf(error)}`);
-  }
+  writeFileAtomically(path, `${stringifyExact({ [VERSION_KEY]: FORMAT_VERSION, capabilities, ...lists }, 2)}\n`);
 }

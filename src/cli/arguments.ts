@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { Failure } from "../base/failure.ts";
-import { flagName, type Option, type Options, readText } from "../config/option.ts";
+import { flagName, type Option, type Options, parseOptionValue } from "../config/option.ts";
 import type { Command } from "./command.ts";
 
 export interface Arguments {
@@ -45,7 +45,7 @@ function readFlag(option: Option, name: string, value: string | undefined, isInl
   // The rest of an unquoted header would be shown in the next error, and is a secret.
   if (name === "--header" && value.trimEnd().endsWith(":"))
     throw new Failure(`${name} needs quotes: --header "Name: value"`);
-  return readText(option, name, value);
+  return parseOptionValue(option, name, value);
 }
 
 /** Reads a command's words strictly. Everything from the first `--` on is the server's, whatever it looks like. */
@@ -74,8 +74,8 @@ export async function readArguments(words: string[], command: Command, commandNa
     if (!key) throw await unknownFlag(token.rawName, table, commandName);
     const option = table[key] as Option;
     if (option.shortAlone && words[token.index] === `-${option.short}` && !/^-?\d+$/.test(token.value ?? "")) {
-      const respelled = words.map((word, index) => (index === token.index ? (option.shortAlone as string) : word));
-      return readArguments(respelled, command, commandName);
+      const rewritten = words.map((word, index) => (index === token.index ? (option.shortAlone as string) : word));
+      return readArguments(rewritten, command, commandName);
     }
     const value = readFlag(option, `--${token.name}`, token.value, token.inlineValue);
     read.flags[key] = option.repeatable ? [read.flags[key] ?? [], value].flat() : value;

@@ -1,16 +1,10 @@
-import type { CommandDef } from "citty";
+import type { ServerChoice } from "../app/target.ts";
 import type { Host } from "../base/host.ts";
-import type { Options, Values } from "../config/option.ts";
+import type { Options } from "../config/option.ts";
 import type { CommandRunner, Session } from "../sessions/session.ts";
 
-export interface Invocation<Table extends Options> {
-  /** Flags over variables over defaults. */
-  options: Values<Table>;
-  /** Only what flags and variables set, to be laid over a file's settings. */
-  given: Partial<Values<Table>>;
+export interface Invocation<Table extends Options> extends ServerChoice<Table> {
   positionals: string[];
-  /** The words after the first `--`. */
-  serverCommand: string[];
   /** The whole command line. */
   argv: string[];
   host: Host;
@@ -28,8 +22,8 @@ export interface Positional {
   variadic?: boolean;
 }
 
-/** A citty command, with its flags in the form that `config/` shares with variables and files. */
-export interface Command<Table extends Options = Options> extends Pick<CommandDef, "meta"> {
+/** A command, with its flags in the form that `config/` shares with variables and files. */
+export interface Command<Table extends Options = Options> {
   meta: { description: string; hidden?: boolean };
   options?: Table;
   positionals?: Positional[];

@@ -11,12 +11,15 @@ interface Flag {
   choices: readonly string[];
 }
 
-interface Place {
+/** What may follow one sequence of subcommands. */
+interface Context {
   /** The subcommands so far, each with a space before it. */
   at: string;
   words: { word: string; description: string }[];
   flags: Flag[];
 }
+
+const HELP_FLAG: Flag = { long: "help", short: "h", description: "Show the help", takesValue: false, choices: [] };
 
 function flagsOf({ command }: CommandAt): Flag[] {
   const own = Object.entries(command.options ?? {}).map(([key, option]) => ({
@@ -29,14 +32,10 @@ function flagsOf({ command }: CommandAt): Flag[] {
   const negated = Object.entries(command.options ?? {}).flatMap(([key, { without }]) =>
     without ? { long: `no-${flagName(key)}`, description: without, takesValue: false, choices: [] } : [],
   );
-  return [
-    ...own,
-    ...negated,
-    { long: "help", short: "h", description: "Show the help", takesValue: false, choices: [] },
-  ];
+  return [...own, ...negated, HELP_FLAG];
 }
 
-function placesOf(commands: CommandAt[]): Place[] {
+function contextsOf(commands: CommandAt[]): Context[] {
   const proxy = commands.find(({ path }) => path[0] === "proxy") as CommandAt;
   return commands.map((each) => ({
     at: each.path.map((word) => ` ${word}`).join(""),
@@ -52,11 +51,11 @@ function placesOf(commands: CommandAt[]): Place[] {
   }));
 }
 
-const quoted = (places: Place[]) => places.flatMap(({ at }) => (at ? `"${at}"` : []));
+const quoted = (contexts: Context[]) => contexts.flatMap(({ at }) => (at ? `"${at}"` : []));
 
 /** Sets `choices` from `before` (the words so far), `previous` and `current`. Empty means file names. */
-function bourneLogic(places: Place[]): string {
-  const values = places.flatMap(({ at, flags }) =>
+function choicesFunction(contexts: Context[]): string {
+  const values = contexts.flatMap(({ at, flags }) =>
     flags
       .filter(({ takesValue }) => takesValue)
       .map(
@@ -64,7 +63,7 @@ function bourneLogic(places: Place[]): string {
           `    "${at} --${long}"${short ? `|"${at} -${short}"` : ""}) choices="${choices.join(" ")}"; return ;;`,
       ),
   );
-  const offers = places.map(({ at, words, flags }) => {
+  const offers = contexts.map(({ at, words, flags }) => {
     const [names, longs] = [words.map(({ word }) => word), flags.map(({ long }) => `--${long}`)];
     return `    "${at}") [[ $current == -* ]] && choices="${longs.join(" ")}" || choices="${names.join(" ")}" ;;`;
   });
@@ -72,7 +71,7 @@ function bourneLogic(places: Place[]): string {
   local at="" word
   for word in "\${before[@]}"; do
     [[ $word == -- ]] && return
-    case "$at $word" in ${quoted(places).join("|")}) at="$at $word" ;; esac
+    case "$at $word" in ${quoted(contexts).join("|")}) at="$at $word" ;; esac
   done
   case "$at $previous" in
 ${values.join("\n")}
@@ -83,7 +82,7 @@ ${offers.join("\n")}
 }`;
 }
 
-const bash = (places: Place[]) => `${bourneLogic(places)}
+const bash = (contexts: Context[]) => `${choicesFunction(contexts)}
 _reloaderoo() {
   local choices="" current=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]}
   local before=("\${COMP_WORDS[@]:1:COMP_CWORD-1}")
@@ -93,7 +92,7 @@ _reloaderoo() {
 complete -o default -F _reloaderoo reloaderoo
 `;
 
-const zsh = (places: Place[]) => `${bourneLogic(places)}
+const zsh = (contexts: Context[]) => `${choicesFunction(contexts)}
 _reloaderoo() {
   local choices="" current=\${words[CURRENT]} previous=\${words[CURRENT-1]}
   local -a before=("\${(@)words[2,CURRENT-1]}")
@@ -103,9 +102,9 @@ _reloaderoo() {
 compdef _reloaderoo reloaderoo
 `;
 
-function fish(places: Place[]): string {
+function fish(contexts: Context[]): string {
   const text = (value: string) => `'${value.replace(/['\\]/g, "\\$&")}'`;
-  const lines = places.flatMap(({ at, words, flags }) => {
+  const lines = contexts.flatMap(({ at, words, flags }) => {
     const here = `complete -c reloaderoo -n '__reloaderoo_at "${at}"'`;
     return [
       ...words.map(({ word, description }) => `${here} -f -a ${word} -d ${text(description)}`),
@@ -119,7 +118,7 @@ function fish(places: Place[]): string {
     set -l at ""
     for word in (commandline -opc)[2..]
         test "$word" = -- && return 1
-        contains -- "$at $word" ${quoted(places).join(" ")} && set at "$at $word"
+        contains -- "$at $word" ${quoted(contexts).join(" ")} && set at "$at $word"
     end
     test "$at" = "$argv[1]"
 end
@@ -128,4 +127,4 @@ ${lines.join("\n")}
 }
 
 export const completionScript = (shell: (typeof SHELLS)[number], commands: CommandAt[]): string =>
-  ({ bash, zsh, fish })[shell](placesOf(commands));
+  ({ bash, zsh, fish })[shell](contextsOf(commands));

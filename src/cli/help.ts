@@ -1,11 +1,21 @@
-import { type ArgsDef, defineCommand, renderUsage } from "citty";
+import { type ArgDef, type ArgsDef, defineCommand, renderUsage } from "citty";
 import { plainText } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import { flagName, type Option } from "../config/option.ts";
 import type { Command } from "./command.ts";
 
-function describe({ description, variable, repeatable }: Option): string {
-  return [description, repeatable && "(repeatable)", variable && `[${variable}]`].filter(Boolean).join(" ");
+function cittyArg(option: Option): ArgDef {
+  const { short: alias, hint, choices, variable, repeatable } = option;
+  const text = [option.description, repeatable && "(repeatable)", variable && `[${variable}]`]
+    .filter(Boolean)
+    .join(" ");
+  const shared = { alias, description: choices ? `${text}: ${choices.join(", ")}.` : text };
+  if (hint) {
+    const fallback = repeatable || option.default === undefined ? undefined : String(option.default);
+    return { ...shared, type: "string", valueHint: choices ? "choice" : hint, default: fallback };
+  }
+  if (option.default) return { ...shared, type: "boolean", negativeDescription: "Turn that off", default: true };
+  return { ...shared, type: "boolean" };
 }
 
 function cittyArgs({ options = {}, positionals = [] }: Command): ArgsDef {
@@ -14,20 +24,7 @@ function cittyArgs({ options = {}, positionals = [] }: Command): ArgsDef {
     args[name] = { type: "positional", description, required: !optional };
   }
   for (const [key, option] of Object.entries(options)) {
-    const shared = { description: describe(option), alias: option.short };
-    const fallback = option.repeatable || option.default === undefined ? undefined : String(option.default);
-    if (option.hint) {
-      args[flagName(key)] = {
-        ...shared,
-        type: "string",
-        valueHint: option.choices ? "choice" : option.hint,
-        default: fallback,
-      };
-      if (option.choices)
-        (args[flagName(key)] as { description: string }).description += `: ${option.choices.join(", ")}.`;
-    } else if (option.default)
-      args[flagName(key)] = { ...shared, type: "boolean", negativeDescription: "Turn that off", default: true };
-    else args[flagName(key)] = { ...shared, type: "boolean" };
+    args[flagName(key)] = cittyArg(option);
     if (option.without) args[`no-${flagName(key)}`] = { type: "boolean", description: option.without };
   }
   return args;

@@ -8,7 +8,7 @@ import {
   sessionOptions,
 } from "../config/inspect-options.ts";
 import { flagName } from "../config/option.ts";
-import { RefusedResult } from "../inspect/call-tool.ts";
+import { InvalidToolResult } from "../inspect/call-tool.ts";
 import type { Operation } from "../inspect/operations.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { Invocation } from "./command.ts";
@@ -45,9 +45,9 @@ export async function inspectOnce(invocation: OneShotInvocation, operation: () =
     await inspector.close();
     return result.isError === true ? EXIT_TOOL_ERROR : 0;
   } catch (error) {
-    // Closed first, so that the server's last words have arrived.
+    // Closed first, so that the server's final output is in the error.
     await inspector.close();
-    if (!(error instanceof RefusedResult)) throw inspector.explain(error);
+    if (!(error instanceof InvalidToolResult)) throw inspector.explain(error);
     await print(error.result);
     throw error;
   }

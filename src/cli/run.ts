@@ -9,7 +9,7 @@ import { root } from "./root.ts";
 
 const isHelpFlag = (word: string | undefined) => word === "--help" || word === "-h";
 
-interface Chosen {
+interface Selection {
   command: Command;
   path: string[];
   /** The words after the command's name. */
@@ -24,7 +24,7 @@ function toCitty(
   command: Command,
   path: string[],
   words: string[],
-  act: (chosen: Chosen) => Promise<void>,
+  act: (selection: Selection) => Promise<void>,
 ): CommandDef {
   const rest = words.slice(path.length - 1);
   const [name = ""] = rest;
@@ -37,12 +37,12 @@ function toCitty(
   return { subCommands: Object.fromEntries(subCommands) };
 }
 
-async function showHelp({ command, path }: Chosen, stream: Host["stdout"], { env }: Host): Promise<void> {
+async function showHelp({ command, path }: Selection, stream: Host["stdout"], { env }: Host): Promise<void> {
   const colour = isTerminal(stream) && !env.NO_COLOR && env.TERM !== "dumb";
   stream.write(await (await import("./help.ts")).renderHelp(command, path, colour));
 }
 
-async function unknownCommand({ command, path, rest }: Chosen): Promise<Failure> {
+async function unknownCommand({ command, path, rest }: Selection): Promise<Failure> {
   const { didYouMean } = await import("../base/nearest.ts");
   const names = Object.keys(command.subCommands ?? {}).filter((name) => name !== "serve");
   const [word = ""] = rest;
@@ -50,7 +50,7 @@ async function unknownCommand({ command, path, rest }: Chosen): Promise<Failure>
   return new Failure(`${problem}.${didYouMean(word, names) || ` The commands are: ${names.join(", ")}`}`);
 }
 
-/** A bare first word is the server's program, unless it is one of our commands or nothing at all. */
+/** Refuses a bare first word that is one of our commands, or is no program. Any other is the server's program. */
 async function refuseMistypedCommand(word: string, words: string[], { env }: Host): Promise<void> {
   if (Object.hasOwn(root.subCommands ?? {}, word)) {
     throw new Failure(
@@ -62,11 +62,11 @@ async function refuseMistypedCommand(word: string, words: string[], { env }: Hos
   if (!findProgram(commandOf([word], ".", env))) throw await unknownCommand({ command: root, path: [], rest: words });
 }
 
-async function execute(chosen: Chosen, argv: string[], host: Host, session: Session | undefined): Promise<number> {
-  const { command, path, rest } = chosen;
+async function execute(selection: Selection, argv: string[], host: Host, session?: Session): Promise<number> {
+  const { command, path, rest } = selection;
   if (!command.run && !isHelpFlag(rest[0])) {
-    if (rest.length > 0) throw await unknownCommand(chosen);
-    await showHelp(chosen, host.stderr, host);
+    if (rest.length > 0) throw await unknownCommand(selection);
+    await showHelp(selection, host.stderr, host);
     return 1;
   }
   const [{ readArguments }, { defaultsOf, fromVariables }] = await Promise.all([
@@ -75,7 +75,7 @@ async function execute(chosen: Chosen, argv: string[], host: Host, session: Sess
   ]);
   const { flags, wantsHelp, isBare, ...words } = await readArguments(rest, command, path.join(" "));
   if (wantsHelp || !command.run) {
-    await showHelp(chosen, host.stdout, host);
+    await showHelp(selection, host.stdout, host);
     return 0;
   }
   if (isBare) await refuseMistypedCommand(words.serverCommand[0] as string, rest, host);
@@ -113,9 +113,9 @@ export async function run(argv: string[], host: Host, session?: Session): Promis
     const impliesProxy = first !== undefined && !isHelpFlag(first) && !Object.hasOwn(root.subCommands ?? {}, first);
     const words = first === "help" ? [...others, "--help"] : impliesProxy ? ["proxy", ...argv] : argv;
     let code = 0;
-    const commands = toCitty(root, ["reloaderoo"], words, async (chosen) => {
-      jsonErrors = chosen.command.jsonErrors ?? false;
-      code = await execute(chosen, argv, host, session);
+    const commands = toCitty(root, ["reloaderoo"], words, async (selection) => {
+      jsonErrors = selection.command.jsonErrors ?? false;
+      code = await execute(selection, argv, host, session);
     });
     const firstFlag = words.findIndex((word) => word.startsWith("-"));
     await runCommand(commands, { rawArgs: firstFlag < 0 ? words : words.slice(0, firstFlag) });

@@ -38,8 +38,8 @@ const remoteSchema = v.object({
   bearer_token_env_var: v.nullish(text),
 });
 
-/** An entry of any client, under the keys that most of them use. */
-function inCommonForm(entry: unknown): unknown {
+/** Rewrites any client's entry to use the keys that most clients use. */
+function normalizeEntry(entry: unknown): unknown {
   if (!isObject(entry)) return entry;
   // Cline nests the settings under `transport`, and Zed's older form under `command`.
   const all = { ...entry, ...asObject(entry.transport), ...asObject(entry.command) };
@@ -62,7 +62,7 @@ export function loadClientServer(
   env: NodeJS.ProcessEnv,
 ): ClientServer {
   const found = findClientEntry(path, name, cwd);
-  const entry = inCommonForm(found.entry);
+  const entry = normalizeEntry(found.entry);
   const where = `${path}, server "${found.name}"`;
   const expand = (value: string, key: string) => expandVariables(value, { ...found.scope, env, where, key });
   const expandPath = (value: string, key: string) => resolve(found.scope.workspace, expandHome(expand(value, key)));
@@ -73,11 +73,8 @@ export function loadClientServer(
     const { url, headers, env_http_headers, bearer_token_env_var: token } = validate(remoteSchema, entry, where);
     const sent = new Map(Object.entries(headers).map(([key, value]) => [key, expand(value, `headers.${key}`)]));
     for (const [key, variable] of Object.entries(env_http_headers)) if (env[variable]) sent.set(key, env[variable]);
-    if (token)
-      sent.set(
-        "Authorization",
-        `Bearer ${requireVariable(token, env, `${where}: bearer_token_env_var uses ${token}`)}`,
-      );
+    const bearer = token && `Bearer ${requireVariable(token, env, `${where}: bearer_token_env_var uses ${token}`)}`;
+    if (bearer) sent.set("Authorization", bearer);
     return { url: expand(url, "url"), headers: [...sent], sse: type === "sse" };
   }
 

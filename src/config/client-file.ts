@@ -9,22 +9,16 @@ import { parseJsonc } from "./jsonc.ts";
 import { readTextFile } from "./read-text.ts";
 import { parseToml } from "./toml.ts";
 
-export interface ClientEntry {
-  name: string;
-  entry: unknown;
-  scope: FileScope;
-}
-
-/** Some of a file's servers: the key that they are under, and their project if the file names it. */
+/** A set of servers in a file, with the key that holds them and their project, if the file names one. */
 type Group = { key: string; servers: unknown; project?: string };
 
-const ALL = Object.values(CLIENTS);
-const KEYS = [...new Set(ALL.map(({ key }) => key))];
+const ALL_CLIENTS = Object.values(CLIENTS);
+const KEYS = [...new Set(ALL_CLIENTS.map(({ key }) => key))];
 /** Each client's own folder, which may lie in a project or in the home folder. */
-const FOLDERS = [...ALL.flatMap(({ file }) => /^(?:~\/)?(\.[^/]+)\//.exec(file)?.[1] ?? []), ".claude-plugin"];
+const FOLDERS = [...ALL_CLIENTS.flatMap(({ file }) => /^(?:~\/)?(\.[^/]+)\//.exec(file)?.[1] ?? []), ".claude-plugin"];
 const PROJECT_FILES = [".mcp.json", "opencode.json", "opencode.jsonc"];
 
-/** Editors create their settings file empty. */
+/** An empty file is valid, since editors create their settings file that way. */
 export const parseClientFile = (text: string, path: string): unknown =>
   /\.toml$/i.test(path) ? parseToml(text, path) : (parseJsonc(text, path, true) ?? {});
 
@@ -55,7 +49,8 @@ function groupsOf(content: JsonObject, cwd: string): Group[] {
 }
 
 function syntaxOf(path: string, key: string): VariableSyntax {
-  const client = ALL.find(({ ownPaths }) => ownPaths?.test(path)) ?? ALL.find((each) => each.key === key);
+  const client =
+    ALL_CLIENTS.find(({ ownPaths }) => ownPaths?.test(path)) ?? ALL_CLIENTS.find((each) => each.key === key);
   return client?.variables ?? "braces";
 }
 
@@ -66,7 +61,7 @@ function workspaceOf(path: string, cwd: string): string {
   return PROJECT_FILES.includes(basename(path)) && basename(dirname(folder)) !== ".config" ? folder : cwd;
 }
 
-function choose(names: string[], name: string | undefined, path: string): string {
+function chooseServerName(names: string[], name: string | undefined, path: string): string {
   const remedy = `Choose one with --server: ${names.join(", ")}`;
   if (name === undefined && names.length > 1) throw new Failure(`${path} has ${names.length} servers.`, { remedy });
   const chosen = name ?? (names[0] as string);
@@ -75,7 +70,7 @@ function choose(names: string[], name: string | undefined, path: string): string
 }
 
 /** The entry called `name`, or the only one, in the file at the absolute `path`. */
-export function findClientEntry(path: string, name: string | undefined, cwd: string): ClientEntry {
+export function findClientEntry(path: string, name: string | undefined, cwd: string) {
   const content = asObject(parseClientFile(readTextFile(path), path));
   const groups = new Map(
     groupsOf(content, cwd).flatMap((group) => Object.keys(asObject(group.servers)).map((each) => [each, group])),
@@ -85,9 +80,9 @@ export function findClientEntry(path: string, name: string | undefined, cwd: str
       remedy: content.projects ? `A project's own servers count only in its folder, and this is ${cwd}.` : undefined,
     });
   }
-  const chosen = choose([...groups.keys()], name, path);
+  const chosen = chooseServerName([...groups.keys()], name, path);
   const { key, servers, project } = groups.get(chosen) as Group;
-  const scope = {
+  const scope: FileScope = {
     path,
     workspace: project ?? workspaceOf(path, cwd),
     syntax: syntaxOf(path, key),

@@ -14,7 +14,7 @@ const REFERENCES: Record<VariableSyntax, RegExp | undefined> = {
 const ENVIRONMENT_VARIABLE = /^(?:env:([^:]+)|([A-Za-z_]\w*))(?::-(.*))?$/s;
 const PREFIXED = /^(input|file|command|config|workspaceFolder):(?!-)(.*)$/s;
 
-/** What a client's file tells of its variables. */
+/** What is needed from a client's file to expand its variables. */
 export interface FileScope {
   path: string;
   workspace: string;
@@ -47,7 +47,7 @@ export function requireVariable(name: string, env: NodeJS.ProcessEnv, use: strin
   throw new Failure(`${use}, and ${name} is not set.`, { remedy: `Set ${name} in the environment.` });
 }
 
-/** An input that is the whole of a variable goes by that variable's name, and any other by INPUT_ and its id. */
+/** An input is read from INPUT_<ID>. If it is the whole value of `env.NAME`, NAME is tried first. */
 function inputValue(id: string, isWhole: boolean, { inputs, env, key }: Setting, use: string): string {
   const byId = `INPUT_${id.toUpperCase().replace(/\W/g, "_")}`;
   const variable = isWhole && key.startsWith("env.") ? key.slice("env.".length) : byId;
@@ -57,7 +57,7 @@ function inputValue(id: string, isWhole: boolean, { inputs, env, key }: Setting,
   throw new MissingInput(use, { variable, question: String(input.description ?? id), secret: input.password === true });
 }
 
-/** Fills in the variables of one setting, as the client whose file it is would. */
+/** Expands the variables in one setting, as the client that owns the file would. */
 export function expandVariables(text: string, setting: Setting): string {
   const { path, workspace, syntax, where, key } = setting;
   const pattern = REFERENCES[syntax];

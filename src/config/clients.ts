@@ -11,11 +11,12 @@ export interface Client {
   title: string;
   /** Where its servers are listed: under the home folder, or else in the project. */
   file: string;
-  /** The places of that file on this machine, if `file` does not tell them. One that exists wins, else the last. */
+  /** Candidate paths, where `file` is not enough. The first that exists is used, or else the last. */
   locate?(dir: string, env: NodeJS.ProcessEnv): string[];
   /** The key that holds the servers. */
   key: string;
-  variables: VariableSyntax;
+  /** "braces" by default. */
+  variables?: VariableSyntax;
   /** What marks a path as this client's, where other clients use the same key with another syntax. */
   ownPaths?: RegExp;
   /** How long it waits for the handshake, given `settings`. */
@@ -26,11 +27,11 @@ export interface Client {
   commandList?: boolean;
   /** It is not started from a shell, so it lacks the shell's PATH. */
   needsPath?: boolean;
-  /** The words that add a server, before its name. */
+  /** The client's command for adding a server, up to the server's name. */
   addCommand?: string[];
 }
 
-/** The limit that an entry asks for where the client lets it, because the first start includes a build. */
+/** The start-up timeout that we set where a client allows it. It is long because the first start includes a build. */
 const START_SECONDS = 120;
 /** The SDK's limit on a request, which some clients leave on `initialize` whatever their own settings say. */
 const SDK_REQUEST_SECONDS = 60;
@@ -58,7 +59,6 @@ const table = {
     title: "Claude Code",
     file: ".mcp.json",
     key: "mcpServers",
-    variables: "braces",
     waitsSeconds: 30,
     addCommand: ["claude", "mcp", "add"],
   },
@@ -67,7 +67,6 @@ const table = {
     file: "claude_desktop_config.json",
     locate: claudeDesktopFiles,
     key: "mcpServers",
-    variables: "braces",
     waitsSeconds: 60,
     needsPath: true,
   },
@@ -75,7 +74,6 @@ const table = {
     title: "Cline CLI",
     file: "~/.cline/data/settings/cline_mcp_settings.json",
     key: "mcpServers",
-    variables: "braces",
     waitsSeconds: START_SECONDS,
     settings: { timeout: START_SECONDS },
   },
@@ -99,7 +97,7 @@ const table = {
     waitsSeconds: START_SECONDS,
     settings: { timeout: START_SECONDS * 1000 },
   },
-  cursor: { title: "Cursor", file: ".cursor/mcp.json", key: "mcpServers", variables: "braces", waitsSeconds: 60 },
+  cursor: { title: "Cursor", file: ".cursor/mcp.json", key: "mcpServers", waitsSeconds: 60 },
   gemini: {
     title: "Gemini CLI",
     file: ".gemini/settings.json",
@@ -132,7 +130,6 @@ const table = {
     title: "VS Code",
     file: ".vscode/mcp.json",
     key: "servers",
-    variables: "braces",
     // It has no known limit.
     waitsSeconds: START_SECONDS,
     settings: { type: "stdio" },
@@ -141,7 +138,6 @@ const table = {
     title: "Windsurf",
     file: "~/.codeium/windsurf/mcp_config.json",
     key: "mcpServers",
-    variables: "braces",
     waitsSeconds: 60,
   },
   zed: { title: "Zed", file: ".zed/settings.json", key: "context_servers", variables: "none", waitsSeconds: 60 },
@@ -151,7 +147,7 @@ export type ClientName = keyof typeof table;
 export const CLIENTS: Record<ClientName, Client> = table;
 export const CLIENT_NAMES = Object.keys(table) as ClientName[];
 
-/** The client's clock starts before ours does, so ours must run out this much earlier. */
+/** The client's timer starts before ours, so ours must expire this much earlier. */
 const MARGIN_SECONDS = 5;
 
 export const handshakeTimeoutMs = ({ waitsSeconds }: Client): number => (waitsSeconds - MARGIN_SECONDS) * 1000;

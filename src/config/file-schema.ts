@@ -20,6 +20,7 @@ const fromOption = <Value>({ schema, description }: Option<Value>) =>
 export const table = <Entries extends v.ObjectEntries>(entries: Entries) => v.object(entries, "must be a table");
 
 const string = v.string("must be a string");
+const boolean = v.boolean("must be true or false");
 const strings = v.array(string, "must be an array of strings");
 const variables = v.record(
   v.string(),
@@ -41,7 +42,7 @@ const startupDelay = key(
 const readyPattern = key(string, "A regular expression for the line of output that shows it is ready");
 const readyPort = key(wholeNumber(1, 65_535), "A loopback port that accepts connections once it is ready");
 
-/** Keys are spelled as in `rewatch.config.json`, or as the other keys of a TOML file are. */
+/** Keys may be in camelCase, as in `rewatch.config.json`, or in snake_case. */
 export const processesSchema = key(
   v.record(
     v.string(),
@@ -69,16 +70,13 @@ export const projectFileSchema = table({
   warm: fromOption(proxyOptions.warm),
   warm_skip: fromOption(proxyOptions.warmSkip),
   env_files: fromOption(proxyOptions.envFile),
-  resend_resource_subscriptions: key(
-    v.boolean("must be true or false"),
-    "Subscribe each new server to the client's resources",
-  ),
+  resend_resource_subscriptions: key(boolean, "Subscribe each new server to the client's resources"),
   env: key(variables, "Variables for the build and the server. They win over all others"),
   build: v.optional(
     table({
       command: key(string, 'The program that builds, run with no shell. "" means no build'),
       args: key(strings, "Its arguments"),
-      linked: key(v.boolean("must be true or false"), "First run the build script of each linked package"),
+      linked: key(boolean, "First run the build script of each linked package"),
       timeout: fromOption(proxyOptions.buildTimeout),
     }),
   ),

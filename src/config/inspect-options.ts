@@ -1,5 +1,5 @@
 import { ERA_CHOICES } from "../mcp/era.ts";
-import { choice, integer, list, text, toggle } from "./option.ts";
+import { choice, list, milliseconds, text, toggle } from "./option.ts";
 import { proxyOptions } from "./proxy-options.ts";
 
 const { workingDir, restartTimeout, logLevel, envFile, build, buildTimeout, watch, ignore, poll } = proxyOptions;
@@ -15,9 +15,8 @@ export const serverOptions = {
   config: text({ hint: "file", description: "Take the server from a client's config file, such as .mcp.json" }),
   server: text({ hint: "name", description: "Which server of --config" }),
   era: choice({ choices: ERA_CHOICES, default: "auto", description: "The protocol era to speak" }),
-  timeout: integer({
+  timeout: milliseconds({
     short: "t",
-    hint: "ms",
     min: 1,
     max: 2 ** 31 - 1,
     default: 30_000,
@@ -52,8 +51,7 @@ export const sessionOptions = {
   hooks: proxyOptions.hooks,
   warm: proxyOptions.warm,
   warmSkip: proxyOptions.warmSkip,
-  idleTimeout: integer({
-    hint: "ms",
+  idleTimeout: milliseconds({
     min: 100,
     max: 2 ** 31 - 1,
     default: 30 * 60_000,

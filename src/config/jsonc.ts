@@ -15,4 +15,7 @@ export function parseJsonc(text: string, path: string, allowEmptyContent = false
   throw new Failure(`${path}, line ${lines.length}, column ${(lines.at(-1) as string).length + 1}: ${problem}`);
 }
 
+/** As much as can be read of a text that may be broken. */
+export const parsePartialJsonc = (text: string): unknown => parse(text);
+
 export const readJsonc = (path: string): unknown => parseJsonc(readTextFile(path), path);

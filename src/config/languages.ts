@@ -8,7 +8,7 @@ export interface Preset {
   watch: string[];
 }
 
-/** The defaults of synf's four languages, which its files rely on, with globs for the code that synf would not see. The others are detected from the project. */
+/** synf's defaults, which its files rely on, plus globs for code that it misses. Other languages are detected. */
 export const SYNF_PRESETS: Partial<Record<Language, Preset>> = {
   typescript: { build: ["npm", "run", "build"], run: ["node", "build/index.js"], watch: ["src", "package.json"] },
   python: { build: undefined, run: ["uv", "run"], watch: ["src", "pyproject.toml", "**/*.py"] },

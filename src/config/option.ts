@@ -11,16 +11,16 @@ export interface Option<Value = unknown> {
   repeatable?: boolean;
   /** The switch that the short form stands for when no whole number follows it. */
   shortAlone?: string;
-  /** For one that takes a value: what its `--no-` form does, which leaves it with none. */
+  /** The help for its `--no-` form, which unsets an option that takes a value. */
   without?: string;
-  /** The words that it takes, when they are few. */
   choices?: readonly string[];
-  /** The numbers that it takes, in words. */
+  /** The allowed range, as text for the reference. */
   range?: string;
   default: Value;
   /** Its messages finish the sentence "NAME …". */
   schema: v.GenericSchema;
-  fromText(text: string): unknown;
+  /** Converts a flag's or a variable's text before it is validated. */
+  fromText?(text: string): unknown;
   /** Replaces the usual message for a bad value. */
   explain?(text: string): string;
 }
@@ -28,41 +28,40 @@ export interface Option<Value = unknown> {
 export type Options = Record<string, Option>;
 export type Values<Table extends Options> = { [Key in keyof Table]: Table[Key]["default"] };
 
-type Basics = Pick<Option, "description" | "short" | "shortAlone" | "variable" | "explain">;
+type OptionSpec = Pick<Option, "description" | "short" | "shortAlone" | "variable" | "explain">;
 
 export const flagName = (key: string): string => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
-const asIs = (text: string) => text;
 const nonEmpty = v.pipe(v.string("must be a string"), v.nonEmpty("must not be empty"));
 
-export const toggle = (basics: Basics & { default?: boolean }): Option<boolean> => ({
+export const toggle = (spec: OptionSpec & { default?: boolean }): Option<boolean> => ({
   default: false,
-  ...basics,
+  ...spec,
   schema: v.boolean("must be true or false"),
   fromText: (text) => /^(true|1|yes|on)$/i.test(text.trim()),
 });
 
-export const text = (basics: Basics & { hint: string; schema?: v.GenericSchema }): Option<string | undefined> => ({
+export const text = (spec: OptionSpec & { hint: string; schema?: v.GenericSchema }): Option<string | undefined> => ({
   schema: nonEmpty,
-  ...basics,
+  ...spec,
   default: undefined,
-  fromText: asIs,
 });
 
-export const list = (basics: Basics & { hint: string }): Option<string[]> => ({
-  ...basics,
+export const list = (spec: OptionSpec & { hint: string }): Option<string[]> => ({
+  ...spec,
   repeatable: true,
   default: [],
   schema: v.array(nonEmpty, "must be an array of strings"),
-  fromText: asIs,
 });
 
-export function integer(basics: Basics & { hint: string; min: number; max?: number; default: number }): Option<number> {
-  const { min, max } = basics;
+export function integer(
+  spec: OptionSpec & { hint: string; min: number; max?: number; default: number },
+): Option<number> {
+  const { min, max } = spec;
   const range = max === undefined ? `at least ${min}` : `between ${min} and ${max}`;
   const whole = `must be a whole number ${max === undefined ? "of " : ""}${range}`;
   return {
-    ...basics,
+    ...spec,
     range,
     schema: v.pipe(
       v.number(whole),
@@ -74,18 +73,21 @@ export function integer(basics: Basics & { hint: string; min: number; max?: numb
   };
 }
 
+export const milliseconds = (spec: OptionSpec & { min: number; max?: number; default: number }): Option<number> =>
+  integer({ ...spec, hint: "ms" });
+
 export const choice = <const Word extends string, Default extends Word | undefined>(
-  basics: Basics & { choices: readonly Word[]; default: Default },
+  spec: OptionSpec & { choices: readonly Word[]; default: Default },
 ): Option<Word | Default> => ({
-  ...basics,
-  hint: basics.choices.join("|"),
-  schema: v.picklist(basics.choices, `must be one of ${basics.choices.join(", ")}`),
+  ...spec,
+  hint: spec.choices.join("|"),
+  schema: v.picklist(spec.choices, `must be one of ${spec.choices.join(", ")}`),
   fromText: (value) => value.toLowerCase(),
 });
 
 /** Checks what was typed for `option`. `name` is the flag or variable that it came from. */
-export function readText(option: Option, name: string, typed: string): unknown {
-  const value = option.fromText(typed);
+export function parseOptionValue(option: Option, name: string, typed: string): unknown {
+  const value = option.fromText ? option.fromText(typed) : typed;
   const result = v.safeParse(option.schema, option.repeatable ? [value] : value);
   if (result.success) return result.output;
   const rule = `${name} ${result.issues[0].message}`;
@@ -96,7 +98,7 @@ export function fromVariables<Table extends Options>(table: Table, env: NodeJS.P
   const values: Record<string, unknown> = {};
   for (const [key, option] of Object.entries(table)) {
     const typed = option.variable && env[option.variable];
-    if (typed) values[key] = readText(option, option.variable as string, typed);
+    if (typed) values[key] = parseOptionValue(option, option.variable as string, typed);
   }
   return values as Partial<Values<Table>>;
 }

@@ -18,7 +18,7 @@ export interface Project {
   hasProcesses?: boolean;
   /** The config files that it came from, or would come from. */
   configFiles?: string[];
-  /** What the user should hear about it. */
+  /** Messages to show to the user. */
   notes?: { level: "info" | "warning"; text: string }[];
 }
 

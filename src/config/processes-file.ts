@@ -23,13 +23,11 @@ export interface ProcessesConfig {
   warnings: string[];
 }
 
-const processFilesIn = (dir: string): string[] => FILE_NAMES.map((name) => join(dir, name)).filter(existsSync);
-
 function readFile(path: string, env: NodeJS.ProcessEnv, into: ProcessesConfig): void {
   const content = path.endsWith(".toml") ? readToml(path) : readJsonc(path);
   for (const [name, entry] of Object.entries(validate(fileSchema, content, path).processes ?? {})) {
     const cwd = resolve(dirname(path), entry.cwd ?? ".");
-    // Python would otherwise keep its output to itself until a buffer fills.
+    // Python buffers its output to a pipe otherwise.
     const variables = { PYTHONUNBUFFERED: "1", ...env, ...asStrings(entry.env) };
     into.processes.set(name, {
       command: commandOf([entry.command, ...(entry.args ?? [])], cwd, variables),
@@ -44,7 +42,7 @@ function readFile(path: string, env: NodeJS.ProcessEnv, into: ProcessesConfig): 
 
 /** The processes of `file`, or else of the usual files in `dir`. */
 export function loadProcesses(dir: string, file: string | undefined, env: NodeJS.ProcessEnv): ProcessesConfig {
-  const paths = file ? [resolve(dir, file)] : processFilesIn(dir);
+  const paths = file ? [resolve(dir, file)] : FILE_NAMES.map((name) => join(dir, name)).filter(existsSync);
   if (paths.length === 0) {
     throw new Failure(`Found neither ${FILE_NAMES.join(" nor ")} in ${dir}.`, {
       remedy: `Create ${FILE_NAMES[0]} there and call again. Example: {"processes":{"web":{"command":"npm","args":["run","dev"],"readyPort":5173}}}`,

@@ -4,12 +4,12 @@ import { SESSION_NAME } from "../base/names.ts";
 import { MIB } from "../base/text.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
 import { ERA_CHOICES } from "../mcp/era.ts";
-import { choice, integer, list, text, toggle, type Values } from "./option.ts";
+import { choice, integer, list, milliseconds, text, toggle, type Values } from "./option.ts";
 
 export const CHILD_COMMAND_VARIABLE = "MCPDEV_PROXY_CHILD_CMD";
 export const CHILD_ARGS_VARIABLE = "MCPDEV_PROXY_CHILD_ARGS";
 
-const projectOptions = {
+export const proxyOptions = {
   watch: list({ hint: "path|glob", description: "Reload when one of these files changes" }),
   ignore: list({ hint: "glob", description: "Never reload for these files" }),
   poll: toggle({ description: "Watch by polling, for containers and network drives" }),
@@ -18,8 +18,7 @@ const projectOptions = {
     description: "While watching, have a Node or Python server tell which files it reads and writes",
   }),
   build: text({ hint: "command line", description: "Run this in a shell before the first start and on every reload" }),
-  buildTimeout: integer({
-    hint: "ms",
+  buildTimeout: milliseconds({
     min: 100,
     max: 86_400_000,
     default: 300_000,
@@ -32,10 +31,6 @@ const projectOptions = {
     hint: "path",
     description: "Give the server this file's variables, read at each reload",
   }),
-};
-
-export const proxyOptions = {
-  ...projectOptions,
   name: text({
     short: "n",
     hint: "prefix",
@@ -72,34 +67,30 @@ export const proxyOptions = {
     variable: "MCPDEV_PROXY_RESTART_LIMIT",
     description: "Most automatic restarts in a row",
   }),
-  restartDelay: integer({
+  restartDelay: milliseconds({
     short: "d",
     shortAlone: "--debug",
-    hint: "ms",
     min: 0,
     max: 60_000,
     default: 1000,
     variable: "MCPDEV_PROXY_RESTART_DELAY",
     description: "Pause before each automatic restart",
   }),
-  restartTimeout: integer({
+  restartTimeout: milliseconds({
     short: "t",
-    hint: "ms",
     min: 1000,
     max: 300_000,
     default: 30_000,
     variable: "MCPDEV_PROXY_TIMEOUT",
     description: "How long a restarted server may take to answer",
   }),
-  handshakeTimeout: integer({
-    hint: "ms",
+  handshakeTimeout: milliseconds({
     min: 100,
     max: 3_600_000,
     default: 8000,
     description: "How long the client's handshake waits for the first start, before reloaderoo answers it",
   }),
-  drainTimeout: integer({
-    hint: "ms",
+  drainTimeout: milliseconds({
     min: 0,
     max: 300_000,
     default: 5000,

@@ -9,7 +9,7 @@ function decode(bytes: Buffer, source: string): string {
   }
 }
 
-/** A file that a person wrote, as text without its byte order mark. */
+/** Reads UTF-8 text and drops its byte order mark. */
 export function readTextFile(path: string): string {
   try {
     return decode(readFileSync(path), path);

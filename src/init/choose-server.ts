@@ -4,8 +4,8 @@ import type { Host } from "../base/host.ts";
 import { isTerminal, prompt } from "../base/terminal.ts";
 import type { Language } from "../config/languages.ts";
 import { findProjectFile } from "../config/project-file.ts";
-import { NotRunnable } from "./detect/detected.ts";
-import { type Detected, detectProject } from "./detect/index.ts";
+import { type Detected, NotRunnable } from "./detect/detected.ts";
+import { detectProject } from "./detect/index.ts";
 import { isOwnProgram, type Member, serversBelow } from "./detect/members.ts";
 import { shellLine } from "./shell-line.ts";
 
@@ -37,14 +37,14 @@ export async function chooseServer(
     host.stderr.write(`The only server here is in ${only.path}.\n`);
     return join(dir, only.path);
   }
-  const finding = `${dir} holds ${servers.length} servers.`;
+  const summary = `${dir} holds ${servers.length} servers.`;
   if (!yes && isTerminal(host.stdin)) {
     const options = servers.map((server) => ({ value: server.path, label: `${server.path} (${label(server)})` }));
-    const path = await prompt(`${finding} Which one?`, { type: "select", options }, host);
+    const path = await prompt(`${summary} Which one?`, { type: "select", options }, host);
     if (typeof path !== "string") throw new Failure("No server was chosen, and nothing was written.");
     return join(dir, path);
   }
   const commandFor = ({ path }: Member) => shellLine(["reloaderoo", "init", relative(".", join(dir, path)) || "."]);
   const lines = servers.map((server) => `  ${commandFor(server)}  # ${label(server)}`);
-  throw new Failure(finding, { remedy: `Choose one:\n\n${lines.join("\n")}` });
+  throw new Failure(summary, { remedy: `Choose one:\n\n${lines.join("\n")}` });
 }

@@ -3,9 +3,9 @@ import type { JsonObject } from "../base/record.ts";
 import { CLIENT_NAMES, type Client, handshakeTimeoutMs } from "../config/clients.ts";
 import { shellLine } from "./shell-line.ts";
 
-export interface Server {
+export interface ServerEntry {
   name: string;
-  /** The words that run reloaderoo. */
+  /** The command that runs reloaderoo. */
   self: string[];
   dir: string;
   /** The PATH on which the project's toolchain is found. */
@@ -28,14 +28,14 @@ export const serverName = (name: string): string =>
     .replace(/[^\w-]+/g, "-")
     .replace(/^-+|-+$/g, "") || "server";
 
-const wordsFor = (client: Client, { self, dir }: Server) => [
+const commandFor = (client: Client, { self, dir }: ServerEntry) => [
   ...[...self, "dev", dir],
   ...[TIMEOUT_FLAG, String(handshakeTimeoutMs(client))],
 ];
 
 /** The server as `client` wants it written. `flags` are the user's own, for `dev`. */
-export function entryFor(client: Client, server: Server, flags: string[] = []): JsonObject {
-  const words = [...wordsFor(client, server), ...flags];
+export function entryFor(client: Client, server: ServerEntry, flags: string[] = []): JsonObject {
+  const words = [...commandFor(client, server), ...flags];
   return {
     ...(client.commandList ? { command: words } : { command: words[0], args: words.slice(1) }),
     ...client.settings,
@@ -43,9 +43,9 @@ export function entryFor(client: Client, server: Server, flags: string[] = []): 
   };
 }
 
-export function printedEntry(client: Client, server: Server, file: string): PrintedEntry {
+export function printedEntry(client: Client, server: ServerEntry, file: string): PrintedEntry {
   if (client.addCommand) {
-    const text = shellLine([...client.addCommand, server.name, "--", ...wordsFor(client, server)]);
+    const text = shellLine([...client.addCommand, server.name, "--", ...commandFor(client, server)]);
     return { instruction: "Run this:", text };
   }
   const content = { [client.key]: { [server.name]: entryFor(client, server) } };
@@ -55,8 +55,8 @@ export function printedEntry(client: Client, server: Server, file: string): Prin
   };
 }
 
-/** The form that most clients take. Nothing is known of this one's limit, so the default stands. */
-export function commonEntry({ name, self, dir }: Server): PrintedEntry {
+/** The form that most clients take. The client's timeout is unknown, so ours keeps its default. */
+export function commonEntry({ name, self, dir }: ServerEntry): PrintedEntry {
   const [command, ...args] = [...self, "dev", dir];
   return {
     instruction: `Add this to your client's MCP settings (--client gives the form for ${CLIENT_NAMES.join(", ")}):`,

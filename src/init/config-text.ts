@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 import { PROXY_KEYS, tomlKey } from "../config/file-schema.ts";
 import { proxyOptions } from "../config/proxy-options.ts";
-import type { Detected } from "./detect/index.ts";
+import type { Detected } from "./detect/detected.ts";
 
 const line = (key: string, value: unknown) => stringify({ [key]: value }).trimEnd();
 

@@ -9,13 +9,10 @@ const member = (object: Node, key: string) =>
 const nested = (path: string[], value: unknown) => path.reduceRight((inner, key) => ({ [key]: inner }), value);
 
 /** The indentation of the line that holds `offset`. */
-const indentAt = (text: string, offset: number) =>
-  /^[ \t]*/.exec(
-    text
-      .slice(0, offset)
-      .split(/[\r\n]/)
-      .at(-1) ?? "",
-  )?.[0] ?? "";
+function indentAt(text: string, offset: number): string {
+  const lines = text.slice(0, offset).split(/[\r\n]/);
+  return /^[ \t]*/.exec(lines.at(-1) ?? "")?.[0] ?? "";
+}
 
 function commaFollows(text: string, node: Node): boolean {
   const scanner = createScanner(text, true);
@@ -25,8 +22,8 @@ function commaFollows(text: string, node: Node): boolean {
 }
 
 /**
- * `text` with `value` at `path`. Nothing else is touched, unlike with the parser's own `modify`, which lays out the
- * neighbouring lines afresh and parts a comment from its line.
+ * `text` with `value` at `path`. Nothing else is touched, unlike with the parser's own `modify`, which reformats the
+ * neighbouring lines and separates a comment from its line.
  */
 export function setInJsonc(text: string, path: string[], value: unknown, eol: string): string {
   const step = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
+import { attempt } from "../base/attempt.ts";
 
 interface Statement {
   text: string;
@@ -8,14 +9,7 @@ interface Statement {
   header?: boolean;
 }
 
-function parses(text: string): boolean {
-  try {
-    parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const parses = (text: string) => attempt(() => parse(text)) !== undefined;
 
 /** The keys down to the only value of a parsed statement. */
 function pathIn(parsed: unknown): string[] {
@@ -23,11 +17,11 @@ function pathIn(parsed: unknown): string[] {
   return entry ? [entry[0], ...pathIn(entry[1])] : [];
 }
 
-/** The first `sign` in a statement that is not part of a string, which shows in that the text before it is whole. */
-const indexOf = (text: string, sign: RegExp, completion = "") =>
-  [...text.matchAll(sign)].find(({ index }) => parses(text.slice(0, index) + completion))?.index;
+/** The first match of `pattern` outside a string. It is outside if the text before it, with `completion`, parses. */
+const indexOutsideStrings = (text: string, pattern: RegExp, completion = "") =>
+  [...text.matchAll(pattern)].find(({ index }) => parses(text.slice(0, index) + completion))?.index;
 
-const keyEnd = (text: string) => (indexOf(text, /=/g, "= 0") as number) + 1;
+const keyEnd = (text: string) => (indexOutsideStrings(text, /=/g, "= 0") as number) + 1;
 
 /** A statement is the fewest whole lines that parse by themselves, so the parser alone decides what is in a string. */
 function statementsOf(document: string): Statement[] {
@@ -54,22 +48,22 @@ function statementsOf(document: string): Statement[] {
 export function setInToml(document: string, path: string[], value: unknown, eol: string): string {
   const statements = statementsOf(document);
   const at = (wanted: string[]) => statements.findIndex((each) => isDeepStrictEqual(each.path, wanted));
-  const ended = (text: string) => (/[^\n]$/.test(text) ? text + eol : text);
+  const withLineEnd = (text: string) => (/[^\n]$/.test(text) ? text + eol : text);
   const texts = statements.map(({ text }) => text);
   const table = path.slice(0, -1);
   const line = stringify({ [path.at(-1) as string]: value }).trim();
 
   const old = texts[at(path)];
   if (old !== undefined) {
-    const valueEnd = old.slice(0, indexOf(old, /#/g)).trimEnd().length;
+    const valueEnd = old.slice(0, indexOutsideStrings(old, /#/g)).trimEnd().length;
     texts[at(path)] = old.slice(0, keyEnd(old)) + line.slice(keyEnd(line)) + old.slice(valueEnd);
     return texts.join("");
   }
 
   const header = at(table);
-  if (header === -1) return `${ended(document)}${document && eol}[${table.join(".")}]${eol}${line}${eol}`;
+  if (header === -1) return `${withLineEnd(document)}${document && eol}[${table.join(".")}]${eol}${line}${eol}`;
   const next = statements.findIndex((each, index) => index > header && each.header);
   const last = statements.slice(0, next === -1 ? undefined : next).findLastIndex((each) => each.path);
-  texts[last] = ended(texts[last] as string) + line + eol;
+  texts[last] = withLineEnd(texts[last] as string) + line + eol;
   return texts.join("");
 }

@@ -1,11 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import { parseClientFile } from "../config/client-file.ts";
 import type { Client } from "../config/clients.ts";
 import { readTextFile } from "../config/read-text.ts";
-import { entryFor, type Server, TIMEOUT_FLAG } from "./clients.ts";
+import { entryFor, type ServerEntry, TIMEOUT_FLAG } from "./clients.ts";
 import { setInJsonc } from "./edit-jsonc.ts";
 import { setInToml } from "./edit-toml.ts";
 
@@ -19,7 +20,7 @@ const valueAt = (content: unknown, path: string[]) =>
   path.reduce((outer, key) => (Object.hasOwn(asObject(outer), key) ? asObject(outer)[key] : undefined), content);
 
 /** The flags that the user added to an earlier entry for this project. Any other entry is not ours to replace. */
-function ownFlags(old: JsonObject, { name, dir }: Server, file: string): string[] {
+function userFlags(old: JsonObject, { name, dir }: ServerEntry, file: string): string[] {
   const words = [old.command, old.args ?? []].flat().map(String);
   const start = words.findIndex((word, index) => word === dir && words[index - 1] === "dev");
   if (start === -1) {
@@ -31,32 +32,29 @@ function ownFlags(old: JsonObject, { name, dir }: Server, file: string): string[
   return flags.filter((word, index) => word.split("=")[0] !== TIMEOUT_FLAG && flags[index - 1] !== TIMEOUT_FLAG);
 }
 
-function merge(text: string, client: Client, server: Server, file: string): string {
+function merge(text: string, client: Client, server: ServerEntry, file: string): string {
   const content = parseClientFile(text, file);
   if (!isObject(content) || !isObject(content[client.key] ?? {})) {
     throw new Failure(`${file}: ${isObject(content) ? client.key : "the top level"} must be an object`);
   }
   const place = [client.key, server.name];
   const old = valueAt(content, place);
-  const entry = entryFor(client, server, old ? ownFlags(asObject(old), server, file) : []);
+  const entry = entryFor(client, server, old ? userFlags(asObject(old), server, file) : []);
   const changes = (from: unknown) =>
     leavesOf(entry, place).filter(([path, value]) => !isDeepStrictEqual(valueAt(from, path), value));
 
   const set = file.endsWith(".toml") ? setInToml : setInJsonc;
   const eol = /\r\n?|\n/.exec(text)?.[0] ?? "\n";
   const merged = changes(content).reduce((edited, [path, value]) => set(edited, path, value, eol), text);
-  try {
-    if (changes(parseClientFile(merged, file)).length === 0) return merged;
-  } catch {
-    // The place of this error is in a text that the user never sees.
-  }
+  // A parse error is not shown, since its position is in a text that the user never sees.
+  if (attempt(() => changes(parseClientFile(merged, file)))?.length === 0) return merged;
   throw new Failure(`Cannot add to ${client.key} in the form that it has in ${file}.`, {
     remedy: `Give each server a [${client.key}.NAME] table. ${BY_HAND}`,
   });
 }
 
 /** What the client's file must hold to have the server's entry, or nothing if it has it already. */
-export function mergeEntry(client: Client, server: Server, file: string): string | undefined {
+export function mergeEntry(client: Client, server: ServerEntry, file: string): string | undefined {
   try {
     const text = existsSync(file) ? readTextFile(file) : undefined;
     const merged = merge(text ?? "", client, server, file);

@@ -7,7 +7,7 @@ import { upgradeMavenCommands } from "./detect/jvm.ts";
 const ANY_DATA_FILE = "**/*.{json,jsonc,yaml,yml,toml,xml,md,txt,csv,sql,html,graphql,proto}";
 const HIDDEN_FILES = "./.*";
 
-/** Its lists meant the whole project, so they must neither limit what is watched nor count as paths that the user named. */
+/** 2.0's watch lists stood for the whole project, so they must neither limit watching nor count as the user's paths. */
 export function migrate(file: ProjectFile): ProjectFile {
   const { default_paths: paths = [], extra_paths: extra = [], ignore, ...watch } = file.watch ?? {};
   const end = paths.indexOf(ANY_DATA_FILE);

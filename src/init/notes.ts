@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { commandOf, findProgram } from "../child/command.ts";
-import { OUTPUT_FOLDER } from "./detect/detected.ts";
-import type { Detected } from "./detect/index.ts";
+import { type Detected, OUTPUT_FOLDER } from "./detect/detected.ts";
 
 /** What the user should know before relying on the new file. */
 export function notesOn({ build, run }: Detected, dir: string, env: NodeJS.ProcessEnv): string[] {

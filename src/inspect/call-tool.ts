@@ -1,4 +1,4 @@
-/** Calls a tool as its definition asks: with typed arguments, as a task, and held to its output schema. */
+/** Calls a tool by its definition: converts the arguments, uses a task if required, and validates the output. */
 
 import { Failure } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
@@ -8,14 +8,14 @@ import { itemsOf } from "../catalog/catalog.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
 import { pagesOf, RpcError } from "../mcp/requests.ts";
 import { callMaybeAsTask, takesTasks } from "../mcp/tasks.ts";
-import { exclusionOf, type Inspected, type Operation } from "./operations.ts";
+import { exclusionReason, type InspectedServer, type Operation } from "./operations.ts";
 import type { Pair } from "./pairs.ts";
 
 /** How long a finished call waits for the tool's definition. */
 const LISTING_TIMEOUT_MS = 2000;
 
 /** A result that the server gave and that clients would not accept. */
-export class RefusedResult extends Failure {
+export class InvalidToolResult extends Failure {
   constructor(
     message: string,
     evidence: string | undefined,
@@ -25,8 +25,8 @@ export class RefusedResult extends Failure {
   }
 }
 
-/** The tool's definition, or else what to say of its name. No page after its own is read. */
-async function lookUp({ request }: Inspected, name: string): Promise<JsonObject | string> {
+/** The tool's definition, or an "unknown tool" message. It stops at the page that has the tool. */
+async function findTool({ request }: InspectedServer, name: string): Promise<JsonObject | string> {
   let names: string[] = [];
   for await (const page of pagesOf(request, "tools")) {
     const tools = itemsOf(page, "tools");
@@ -41,7 +41,7 @@ async function lookUp({ request }: Inspected, name: string): Promise<JsonObject 
 async function requireValidOutput({ name, outputSchema }: JsonObject, result: JsonObject): Promise<void> {
   if (!isObject(outputSchema) || result.isError === true) return;
   const refused = (what: string, evidence?: string) =>
-    new RefusedResult(`The result of '${name}' ${what}, so clients refuse it.`, evidence, result);
+    new InvalidToolResult(`The result of '${name}' ${what}, so clients refuse it.`, evidence, result);
   if (result.structuredContent === undefined)
     throw refused("lacks the structuredContent that its outputSchema promises");
   const found = (await import("./output-check.ts")).violations(outputSchema, result.structuredContent);
@@ -51,7 +51,7 @@ async function requireValidOutput({ name, outputSchema }: JsonObject, result: Js
 export const callTool =
   (name: string, args: JsonObject = {}, pairs: Pair[] = []): Operation =>
   async (server) => {
-    const listed = lookUp(server, name);
+    const listed = findTool(server, name);
     // A server that cannot list its tools may still run one.
     const found = listed.catch(() => undefined);
     const definition = () => within(found, LISTING_TIMEOUT_MS);
@@ -64,7 +64,7 @@ export const callTool =
     }
     // Unless the definition decides how to call, the call does not wait for it.
     const known = server.sendsHeaders || takesTasks(server) ? asObject(await found) : {};
-    const exclusion = await exclusionOf(server, known);
+    const exclusion = await exclusionReason(server, known);
     if (exclusion) throw new Failure(exclusion);
 
     const result = await callMaybeAsTask(server, { name, arguments: typed }, known).catch(async (error) => {
@@ -72,7 +72,7 @@ export const callTool =
       const remedy = refused && (await definition());
       throw typeof remedy === "string" ? error.withRemedy(remedy) : error;
     });
-    server.stopClock();
+    server.clearTimeLimit();
     const tool = await definition();
     if (isObject(tool)) await requireValidOutput(tool, result);
     else if (tool === TIMED_OUT) server.show("tools/list went unanswered, so the result was not held to a schema.");

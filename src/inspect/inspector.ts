@@ -8,18 +8,18 @@ import type { Connection } from "../mcp/connection.ts";
 import { type EraChoice, META, TRAITS } from "../mcp/era.ts";
 import { PROGRESS_TOKEN_PREFIX, RUNS_CODE } from "../mcp/methods.ts";
 import type { Requester } from "../mcp/requests.ts";
-import type { Inspected, Operation } from "./operations.ts";
+import type { InspectedServer, Operation } from "./operations.ts";
 
-/** How long a cancellation may hold up a failure. */
-const LAST_REQUEST_MS = 1000;
+/** How long to wait for the cleanup request, such as `tasks/cancel`, after a failure. */
+const CLEANUP_TIMEOUT_MS = 1000;
 
 let operationsRun = 0;
 
 export interface Target {
   open(): Promise<Connection>;
-  /** Files output that is not JSON-RPC, and shows it. */
+  /** Records and shows output that is not JSON-RPC. */
   onNoise?(text: string): void;
-  /** The server was there before us and stays after us. */
+  /** The server belongs to a session, and outlives this command. */
   isShared?: boolean;
   isHttp?: boolean;
   /** The prefix that the project's proxy gives its tools. */
@@ -29,7 +29,7 @@ export interface Target {
 export interface InspectorOptions {
   era: EraChoice;
   timeoutMs: number;
-  /** Whether progress starts the time limit anew. */
+  /** Whether progress restarts the time limit. */
   progressExtends: boolean;
   /** The threshold for the server's log messages, if the user chose one. */
   logLevel: string | undefined;
@@ -38,7 +38,7 @@ export interface InspectorOptions {
   show(line: string): void;
 }
 
-/** Runs operations on one server, which it starts on first use and again if it has gone. */
+/** Runs operations on one server. It starts the server on first use, and again if it has exited. */
 export class Inspector {
   private current: { client: McpClient; connected: Promise<void> } | undefined;
   private readonly onProgress = new Map<unknown, () => void>();
@@ -52,13 +52,10 @@ export class Inspector {
     const { timeoutMs, progressExtends, logLevel = "info", show } = this.options;
     const { client, connected } = this.connect();
     const limit = new AbortController();
-    const giveUp = () => limit.abort(signal.reason);
-    signal.addEventListener("abort", giveUp);
+    const forwardAbort = () => limit.abort(signal.reason);
+    signal.addEventListener("abort", forwardAbort);
     const timer = setTimeout(() => {
-      const remedy = client.serverDescription
-        ? "Raise --timeout if it needs longer."
-        : `${client.silenceHint()} Or raise --timeout.`;
-      limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy }));
+      limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy: client.timeoutRemedy() }));
     }, timeoutMs);
     const progressToken = `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
     const extend = () => progressExtends && timer.refresh();
@@ -68,14 +65,11 @@ export class Inspector {
       if (!RUNS_CODE.has(method)) return client.request(method, params, limit.signal);
       // A server sends no progress unless it is asked to, and in the stateless era no log messages either.
       const logging = !TRAITS[client.era].hasSession && { [META.logLevel]: logLevel };
-      return client.request(
-        method,
-        { ...params, _meta: { progressToken, ...logging, ...asObject(params?._meta) } },
-        limit.signal,
-      );
+      const _meta = { progressToken, ...logging, ...asObject(params?._meta) };
+      return client.request(method, { ...params, _meta }, limit.signal);
     };
-    let lastRequest: (() => Promise<unknown>) | undefined;
-    const inspected = (): Inspected => ({
+    let cleanupRequest: (() => Promise<unknown>) | undefined;
+    const inspected = (): InspectedServer => ({
       era: client.era,
       serverDescription: client.serverDescription,
       sendsHeaders: TRAITS[client.era].usesHeaders && Boolean(this.target.isHttp),
@@ -87,19 +81,19 @@ export class Inspector {
         extend();
         show(plainText(line));
       },
-      stopClock: () => clearTimeout(timer),
+      clearTimeLimit: () => clearTimeout(timer),
       onFailure(method, params) {
-        lastRequest = () => client.request(method, params);
+        cleanupRequest = () => client.request(method, params);
       },
     });
     try {
       return await unlessAborted(connected.then(inspected).then(operation), limit.signal);
     } catch (error) {
-      if (lastRequest) await within(lastRequest(), LAST_REQUEST_MS).catch(() => {});
+      if (cleanupRequest) await within(cleanupRequest(), CLEANUP_TIMEOUT_MS).catch(() => {});
       throw error;
     } finally {
       clearTimeout(timer);
-      signal.removeEventListener("abort", giveUp);
+      signal.removeEventListener("abort", forwardAbort);
       this.onProgress.delete(progressToken);
     }
   }
@@ -122,16 +116,12 @@ export class Inspector {
     const previous = this.close();
     const client = new McpClient(() => previous.then(this.target.open), {
       era: this.options.era,
-      onNotification: (message) => this.notice(message),
+      onNotification: (message) => this.handleNotification(message),
       onNoise: this.target.onNoise,
       replies: this.options.replies,
       onUnanswered: ({ message }) => this.options.show(plainText(message)),
     });
-    const connected = client.connect().then(() => this.setUp(client));
-    connected.catch(() => {
-      client.ended = true;
-    });
-    this.current = { client, connected };
+    this.current = { client, connected: client.connect().then(() => this.setUp(client)) };
     return this.current;
   }
 
@@ -144,7 +134,7 @@ export class Inspector {
     await client.request("logging/setLevel", { level: logLevel }).catch(() => {});
   }
 
-  private notice({ method, json }: Notification): void {
+  private handleNotification({ method, json }: Notification): void {
     const { progressToken, progress, total, message, level, data } = asObject(json.get("params"));
     if (method === "notifications/progress" && this.onProgress.has(progressToken)) {
       this.onProgress.get(progressToken)?.();

@@ -5,12 +5,12 @@ import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import { defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
-import { callTool, RefusedResult } from "./call-tool.ts";
+import { callTool, InvalidToolResult } from "./call-tool.ts";
 import type { Inspector } from "./inspector.ts";
 import * as operations from "./operations.ts";
 
-const nothing = v.object({});
-const named = (what: string) =>
+const noArguments = v.object({});
+const nameAndArguments = (what: string) =>
   v.object({
     name: described(v.string(), `The ${what}'s name`),
     arguments: v.optional(described(anyObject, `The ${what}'s arguments`)),
@@ -42,18 +42,18 @@ export function inspectorTools(inspector: Inspector): OwnTool[] {
         inspector.run(operation(given), signal).then(
           (result) => stringifyExact(result, 2),
           (error) => {
-            if (!(error instanceof RefusedResult)) throw inspector.explain(error);
+            if (!(error instanceof InvalidToolResult)) throw inspector.explain(error);
             throw new Failure(error.report, { evidence: `The result: ${stringifyExact(error.result, 2)}` });
           },
         ),
     });
 
   return [
-    tool("list_tools", "List the server's tools", nothing, () => operations.list("tools")),
+    tool("list_tools", "List the server's tools", noArguments, () => operations.list("tools")),
     tool(
       "call_tool",
       "Call one of the server's tools",
-      named("tool"),
+      nameAndArguments("tool"),
       ({ name, arguments: args }) =>
         timed(callTool(name, args), (result, ms) => ({
           result,
@@ -61,19 +61,19 @@ export function inspectorTools(inspector: Inspector): OwnTool[] {
         })),
       { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
     ),
-    tool("list_resources", "List the server's resources", nothing, () => operations.list("resources")),
+    tool("list_resources", "List the server's resources", noArguments, () => operations.list("resources")),
     tool(
       "read_resource",
       "Read a resource",
       v.object({ uri: described(v.string(), "The resource's URI") }),
       ({ uri }) => operations.readResource(uri),
     ),
-    tool("list_prompts", "List the server's prompts", nothing, () => operations.list("prompts")),
-    tool("get_prompt", "Get a prompt", named("prompt"), ({ name, arguments: args }) =>
+    tool("list_prompts", "List the server's prompts", noArguments, () => operations.list("prompts")),
+    tool("get_prompt", "Get a prompt", nameAndArguments("prompt"), ({ name, arguments: args }) =>
       operations.getPrompt(name, args),
     ),
-    tool("get_server_info", "Show the server's identity and capabilities", nothing, () => operations.serverInfo),
-    tool("ping", "Check that the server answers", nothing, () =>
+    tool("get_server_info", "Show the server's identity and capabilities", noArguments, () => operations.serverInfo),
+    tool("ping", "Check that the server answers", noArguments, () =>
       timed(operations.ping, (_, ms) => ({ success: true, latency_ms: ms })),
     ),
   ];

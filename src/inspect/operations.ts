@@ -1,5 +1,6 @@
-/** What the inspector can ask of a server, whatever carries the question and whoever puts it. */
+/** The inspector's operations, shared by the command line, sessions and `inspect mcp`. */
 
+import type { CompleteRequestParams } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
 import { itemsOf } from "../catalog/catalog.ts";
@@ -10,21 +11,24 @@ import type { TaskClient } from "../mcp/tasks.ts";
 import type { Pair } from "./pairs.ts";
 
 /** The server that an operation runs on. */
-export interface Inspected extends TaskClient {
+export interface InspectedServer extends TaskClient {
   /** Whether arguments marked `x-mcp-header` travel as headers. */
   sendsHeaders: boolean;
   /** Shows a line beside the result. */
   show(line: string): void;
-  /** Lifts the time limit, so that a result in hand is not lost to it. */
-  stopClock(): void;
+  /** Cancels the time limit, so that a result already received is not lost to a timeout. */
+  clearTimeLimit(): void;
 }
 
-export type Operation = (server: Inspected) => Promise<JsonObject>;
+export type Operation = (server: InspectedServer) => Promise<JsonObject>;
 
 export const serverInfo: Operation = async ({ serverDescription }) => ({ ...serverDescription });
 
 /** Why the protocol forbids this client to list or call `tool`, if it does. */
-export async function exclusionOf({ sendsHeaders }: Inspected, tool: JsonObject): Promise<string | undefined> {
+export async function exclusionReason(
+  { sendsHeaders }: InspectedServer,
+  tool: JsonObject,
+): Promise<string | undefined> {
   if (!sendsHeaders) return undefined;
   const [mark] = (await import("../catalog/header-marks.ts")).invalidMarks(tool.inputSchema);
   const where = `/inputSchema${mark?.path}`;
@@ -38,7 +42,7 @@ export const list =
     if (name !== "tools" || !server.sendsHeaders) return result;
     const tools: JsonObject[] = [];
     for (const tool of itemsOf(result, name)) {
-      const exclusion = await exclusionOf(server, tool);
+      const exclusion = await exclusionReason(server, tool);
       if (exclusion) server.show(plainText(exclusion));
       else tools.push(tool);
     }
@@ -61,7 +65,7 @@ export function complete(ref: string, { key, value }: Pair, known: Record<string
     ref: /:\/|\{/.test(ref) ? { type: "ref/resource", uri: ref } : { type: "ref/prompt", name: ref },
     argument: { name: key, value },
     context: Object.keys(known).length > 0 ? { arguments: known } : undefined,
-  });
+  } satisfies CompleteRequestParams);
 }
 
 /** The stateless era has no ping. */

@@ -1,20 +1,19 @@
 /** Results as text for people. */
+
 import { asArray, asObject, type JsonObject } from "../base/record.ts";
 import { formatBytes, plainText } from "../base/text.ts";
-import { likelyTypesOf, partsOf } from "../catalog/schema-branches.ts";
+import { enumOf, likelyTypesOf, partsOf } from "../catalog/schema-branches.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 
-const indent = (text: unknown) =>
-  text
-    ? `\n${String(text)
-        .trim()
-        .replace(/^(?=.)/gm, "    ")}`
-    : "";
+function indent(text: unknown): string {
+  const trimmed = String(text).trim();
+  return text ? `\n${trimmed.replace(/^(?=.)/gm, "    ")}` : "";
+}
 
 function typeName(schema: unknown, root: JsonObject, depth = 0): string {
   const names = partsOf(schema, root).flatMap((part) => {
-    const words = "const" in part ? [part.const] : asArray(part.enum);
-    if (words.length > 0) return words.map((word) => stringifyExact(word));
+    const values = enumOf(part);
+    if (values.length > 0) return values.map((value) => stringifyExact(value));
     return likelyTypesOf(part).map((type) => {
       if (type !== "array" || depth > 2) return String(type);
       const item = typeName(part.items, root, depth + 1);

@@ -1,4 +1,5 @@
 /** Turns `key=value` words into a tool's arguments. The schema decides each type, so nothing is guessed. */
+import { attempt } from "../base/attempt.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { didYouMean } from "../base/nearest.ts";
 import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
@@ -6,16 +7,7 @@ import { likelyTypesOf, partsOf } from "../catalog/schema-branches.ts";
 import { parseExact } from "../jsonrpc/exact.ts";
 import type { Pair } from "./pairs.ts";
 
-const NOT_JSON = Symbol("not JSON");
-
-function asJson(text: string): unknown {
-  try {
-    return parseExact(text);
-  } catch {
-    return NOT_JSON;
-  }
-}
-
+/** Undefined if `text` is none of `types`. */
 function asScalar(text: string, types: Set<unknown>): unknown {
   const number = text
     .replace(/^\+/, "")
@@ -24,15 +16,15 @@ function asScalar(text: string, types: Set<unknown>): unknown {
   if (types.has("integer") && /^-?\d+$/.test(number)) return parseExact(number);
   if (types.has("number") && /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(number)) return parseExact(number);
   if (types.has("boolean") && /^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
-  return types.has("null") && text === "null" ? null : NOT_JSON;
+  return types.has("null") && text === "null" ? null : undefined;
 }
 
 function convert(text: string, parts: JsonObject[], root: JsonObject, name: string): unknown {
   const types = new Set(parts.flatMap(likelyTypesOf));
   const opener = text.trimStart()[0];
   const structured = (opener === "[" && types.has("array")) || (opener === "{" && types.has("object"));
-  const parsed = structured ? asJson(text) : NOT_JSON;
-  if (parsed !== NOT_JSON) return parsed;
+  const parsed = structured ? attempt(() => parseExact(text)) : undefined;
+  if (parsed !== undefined) return parsed;
 
   const allowsText = (part: JsonObject) => {
     const words = "const" in part ? [part.const] : part.enum;
@@ -40,20 +32,14 @@ function convert(text: string, parts: JsonObject[], root: JsonObject, name: stri
   };
   if (types.size === 0 || parts.some(allowsText)) return text;
   const scalar = asScalar(text, types);
-  if (scalar !== NOT_JSON) return scalar;
-  // A word outside an enum is the server's to refuse.
+  if (scalar !== undefined) return scalar;
+  // A string outside the enum is sent anyway, for the server to reject.
   if (types.has("string")) return text;
   // "Anything or null", as pydantic writes an optional Any.
   if (types.size === 1 && types.has("null") && parts.length > 1) return text;
   if (types.has("array") && !structured) {
-    return [
-      convert(
-        text,
-        parts.flatMap(({ items }) => partsOf(items, root)),
-        root,
-        `an item of ${name}`,
-      ),
-    ];
+    const itemParts = parts.flatMap(({ items }) => partsOf(items, root));
+    return [convert(text, itemParts, root, `an item of ${name}`)];
   }
   const expected = [...types].map((type) => (type === "array" || type === "object" ? `a JSON ${type}` : type));
   throw new Failure(`${name} must be ${expected.join(" or ")}, not '${text}'`);
@@ -112,8 +98,8 @@ class ArgumentBuilder {
   }
 }
 
-/** `base` with the pairs laid over it. */
-export function typedArguments(inputSchema: unknown, pairs: Pair[], base: JsonObject = {}): JsonObject {
+/** Sets the pairs in `base`, and returns it. */
+export function typedArguments(inputSchema: unknown, pairs: Pair[], base: JsonObject): JsonObject {
   const root = asObject(inputSchema);
   const builder = new ArgumentBuilder(root);
   for (const pair of pairs) builder.fill(base, partsOf(root, root), pair.key, pair);

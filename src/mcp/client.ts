@@ -1,3 +1,4 @@
+import type { ClientCapabilities, Implementation } from "@modelcontextprotocol/client";
 import { Failure } from "../base/failure.ts";
 import { asArray, asObject, type JsonObject } from "../base/record.ts";
 import { TIMED_OUT, within } from "../base/time.ts";
@@ -29,16 +30,16 @@ import {
 } from "./era.ts";
 import { RpcError, resultOf } from "./requests.ts";
 
-export const CLIENT_INFO = { name: "reloaderoo-inspector", version: VERSION };
-/** After this much silence the other era is tried as well. Silence may be a slow start, so it decides nothing. */
-const SILENCE_MS = 1000;
+export const CLIENT_INFO: Implementation = { name: "reloaderoo-inspector", version: VERSION };
+/** With no answer by then, the other era is tried too. The first attempt stays open, as the start may be slow. */
+const OTHER_ERA_AFTER_MS = 1000;
 
 const MAX_INPUT_ROUNDS = 10;
 const NOISE_KEPT_CHARS = 2000;
 const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
 
 /** The official clients also accept the draft before the first revision. */
-const SPOKEN: Record<Era, unknown[]> = {
+const SUPPORTED_VERSIONS: Record<Era, unknown[]> = {
   handshake: ["2024-10-07", ...HANDSHAKE_VERSIONS],
   stateless: [STATELESS_VERSION],
 };
@@ -48,10 +49,10 @@ class UnknownVersion extends Failure {}
 /** The newest version of `era` that we speak, among those that a refusal offers. */
 function versionOffered(error: unknown, era: Era): unknown {
   const offered = error instanceof RpcError ? asArray(asObject(error.data).supported) : [];
-  return SPOKEN[era].findLast((version) => offered.includes(version));
+  return SUPPORTED_VERSIONS[era].findLast((version) => offered.includes(version));
 }
 
-/** A request that was refused for its version has not run, and the refusal may offer ours after all. */
+/** Retries a request that was refused for its version, if the refusal lists ours. The request has not run. */
 const retryOnce = (ask: () => Promise<JsonObject>) => (error: unknown) =>
   error instanceof RpcError && error.code === UNSUPPORTED_VERSION && versionOffered(error, "stateless")
     ? ask()
@@ -59,7 +60,7 @@ const retryOnce = (ask: () => Promise<JsonObject>) => (error: unknown) =>
 
 /** Answers to what a server may ask of its client. */
 export interface Replies {
-  capabilities: JsonObject;
+  capabilities: ClientCapabilities;
   hasRoots: boolean;
   /** Throws a `Failure` when it has no answer. */
   to(method: string, params: JsonObject): JsonObject;
@@ -68,9 +69,9 @@ export interface Replies {
 export interface ClientOptions {
   era: EraChoice;
   replies?: Replies;
-  /** Goes on with a server whose protocol version is unknown. */
+  /** Accept a server whose protocol version is unknown. */
   anyVersion?: boolean;
-  /** Told of a question that went unanswered. */
+  /** Called when a request from the server has no reply. */
   onUnanswered?(failure: Failure): void;
   onNotification?(notification: Notification): void;
   /** Output that is not JSON-RPC. */
@@ -82,33 +83,38 @@ export class McpClient {
   era: Era = "handshake";
   serverDescription!: ServerDescription;
   /** The result of `initialize` or `server/discover`, as it came. */
-  rawGreeting!: JsonObject;
-  /** Whether the server has gone. */
+  rawDescription!: JsonObject;
+  /** Whether the connection has ended, or could not be made. */
   ended = false;
   private connection: Connection | undefined;
   private link!: ServerLink;
   private closed = false;
   private lastNoise = "";
 
-  /** `open` is called a second time if the server exits on the first era's opening. */
+  /** `open` is called a second time if the server exits on the first era's handshake. */
   constructor(
     private readonly open: () => Promise<Connection>,
     private readonly options: ClientOptions,
   ) {}
 
   async connect(): Promise<void> {
-    await this.attach();
     const { era } = this.options;
-    [this.era, this.rawGreeting] = await (era === "auto" ? this.greetEitherWay() : this.greet(era));
-    this.serverDescription = readDescription(this.era, this.rawGreeting);
+    try {
+      await this.attach();
+      [this.era, this.rawDescription] = await (era === "auto" ? this.negotiateEitherEra() : this.negotiate(era));
+    } catch (error) {
+      this.ended = true;
+      throw error;
+    }
+    this.serverDescription = readDescription(this.era, this.rawDescription);
     if (this.era === "handshake") this.notify("notifications/initialized");
   }
 
   notify(method: string, params?: JsonObject): void {
-    this.link.wire.send(notification(method, this.enveloped(params)));
+    this.link.wire.send(notification(method, this.withEnvelope(params)));
   }
 
-  /** In the stateless era a server asks back by returning its questions, and the request is repeated with the answers. */
+  /** In the stateless era a result may ask for input, and the request is then repeated with the answers. */
   readonly request = async (method: string, params?: JsonObject, signal?: AbortSignal): Promise<JsonObject> => {
     const { replies } = this.options;
     let result = await this.requestOnce(method, params, signal);
@@ -138,7 +144,7 @@ export class McpClient {
       const remember = (sent: Id) => {
         id = sent;
       };
-      const ask = async () => resultOf(await this.link.ask(method, this.enveloped(params), remember));
+      const ask = async () => resultOf(await this.link.ask(method, this.withEnvelope(params), remember));
       return await (this.era === "stateless" ? ask().catch(retryOnce(ask)) : ask());
     } finally {
       signal?.removeEventListener("abort", cancel);
@@ -150,12 +156,14 @@ export class McpClient {
     return this.connection ? lastOutput(this.connection, this.link.wire) : "";
   }
 
-  /** Why the server may not have answered its opening. */
-  silenceHint(): string {
-    return this.connection ? this.connection.silenceHint(this.link.wire, this.lastNoise) : "It has not started yet.";
+  /** What to advise after a timeout. Before the handshake, that includes the likely cause. */
+  timeoutRemedy(): string {
+    if (this.serverDescription) return "Raise --timeout if it needs longer.";
+    const hint = this.connection?.silenceHint(this.link.wire, this.lastNoise) ?? "It has not started yet.";
+    return `${hint} Or raise --timeout.`;
   }
 
-  /** Says whether the server left when its input ended. */
+  /** Returns whether the server exited by itself when its input ended. */
   async close(grace = SHUTDOWN_GRACE): Promise<boolean> {
     this.closed = true;
     if (this.connection) this.link.wire.flush();
@@ -188,27 +196,22 @@ export class McpClient {
     if (this.closed) await this.close();
   }
 
-  private enveloped(params: JsonObject | undefined, era = this.era): JsonObject | undefined {
+  private withEnvelope(params: JsonObject | undefined, era = this.era): JsonObject | undefined {
     if (era === "handshake") return params;
     const { replies } = this.options;
-    return {
-      ...params,
-      _meta: {
-        ...envelopeFrom({
-          [META.clientInfo]: CLIENT_INFO,
-          [META.clientCapabilities]: replies && { ...replies.capabilities, extensions: { [TASKS_EXTENSION]: {} } },
-        }),
-        ...asObject(params?._meta),
-      },
-    };
+    const envelope = envelopeFrom({
+      [META.clientInfo]: CLIENT_INFO,
+      [META.clientCapabilities]: replies && { ...replies.capabilities, extensions: { [TASKS_EXTENSION]: {} } },
+    });
+    return { ...params, _meta: { ...envelope, ...asObject(params?._meta) } };
   }
 
-  private async greet(era: Era): Promise<[Era, JsonObject]> {
+  private async negotiate(era: Era): Promise<[Era, JsonObject]> {
     const initialize = async (protocolVersion: unknown) => {
       const capabilities = this.options.replies?.capabilities ?? {};
       return resultOf(await this.link.ask("initialize", { protocolVersion, capabilities, clientInfo: CLIENT_INFO }));
     };
-    const discover = async () => resultOf(await this.link.ask("server/discover", this.enveloped(undefined, era)));
+    const discover = async () => resultOf(await this.link.ask("server/discover", this.withEnvelope(undefined, era)));
     const result = await (era === "stateless"
       ? discover().catch(retryOnce(discover))
       : initialize(LATEST_HANDSHAKE_VERSION).catch((error) => {
@@ -216,20 +219,20 @@ export class McpClient {
           return offered ? initialize(offered) : Promise.reject(error);
         }));
     const { protocolVersion } = readDescription(era, result);
-    if (this.options.anyVersion || SPOKEN[era].includes(protocolVersion)) return [era, result];
+    if (this.options.anyVersion || SUPPORTED_VERSIONS[era].includes(protocolVersion)) return [era, result];
     const named = protocolVersion === "undefined" ? "no protocol version" : `protocol version ${protocolVersion}`;
     throw new UnknownVersion(`The server answered with ${named}, which clients refuse.`, {
-      remedy: `The ${era} era has ${SPOKEN[era].join(", ")}. If the server's is newer, upgrade reloaderoo.`,
+      remedy: `The ${era} era has ${SUPPORTED_VERSIONS[era].join(", ")}. If the server's is newer, upgrade reloaderoo.`,
     });
   }
 
   /** `initialize` goes first, against the specification's advice, because old servers exit or hang on a probe. */
-  private async greetEitherWay(): Promise<[Era, JsonObject]> {
-    const handshake = this.greet("handshake");
-    const early = await within(handshake, SILENCE_MS).catch(() => undefined);
+  private async negotiateEitherEra(): Promise<[Era, JsonObject]> {
+    const handshake = this.negotiate("handshake");
+    const early = await within(handshake, OTHER_ERA_AFTER_MS).catch(() => undefined);
     if (early && early !== TIMED_OUT) return early;
     try {
-      return await Promise.any([handshake, this.greet("stateless")]);
+      return await Promise.any([handshake, this.negotiate("stateless")]);
     } catch (error) {
       const [first, second] = (error as AggregateError).errors.map(Failure.from) as [Failure, Failure];
       if (first instanceof RpcError && second instanceof RpcError && first.code !== INTERNAL_ERROR) {
@@ -240,8 +243,8 @@ export class McpClient {
       if (first instanceof RpcError || this.closed) throw first;
       await this.connection?.close(SHUTDOWN_GRACE);
       await this.attach();
-      // A slow server that met both openings may have died of either.
-      return this.greet(early === TIMED_OUT ? "handshake" : "stateless").catch(() => Promise.reject(first));
+      // A slow server received both handshakes, and either may have made it exit.
+      return this.negotiate(early === TIMED_OUT ? "handshake" : "stateless").catch(() => Promise.reject(first));
     }
   }
 

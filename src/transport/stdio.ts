@@ -15,7 +15,7 @@ export interface StdioOptions {
   echo?: ((chunk: Buffer) => void) | undefined;
   /** How a reader gets the output that does not fit in a failure. */
   whereTheRestIs: string;
-  /** Where a person watches, and is shown that a long build is still running. */
+  /** Where to show a long build's progress, if a person is watching. */
   terminal?: Writable | undefined;
 }
 

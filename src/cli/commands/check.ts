@@ -5,7 +5,7 @@ import { runCheck } from "../../check/check.ts";
 import { CAPABILITY_CHOICES } from "../../check/examine.ts";
 import { reportAsJson, reportAsText } from "../../check/report.ts";
 import { serverOptions } from "../../config/inspect-options.ts";
-import { choice, integer, text, toggle } from "../../config/option.ts";
+import { choice, milliseconds, text, toggle } from "../../config/option.ts";
 import { proxyOptions } from "../../config/proxy-options.ts";
 import { command } from "../command.ts";
 
@@ -23,7 +23,7 @@ export const check = command({
     }),
     knownAs: text({ hint: "name", description: "The server's name in clients, which counts in a tool name's length" }),
     name: { ...proxyOptions.name, description: "The proxy's prefix, which counts in a tool name's length" },
-    slowStart: integer({ hint: "ms", min: 1, default: 1000, description: "Warn of a start that takes longer" }),
+    slowStart: milliseconds({ min: 1, default: 1000, description: "Warn of a start that takes longer" }),
     ...serverOptions,
     timeout: { ...serverOptions.timeout, description: "The time limit for starting and listing" },
   },

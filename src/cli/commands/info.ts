@@ -5,7 +5,7 @@ import { command } from "../command.ts";
 
 const HIDDEN = "(set, value hidden)";
 
-function configuration(env: NodeJS.ProcessEnv): [string, string][] {
+function configuration(env: NodeJS.ProcessEnv): string[] {
   const set = fromVariables(proxyOptions, env);
   const shown = {
     logLevel: set.logLevel,
@@ -20,7 +20,9 @@ function configuration(env: NodeJS.ProcessEnv): [string, string][] {
     workingDirectory: set.workingDir,
     debugMode: set.debug,
   };
-  return Object.entries(shown).flatMap(([key, value]) => (value === undefined ? [] : [[key, JSON.stringify(value)]]));
+  return Object.entries(shown).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key}: ${JSON.stringify(value)}`,
+  );
 }
 
 const section = (title: string, lines: string[]) =>
@@ -38,16 +40,11 @@ export const info = command({
       `Architecture: ${process.arch}`,
       `Working Directory: ${process.cwd()}`,
     ]);
-    text += section(
-      "Environment Configuration",
-      configuration(env).map(([key, value]) => `${key}: ${value}`),
-    );
+    text += section("Environment Configuration", configuration(env));
     if (options.verbose) {
       const names = Object.keys(env).filter((name) => name.startsWith("MCP"));
-      text += section(
-        "MCP-related Environment Variables",
-        names.sort().map((name) => `${name}=${HIDDEN}`),
-      );
+      const lines = names.sort().map((name) => `${name}=${HIDDEN}`);
+      text += section("MCP-related Environment Variables", lines);
     }
     stdout.write(text);
     return 0;

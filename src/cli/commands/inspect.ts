@@ -1,15 +1,12 @@
-import { inspectorFor } from "../../app/inspector.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import type { Host } from "../../base/host.ts";
 import { isObject, type JsonObject } from "../../base/record.ts";
-import { whenAborted } from "../../base/time.ts";
 import { outputOptions, replyOptions, serverOptions, sessionOptions } from "../../config/inspect-options.ts";
 import { type Options, text, type Values } from "../../config/option.ts";
 import { callTool } from "../../inspect/call-tool.ts";
 import * as operations from "../../inspect/operations.ts";
 import { readPair, stringArguments } from "../../inspect/pairs.ts";
 import { parseExact } from "../../jsonrpc/exact.ts";
-import { CLIENT_INFO } from "../../mcp/client.ts";
 import type { ListName } from "../../mcp/methods.ts";
 import { type Command, command, type Positional } from "../command.ts";
 import { inspectOnce, type OneShotInvocation } from "../inspect-run.ts";
@@ -61,7 +58,7 @@ const oneShot =
         ),
     });
 
-const listing = (name: ListName, word: string) =>
+const listCommand = (name: ListName, word: string) =>
   oneShot({
     description: `List the ${word}, from every page`,
     examples: [`list-${word} --pretty`],
@@ -74,15 +71,7 @@ const mcp = command({
   serverCommand: "after --",
   examples: ["reloaderoo inspect mcp -- node server.js"],
   async run(invocation) {
-    const { host } = invocation;
-    const [inspector, { serveTools }, { inspectorTools }] = await Promise.all([
-      inspectorFor(invocation),
-      import("../../mcp/tool-server.ts"),
-      import("../../inspect/mcp-tools.ts"),
-    ]);
-    const served = serveTools({ input: host.stdin, output: host.stdout }, CLIENT_INFO, inspectorTools(inspector));
-    await Promise.race([served, whenAborted(host.signal)]);
-    await inspector.close();
+    await (await import("../../app/inspector-server.ts")).serveInspectorTools(invocation);
     return 0;
   },
 });
@@ -100,7 +89,7 @@ export const inspect = command({
       examples: ["server-info"],
       operation: () => operations.serverInfo,
     }),
-    "list-tools": listing("tools", "tools"),
+    "list-tools": listCommand("tools", "tools"),
     "call-tool": oneShot({
       description: "Call a tool. Exits with 5 if the tool reports an error",
       examples: [
@@ -116,15 +105,15 @@ export const inspect = command({
       operation: async ([name, ...words], { params }, host) =>
         callTool(name, await jsonObject(params, "parameters", host), words.map(readPair)),
     }),
-    "list-resources": listing("resources", "resources"),
-    "list-templates": listing("resourceTemplates", "templates"),
+    "list-resources": listCommand("resources", "resources"),
+    "list-templates": listCommand("resourceTemplates", "templates"),
     "read-resource": oneShot({
       description: "Read a resource",
       examples: ["read-resource file:///notes.txt"],
       positionals: [{ name: "uri", description: "The resource's URI" }],
       operation: ([uri]) => operations.readResource(uri),
     }),
-    "list-prompts": listing("prompts", "prompts"),
+    "list-prompts": listCommand("prompts", "prompts"),
     "get-prompt": oneShot({
       description: "Get a prompt",
       examples: ["get-prompt welcome name=Ada"],
@@ -132,10 +121,7 @@ export const inspect = command({
       options: { args: jsonOption("a", "The arguments") },
       async operation([name, ...words], { args }, host) {
         const base = await jsonObject(args, "arguments", host);
-        return operations.getPrompt(
-          name,
-          words.length > 0 ? { ...base, ...stringArguments(words.map(readPair)) } : base,
-        );
+        return operations.getPrompt(name, { ...base, ...stringArguments(words.map(readPair)) });
       },
     }),
     complete: oneShot({

@@ -24,13 +24,13 @@ const timeout = {
   description: "The time limit. Unless it is given, it counts only while the session's process is silent",
 };
 
-/** The flags that are the session's to read. Ours stay here, since a session of another version may not know them. */
+/** The subcommand's own flags. Those for reaching the session are not sent, since another version may not know them. */
 const flagsToSend = (table: Options, given: Record<string, unknown>): string[] =>
   Object.entries(table).flatMap(([key, { hint }]) =>
     given[key] ? `--${flagName(key)}${hint ? `=${given[key]}` : ""}` : [],
   );
 
-/** A command that is sent to the named session, and there does `act` and prints what it gives. */
+/** A command that is forwarded to the named session, which runs `act` and prints its result. */
 const inSession =
   <Table extends Options>(
     word: string,
@@ -70,15 +70,8 @@ function table(sessions: Status[], withFolders: boolean): string {
     ),
   ];
   const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  return rows
-    .map(
-      (row) =>
-        `${row
-          .map((cell, column) => cell.padEnd(width(column)))
-          .join("  ")
-          .trimEnd()}\n`,
-    )
-    .join("");
+  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(width(column))).join("  ");
+  return rows.map((row) => `${line(row).trimEnd()}\n`).join("");
 }
 
 const list = command({

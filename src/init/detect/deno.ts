@@ -7,15 +7,7 @@ import { type Entry, entryAt } from "./script.ts";
 
 export const DENO_FILES = ["deno.json", "deno.jsonc"];
 
-const task = lenient(
-  v.union([
-    v.string(),
-    v.pipe(
-      v.object({ command: v.string() }),
-      v.transform(({ command }) => command),
-    ),
-  ]),
-);
+const task = lenient(v.union([v.string(), v.object({ command: v.string() })]));
 const DenoJson = v.object({
   name: lenient(v.string()),
   exports: v.optional(v.unknown()),
@@ -23,12 +15,17 @@ const DenoJson = v.object({
 });
 
 export function detectDeno(folder: Folder, declared: Entry[]): Omit<Detected, "watch" | "ignore"> {
-  const { name, exports, tasks } = folder.json(folder.first(DENO_FILES) ?? "deno.json", DenoJson);
-  const exported = exportedFile(exports);
-  const { stdio, start, dev } = scriptEntries(folder, tasks);
-  const entry = [stdio, start, dev, ...declared, ...usualEntries(folder), entryAt(exported ?? "mod.ts")].find(
-    (candidate) => candidate && folder.has(candidate.file),
-  );
+  const { name, exports, tasks = {} } = folder.json(folder.first(DENO_FILES) ?? "deno.json", DenoJson);
+  const scripts = Object.entries(tasks).map(([key, task]) => [key, typeof task === "object" ? task.command : task]);
+  const { stdio, start, dev } = scriptEntries(folder, Object.fromEntries(scripts));
+  const entry = [
+    stdio,
+    start,
+    dev,
+    ...declared,
+    ...usualEntries(folder),
+    entryAt(exportedFile(exports) ?? "mod.ts"),
+  ].find((candidate) => candidate && folder.has(candidate.file));
   if (!entry) throw new NotRunnable(folder, "deno.json names no entry point", 'Add a "start" task');
   // Deno cannot ask for a permission when stdin is not a terminal.
   const flags = entry.runtime === "deno" ? entry.flags : ["--allow-all"];

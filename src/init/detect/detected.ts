@@ -13,7 +13,7 @@ export interface Detected {
   /** The variables that the project's own script sets. */
   env?: Record<string, string>;
   /** The files that decide the transport, if not all of the project's source. */
-  startsIn?: string[] | undefined;
+  entryFiles?: string[] | undefined;
   /** Inputs of the build that are watched even if git ignores them. */
   watch: string[];
   ignore: string[];
@@ -30,7 +30,7 @@ export interface Ecosystem {
   detect(folder: Folder, language?: Language): Detected;
 }
 
-/** Takes the build's output where the toolchain has no folder of its own for it. */
+/** The folder for build output, where the toolchain has none of its own. */
 export const OUTPUT_FOLDER = ".reloaderoo";
 
 export const WINDOWS = process.platform === "win32";
@@ -49,15 +49,15 @@ export class NotRunnable extends Failure {
   }
 }
 
-/** The server among a project's programs: the only one, or else the only one that its name gives away. */
+/** Picks the server among a project's programs: the only one, or else the only one whose name suggests it. */
 export function pickProgram(folder: Folder, names: string[], projectName?: string): string | undefined {
   if (names.length <= 1) return names[0];
   const others = names.filter((name) => !/(^|[^a-z])(http|sse)([^a-z]|$)/i.test(name));
   if (others.length > 0 && others.length < names.length) return pickProgram(folder, others, projectName);
-  const clues = [/stdio/i, /mcp.*server|server.*mcp/i, /mcp/i, /server/i].map(
-    (clue) => (name: string) => clue.test(name),
+  const nameTests = [/stdio/i, /mcp.*server|server.*mcp/i, /mcp/i, /server/i].map(
+    (pattern) => (name: string) => pattern.test(name),
   );
-  for (const fits of [(name: string) => name === projectName && /mcp/i.test(name), ...clues]) {
+  for (const fits of [(name: string) => name === projectName && /mcp/i.test(name), ...nameTests]) {
     const fitting = names.filter(fits);
     if (fitting.length === 1) return fitting[0];
   }

@@ -14,13 +14,12 @@ export const dotnet: Ecosystem = {
   languages: ["dotnet"],
   hasManifest: (folder) => projectFiles(folder).length > 0,
   detect(folder) {
-    const file = pickProgram(
-      folder,
-      projectFiles(folder).filter((path) => isProgram(folder.text(path))),
-    );
+    const programs = projectFiles(folder).filter((path) => isProgram(folder.text(path)));
+    const file = pickProgram(folder, programs);
     if (!file) throw new NotRunnable(folder, "no .NET project builds a program", "Set its OutputType to Exe");
     const project = folder.text(file);
     const framework = property(project, "TargetFrameworks")?.split(";")[0];
+    const frameworkFlags = framework ? ["--framework", framework] : [];
     const outside = [...project.matchAll(/<ProjectReference\s+Include="([^"]+)"/g)]
       .map(([, path = ""]) => posix.join(posix.dirname(file), path.replaceAll("\\", "/"), ".."))
       .filter((path) => path.startsWith(".."));
@@ -29,15 +28,7 @@ export const dotnet: Ecosystem = {
     return {
       name,
       language: "dotnet",
-      build: [
-        "dotnet",
-        "build",
-        file,
-        "--nologo",
-        "--output",
-        OUTPUT_FOLDER,
-        ...(framework ? ["--framework", framework] : []),
-      ],
+      build: ["dotnet", "build", file, "--nologo", "--output", OUTPUT_FOLDER, ...frameworkFlags],
       // `dotnet run` prints the build's warnings and its launch settings on stdout.
       run: ["dotnet", posix.relative(`/${dir}`, `/${OUTPUT_FOLDER}/${name}.dll`)],
       // The host looks for appsettings.json in the working directory.

@@ -13,7 +13,7 @@ const USUAL_FILES = ["server", "index", "main"].flatMap((name) =>
   ["src/", ""].flatMap((dir) => ["ts", "mts", "js", "mjs", "cjs"].map((extension) => `${dir}${name}.${extension}`)),
 );
 
-/** `index` starts the server where a `server` beside it only defines one, so the file with the transport wins. */
+/** Files that mention stdio come first: `index` may start a server that `server` only defines. */
 export const usualEntries = (folder: Folder): Entry[] => {
   const files = USUAL_FILES.filter((file) => folder.has(file));
   return [...files.filter((file) => /stdio/i.test(folder.text(file))), ...files].map(entryAt);
@@ -26,7 +26,7 @@ const ADDRESS_FLAG = /^--((http|sse)-)?(port|host)(=|$)/;
 const ADDRESS_VARIABLE = /^((MCP|HTTP|SSE)_)*(PORT|HOST)$/;
 const HTTP_VARIABLE = /(^|_)(HTTP|SSE)(_\w+)?=(true|1)$/i;
 
-/** A transport that `entry` names becomes stdio, and what only HTTP needs is left out. */
+/** Rewrites `entry` to use stdio, and drops the arguments and variables that only HTTP needs. */
 function overStdio(folder: Folder, entry: Entry): Entry {
   const { args } = entry;
   // Without an HTTP transport, a port is that of something else, such as a database.
@@ -54,7 +54,7 @@ function overStdio(folder: Folder, entry: Entry): Entry {
 /** Names such as `start`, `dev:stdio` and `mcp-inspect`, but not `test:stdio`. */
 const STARTS_SERVER = /^((start|dev|serve|server|run|mcp|stdio|inspect|inspector)([:_-]|$))+$/;
 
-/** What the scripts start: those that are sure to speak stdio, and the usual two. */
+/** The entry points of the scripts: those known to use stdio, and `start` and `dev`. */
 export function scriptEntries(folder: Folder, scripts: Scripts = {}) {
   const entryOf = (name: string) => {
     const entry = entryOfScript(scripts, name);
@@ -63,7 +63,7 @@ export function scriptEntries(folder: Folder, scripts: Scripts = {}) {
   const names = Object.keys(scripts)
     .filter((name) => STARTS_SERVER.test(name))
     .sort((a, b) => Number(b.startsWith("start")) - Number(a.startsWith("start")));
-  const saysStdio = (name: string) => {
+  const mentionsStdio = (name: string) => {
     const { args = [], env = {} } = entryOfScript(scripts, name) ?? {};
     return [name, ...args, ...Object.entries(env).flat()].some((word) => /stdio/i.test(word));
   };
@@ -73,7 +73,7 @@ export function scriptEntries(folder: Folder, scripts: Scripts = {}) {
   const isHttpByDefault = isDeepStrictEqual(entryOfScript(scripts, "start"), entryOfScript(scripts, "start:http"));
   const first = (candidates: string[]) => candidates.map(entryOf).find(Boolean);
   return {
-    stdio: first([...names.filter(saysStdio), ...(isHttpByDefault && scripts["start:http"] ? ["start:cli"] : [])]),
+    stdio: first([...names.filter(mentionsStdio), ...(isHttpByDefault && scripts["start:http"] ? ["start:cli"] : [])]),
     inspected: first(names.filter(isInspected)),
     start: entryOf("start"),
     dev: first(["dev", "mcp", "start:mcp", "dev:mcp"]),
@@ -104,10 +104,10 @@ export function declaredEntries(folder: Folder, { name, bin = {}, main, module, 
     return { ...own, args: isPublished ? published : (script?.args ?? []), env };
   };
   const binary = asStarted(program);
-  const stdioOfItsOwn = stdio && (!binary || sourceAt(stdio.file) !== sourceAt(binary.file)) ? stdio : undefined;
+  const separateStdio = stdio && (!binary || sourceAt(stdio.file) !== sourceAt(binary.file)) ? stdio : undefined;
   // `bin` is what clients run, while `start` often serves HTTP.
   const entries = [
-    stdioOfItsOwn,
+    separateStdio,
     binary,
     start && { ...start, args: asStarted(start.file)?.args ?? [] },
     ...[main, exportedFile(exports), module].map(asStarted),

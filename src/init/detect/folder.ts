@@ -1,33 +1,31 @@
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, posix, resolve } from "node:path";
 import * as v from "valibot";
 import which from "which";
+import { asObject } from "../../base/record.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
 import { readTextFile } from "../../config/read-text.ts";
 import { readToml } from "../../config/toml.ts";
 
 const NOT_SOURCE = /^([._].*|node_modules|vendor|venv|target|obj)$/;
-const SIDE_PROGRAMS = /^(tests?|testdata|examples?)$/;
+const TESTS_AND_EXAMPLES = /^(tests?|testdata|examples?)$/;
 
-/** A key of another tool's file. Judging its value is that tool's job, so an odd one counts as absent. */
+/** An optional key in another tool's file. An invalid value counts as absent, since reporting it is that tool's job. */
 export const lenient = <Schema extends v.GenericSchema>(schema: Schema) => v.fallback(v.optional(schema), undefined);
 
 /** A project's folder. Paths are relative to it and use `/`, as they do in the config file. */
 export class Folder {
   readonly dir: string;
-  readonly env: NodeJS.ProcessEnv;
 
-  constructor(dir: string, env: NodeJS.ProcessEnv) {
+  constructor(
+    dir: string,
+    readonly env: NodeJS.ProcessEnv,
+  ) {
     this.dir = resolve(dir);
-    this.env = env;
   }
 
   has(path: string): boolean {
-    try {
-      return Boolean(statSync(resolve(this.dir, path), { throwIfNoEntry: false }));
-    } catch {
-      return false;
-    }
+    return existsSync(resolve(this.dir, path));
   }
 
   first(paths: string[]): string | undefined {
@@ -49,7 +47,7 @@ export class Folder {
       .flatMap((entry) => {
         const path = posix.join(under, entry.name);
         if (!entry.isDirectory()) return pattern.test(entry.name) && this.has(path) ? [path] : [];
-        const skipped = depth === 0 || NOT_SOURCE.test(entry.name) || (!all && SIDE_PROGRAMS.test(entry.name));
+        const skipped = depth === 0 || NOT_SOURCE.test(entry.name) || (!all && TESTS_AND_EXAMPLES.test(entry.name));
         return skipped ? [] : this.files(pattern, depth - 1, path, { all });
       })
       .sort();
@@ -65,8 +63,7 @@ export class Folder {
   }
 
   json<Schema extends v.GenericSchema>(path: string, schema: Schema): v.InferOutput<Schema> {
-    const value = parseJsonc(this.text(path), resolve(this.dir, path), true);
-    return v.parse(schema, typeof value === "object" && value ? value : {});
+    return v.parse(schema, asObject(parseJsonc(this.text(path), resolve(this.dir, path), true)));
   }
 
   toml<Schema extends v.GenericSchema>(path: string, schema: Schema): v.InferOutput<Schema> {

@@ -10,8 +10,6 @@ import { python } from "./python.ts";
 import { rust } from "./rust.ts";
 import { servesOnlyHttp, sourceFiles } from "./transports.ts";
 
-export type { Detected };
-
 const ECOSYSTEMS = [javascript, python, jvm, go, rust, dotnet];
 
 /** A bare `build` would be ignored at any depth, and hide the source in `src/build`. */
@@ -47,8 +45,8 @@ export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: La
   );
 }
 
-export const speaksOnlyHttp = (folder: Folder, { startsIn, language }: Detected): boolean =>
-  servesOnlyHttp(folder, startsIn ?? sourceFiles(folder, language));
+export const speaksOnlyHttp = (folder: Folder, { entryFiles, language }: Detected): boolean =>
+  servesOnlyHttp(folder, entryFiles ?? sourceFiles(folder, language));
 
 /** As `detectProject`, for a server that is to be run as detected. It must speak stdio. */
 export function detectServer(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {

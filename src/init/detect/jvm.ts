@@ -9,7 +9,7 @@ const CATALOG = "gradle/libs.versions.toml";
 const APPLICATION =
   /^\s*application\s*(\{|$)|[{;]\s*application\s*[;}]|(id|plugin:)\s*\(?\s*["'](application|io\.ktor\.plugin)["']/m;
 
-type Plan = Pick<Detected, "name" | "build" | "run" | "ignore"> & { how: string };
+type JvmPlan = Pick<Detected, "name" | "build" | "run" | "ignore"> & { how: string };
 
 function wrapperOr(folder: Folder, tool: string, wrapper: string, windowsExtension: string): string {
   const path = folder.nearest([wrapper]);
@@ -39,24 +39,21 @@ function buildScript(folder: Folder, file: string): string {
 }
 
 /** `gradlew run` would print its progress on stdout, so the server is packaged and then started on its own. */
-function gradle(folder: Folder): Plan {
+function gradle(folder: Folder): JvmPlan {
   const scripts = new Map(folder.files(GRADLE_FILE, 2).map((file) => [posix.dirname(file), buildScript(folder, file)]));
   // A folder with settings of its own is another build, whose tasks this one does not know.
   const runnable = [...scripts]
     .filter(([dir]) => dir === "." || !folder.first([`${dir}/settings.gradle`, `${dir}/settings.gradle.kts`]))
     .filter(([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["']/.test(text));
-  const dir = pickProgram(
-    folder,
-    runnable.map(([name]) => name),
-    ".",
-  );
+  const dirs = runnable.map(([name]) => name);
+  const dir = pickProgram(folder, dirs, ".");
   if (!dir) throw new NotRunnable(folder, "no Gradle project has the application plugin", "Apply it and set mainClass");
   const script = scripts.get(dir) ?? "";
   const settings = folder.text("settings.gradle.kts") || folder.text("settings.gradle");
   const isSubproject = !settings && folder.nearest(["settings.gradle.kts", "settings.gradle"]);
   const rootName = setting(settings, "rootProject\\.name");
   const name = dir === "." ? (rootName ?? basename(folder.dir)) : posix.basename(dir);
-  const plan = (task: string, run: string[]): Plan => ({
+  const plan = (task: string, run: string[]): JvmPlan => ({
     // A subproject is mostly called `app` or `server`.
     name: rootName ?? name,
     build: [
@@ -94,27 +91,25 @@ const MAVEN_GOALS = ["compile", "dependency:copy-dependencies", "-DincludeScope=
 /** Only `clean` removes what Maven copied earlier: the jar of a changed or removed dependency, or a deleted resource. */
 const mavenBuild = (maven: string) => [maven, ...MAVEN_FLAGS, "clean", ...MAVEN_GOALS];
 
-/** Today's commands for a config file with the Maven build that 2.0.0 wrote. Any others come back as they are. */
+/** Upgrades the Maven build that `init` wrote in 2.0.0. Any other commands are returned unchanged. */
 export function upgradeMavenCommands<Commands extends Pick<Detected, "build" | "run">>(commands: Commands): Commands {
   const [maven = "", ...args] = commands.build ?? [];
   const [, flag, classPath = ""] = commands.run;
-  const isReleased =
+  const isOldDefault =
     /^(mvn|\.\/mvnw(\.cmd)?)$/.test(maven) &&
     isDeepStrictEqual(args, [...MAVEN_FLAGS, ...MAVEN_GOALS]) &&
     flag === "-cp" &&
     /^target\/classes[:;]target\/dependency\/\*$/.test(classPath);
-  return isReleased ? { ...commands, build: mavenBuild(maven) } : commands;
+  return isOldDefault ? { ...commands, build: mavenBuild(maven) } : commands;
 }
 
 /** Running from the class path works whichever plugin packages the project, and skips packaging. */
-function maven(folder: Folder): Plan {
+function maven(folder: Folder): JvmPlan {
   const pom = folder.text("pom.xml").replace(/<!--.*?-->/gs, "");
-  const mainClass =
-    /<(?:exec\.mainClass|mainClass|start-class)>\s*([\w.]+)\s*</.exec(pom)?.[1] ??
-    pickProgram(
-      folder,
-      folder.files(/\.(java|kt)$/, 12, "src/main", { all: true }).flatMap((file) => mainClassOf(folder, file)),
-    );
+  const mainClasses = () =>
+    folder.files(/\.(java|kt)$/, 12, "src/main", { all: true }).flatMap((file) => mainClassOf(folder, file));
+  const declared = /<(?:exec\.mainClass|mainClass|start-class)>\s*([\w.]+)\s*</.exec(pom)?.[1];
+  const mainClass = declared ?? pickProgram(folder, mainClasses());
   if (!mainClass || pom.includes("<modules>")) {
     throw new NotRunnable(
       folder,

@@ -1,9 +1,11 @@
 /** The servers in the folders below a monorepo's root. */
+
 import { join, posix } from "node:path";
 import { attempt } from "../../base/attempt.ts";
 import type { Language } from "../../config/languages.ts";
+import type { Detected } from "./detected.ts";
 import { Folder } from "./folder.ts";
-import { type Detected, detectProject, speaksOnlyHttp } from "./index.ts";
+import { detectProject, speaksOnlyHttp } from "./index.ts";
 import { servesMcp, sourceFiles } from "./transports.ts";
 
 const MANIFEST =
@@ -25,14 +27,12 @@ export function serversBelow(root: string, env: NodeJS.ProcessEnv, language?: La
   const paths = new Set(new Folder(root, env).files(MANIFEST, 3).map(posix.dirname));
   paths.delete(".");
   const runnable = [...paths].flatMap((path) => {
-    const detected = attempt(() => detectProject(join(root, path), env, language));
-    return detected ? [{ path, detected, onlyHttp: speaksOnlyHttp(new Folder(join(root, path), env), detected) }] : [];
-  });
-  const servers = runnable.filter(({ path, detected }) => {
     const folder = new Folder(join(root, path), env);
-    return servesMcp(folder, sourceFiles(folder, detected.language));
+    const detected = attempt(() => detectProject(folder.dir, env, language));
+    return detected ? [{ path, folder, detected, onlyHttp: speaksOnlyHttp(folder, detected) }] : [];
   });
-  // A framework that is not known here leaves only the name to go by.
+  const servers = runnable.filter(({ folder, detected }) => servesMcp(folder, sourceFiles(folder, detected.language)));
+  // If no known framework was found, guess by name.
   return servers.length > 0
     ? servers
     : runnable.filter(({ path, detected }) => /mcp|server/i.test(`${path} ${detected.name}`));

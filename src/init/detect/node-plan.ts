@@ -35,7 +35,7 @@ export function buildCommand(folder: Folder, manifest: PackageJson): string[] | 
 const declares = ({ dependencies, devDependencies }: PackageJson, name: string) =>
   name in { ...dependencies, ...devDependencies };
 
-/** The words that run `program` of the project's own package `name`. Not npx, which downloads what it cannot find. */
+/** The command for `program` of the project's dependency `name`. Not npx, which downloads what it cannot find. */
 function ownProgram(folder: Folder, manifest: PackageJson, name: string, program = name): string[] | undefined {
   const plugAndPlay = folder.nearest([".pnp.cjs"]);
   if (plugAndPlay) {
@@ -90,7 +90,7 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
   const build = buildCommand(folder, manifest);
   if (build) {
     if (!TYPESCRIPT_FILE.test(entry.file)) {
-      // `npm init` leaves "main": "index.js" behind, which neither a workspace's build writes nor one with an output folder.
+      // Skip the "main": "index.js" that `npm init` leaves, if the build writes somewhere else.
       const writesElsewhere = outDir || isWorkspaceRoot(folder, manifest);
       const isLeftOver = writesElsewhere && !entry.file.includes("/") && !folder.has(entry.file);
       return isLeftOver ? undefined : built(build);

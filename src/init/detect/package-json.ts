@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { isObject } from "../../base/record.ts";
 import { type Folder, lenient } from "./folder.ts";
 
 const strings = lenient(v.record(v.string(), v.string()));
@@ -32,7 +33,6 @@ export function sourceOf(folder: Folder, file: string): string | undefined {
 
 export function exportedFile(exports: unknown): string | undefined {
   if (typeof exports === "string") return exports;
-  if (typeof exports !== "object" || exports === null) return undefined;
-  const conditions = exports as Record<string, unknown>;
-  return [".", "node", "import", "default", "require"].map((key) => exportedFile(conditions[key])).find(Boolean);
+  if (!isObject(exports)) return undefined;
+  return [".", "node", "import", "default", "require"].map((key) => exportedFile(exports[key])).find(Boolean);
 }

@@ -34,7 +34,7 @@ function interpreter(folder: Folder, { project, tool }: PyProject): { python: st
 }
 
 /** Imports from the project's own source: an installed copy may be missing, and is stale unless it is editable. */
-function calling(root: string, module: string, callable: string): string[] {
+function callArguments(root: string, module: string, callable: string): string[] {
   const path = root === "." ? "" : `sys.path.insert(0, '${root}'); `;
   return ["-c", `import sys; ${path}from ${module} import ${callable.split(".")[0]}; sys.exit(${callable}())`];
 }
@@ -48,7 +48,7 @@ function argumentsFor(folder: Folder, file: string): string[] {
   if (server && !new RegExp(`\\b${server}\\.run`).test(text)) {
     const path = JSON.stringify(file);
     return module.includes(".") || /^\w+$/.test(module)
-      ? calling(root, module, `${server}.run`)
+      ? callArguments(root, module, `${server}.run`)
       : ["-c", `import runpy; runpy.run_path(${path})['${server}'].run()`];
   }
   // Relative imports work only in a module that is run by its name.
@@ -57,8 +57,8 @@ function argumentsFor(folder: Folder, file: string): string[] {
   return ["-c", `import runpy, sys; sys.path.insert(0, 'src'); runpy.run_module('${module}', run_name='__main__')`];
 }
 
-/** `uv init` leaves a program that only prints a greeting. */
-const greets = (folder: Folder, file: string) => /print\("Hello from /.test(folder.text(file));
+/** Whether `file` is the placeholder program that `uv init` writes. */
+const isPlaceholder = (folder: Folder, file: string) => /print\("Hello from /.test(folder.text(file));
 
 function serverFile(folder: Folder): string | undefined {
   const named = folder.json("fastmcp.json", FastMcpJson).source?.path;
@@ -68,7 +68,7 @@ function serverFile(folder: Folder): string | undefined {
   const inPackages = [".", "src"]
     .flatMap((root) => folder.files(/^(__main__|server)\.py$/, 1, root))
     .filter((file) => usual.includes(file) || !folder.has(posix.join(file, "../pyproject.toml")));
-  const loose = folder.files(/^(?!test_|setup\.|conftest\.).*\.py$/);
+  const topLevel = folder.files(/^(?!test_|setup\.|conftest\.).*\.py$/);
   const importsMcp = (file: string) => /^\s*(from|import) (fast)?mcp\b/m.test(folder.text(file));
   const inPackage = () => {
     const dir = pickProgram(folder, [...new Set(inPackages.filter(importsMcp).map(posix.dirname))]);
@@ -78,8 +78,8 @@ function serverFile(folder: Folder): string | undefined {
     usual.find(importsMcp) ??
     inPackage() ??
     inPackages.find((file) => file.endsWith("/__main__.py")) ??
-    pickProgram(folder, loose.filter(importsMcp)) ??
-    usual.find((file) => !greets(folder, file))
+    pickProgram(folder, topLevel.filter(importsMcp)) ??
+    usual.find((file) => !isPlaceholder(folder, file))
   );
 }
 
@@ -105,12 +105,12 @@ export const python: Ecosystem = {
     const programs = manifest.project?.scripts ?? manifest.tool?.poetry?.scripts ?? {};
     const program = pickProgram(folder, Object.keys(programs), manifest.project?.name);
     const [, module, callable] = /^\s*([^\s:]+)\s*:\s*([^\s[]+)/.exec(programs[program ?? ""] ?? "") ?? [];
-    const greeter = greets(folder, `src/${module}/__init__.py`);
-    if (program && module && callable && !(greeter && serverFile(folder))) {
+    const hasPlaceholder = isPlaceholder(folder, `src/${module}/__init__.py`);
+    if (program && module && callable && !(hasPlaceholder && serverFile(folder))) {
       const installed = name === "uv" && (manifest.tool?.uv?.package ?? manifest["build-system"]);
       const top = `src/${module.split(".")[0]}`;
       const root = folder.first([top, `${top}.py`]) ? "src" : ".";
-      const run = installed ? ["uv", "run", program] : [...python, ...calling(root, module, callable)];
+      const run = installed ? ["uv", "run", program] : [...python, ...callArguments(root, module, callable)];
       return found(`${module}:${callable}`, [...run, ...publishedArguments(folder, manifest.project?.name)], sync);
     }
 
@@ -126,8 +126,8 @@ export const python: Ecosystem = {
       return found(file, ["uv", "run", "--script", file], undefined, "uv");
     }
     const args = argumentsFor(folder, file);
-    // Scripts that lie side by side are separate programs, and one that we start ourselves speaks stdio.
-    const startsIn = args[0] === file ? [file] : args[1]?.includes(".run()") ? [] : undefined;
-    return { ...found(file, [...python, ...args], sync), startsIn };
+    // Only a script's own file decides its transport. A server whose `run()` we call always uses stdio.
+    const entryFiles = args[0] === file ? [file] : args[1]?.includes(".run()") ? [] : undefined;
+    return { ...found(file, [...python, ...args], sync), entryFiles };
   },
 };

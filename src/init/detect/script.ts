@@ -17,8 +17,8 @@ const SCRIPT_FILE = /^[^-].*\.[cm]?[jt]sx?$/;
 const RUNTIME = /^(node|nodemon|tsx|ts-node(-esm|-dev)?|bun|deno)$/;
 export const INSPECTOR = /@modelcontextprotocol\/inspector|\bmcp-inspector\b/;
 const TAKES_MODULE = /^(-r|--require|--import|--loader|--experimental-loader|--preload)$/;
-/** A second watcher would restart the server behind the proxy's back, and its flags mean nothing without it. */
-const OF_WATCHER =
+/** The flags of a watcher, which are dropped: it would restart the server without the proxy knowing. */
+const WATCHER_FLAG =
   /^(run|watch|--watch.*|--hot|--(unstable-)?hmr|--(no-)?clear-screen|--(include|exclude|ignore))(=|$)/;
 const WATCHER_TAKES_VALUE = /^--(watch-path|watch-kill-signal|include|exclude|ignore)$/;
 const NODEMON_TAKES_VALUE = /^(--watch|-w|-i|--config)$/;
@@ -52,9 +52,9 @@ function entryOfCommand(words: string[]): Entry | undefined {
   if (fileAt < 0) return undefined;
   const flags = /^(node|tsx|bun|deno)$/.test(runtime ?? "") ? rest.slice(0, fileAt) : [];
   const isDropped = (flag: string, at: number) =>
-    OF_WATCHER.test(flag) || WAITS_FOR_DEBUGGER.test(flag) || WATCHER_TAKES_VALUE.test(flags[at - 1] ?? "");
+    WATCHER_FLAG.test(flag) || WAITS_FOR_DEBUGGER.test(flag) || WATCHER_TAKES_VALUE.test(flags[at - 1] ?? "");
   const args = rest.slice(fileAt + 1);
-  // These take the `--` for themselves.
+  // These programs consume the `--` themselves.
   const isWrapped = inspectorAt >= 0 || /^(nodemon|ts-node-dev)$/.test(runtime ?? "");
   return {
     ...entryAt(rest[fileAt] as string),

@@ -17,7 +17,7 @@ const ServerJson = v.object({
 
 /** The fixed arguments with which the package's entry in the MCP registry has clients start it. */
 export function publishedArguments(folder: Folder, name: string | undefined): string[] {
-  // A package may have a server.json of its own making, or a broken one.
+  // The file may be broken, or unrelated to the registry.
   const { packages = [] } =
     attempt(() => folder.json(folder.nearest(["server.json"]) ?? "server.json", ServerJson)) ?? {};
   const published = packages.find(({ identifier, transport }) => identifier === name && transport?.type === "stdio");

@@ -24,7 +24,7 @@ const SERVES_HTTP = anyOf(
   /StreamableHttpService|SseServer::|WithHttpTransport|(Sse|Streamable)ServerTransportProvider/,
   /kotlin\.sdk\.server\.mcp(\w*StreamableHttp)?\b/,
 );
-/** Generous, since a miss refuses a server that works. A bare `run()` or `start()` means stdio, and `stdio:` is spawn's option. */
+/** Broad, since a miss refuses a working server. A bare `run()` or `start()` means stdio; `stdio:` is spawn's option. */
 const MAY_SERVE_STDIO = anyOf(
   /stdio(?!:\s*["'[])|Std[iI][oO]|STDIO|[sS]td[iI]n|STDIN|\.start\(\)/,
   /\.run(_async)?\(\s*(\)|show_banner|[\w.]*([tT]ransport|TRANSPORT)\s*[,)]|transport\s*=\s*\w)/,

@@ -9,10 +9,8 @@ const KEYS = ["dependencies", "build-dependencies"];
 
 function patches(dir: string, manifest: unknown): string[] {
   const tables = [...Object.values(table(manifest, "patch")), table(manifest, "replace")];
-  return foldersAt(
-    dir,
-    tables.flatMap((crates) => Object.values(table(crates))).map((crate) => table(crate).path),
-  );
+  const paths = tables.flatMap((crates) => Object.values(table(crates))).map((crate) => table(crate).path);
+  return foldersAt(dir, paths);
 }
 
 export function cargoLinks({ cwd }: Command): string[] {

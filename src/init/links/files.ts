@@ -44,7 +44,7 @@ export const nearestWith = (dir: string, name: string): string | undefined =>
 
 export const isWithin = (dir: string, path: string): boolean => `${path}${sep}`.startsWith(join(dir, sep));
 
-/** The folders that a glob names. It reads only the folders on the glob's way. */
+/** The folders that a glob matches. Only folders that could lead to a match are read. */
 export function foldersMatching(base: string, glob: string): string[] {
   const step = (dir: string, part: string): string[] => {
     if (!picomatch.scan(part).isGlob) return [join(dir, part)];
@@ -53,10 +53,8 @@ export function foldersMatching(base: string, glob: string): string[] {
     if (part !== "**") return inner.map(({ name }) => join(dir, name));
     return [dir, ...inner.flatMap((entry) => (entry.isDirectory() ? step(join(dir, entry.name), part) : []))];
   };
-  return foldersAt(
-    base,
-    glob.split("/").reduce((dirs, part) => dirs.flatMap((dir) => step(dir, part)), [base]),
-  );
+  const paths = glob.split("/").reduce((dirs, part) => dirs.flatMap((dir) => step(dir, part)), [base]);
+  return foldersAt(base, paths);
 }
 
 /** The members of a Cargo or uv workspace, from its table in the manifest in `root`. */
@@ -66,7 +64,7 @@ export function membersOf(root: string, { members, exclude }: JsonObject): strin
   return matching(members).filter((dir) => !excluded.includes(dir));
 }
 
-/** `read`, run once for each path. */
+/** Memoizes `read` by path. */
 export function cached<Result>(read: (path: string) => Result): (path: string) => Result {
   const results = new Map<string, Result>();
   return (path) => {

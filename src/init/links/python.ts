@@ -27,10 +27,7 @@ function poetryPaths(dir: string, manifest: unknown): string[] {
   const sources = [poetry, ...Object.values(table(poetry, "group"))]
     .flatMap((group) => Object.values(table(group, "dependencies")))
     .flatMap(alternatives);
-  return foldersAt(
-    dir,
-    sources.map(({ path }) => path),
-  );
+  return sources.flatMap(({ path }) => foldersAt(dir, [path]));
 }
 
 export function pythonLinks(project: Command): string[] {

@@ -8,8 +8,8 @@ import { type Id, idSource, type Message, type Request } from "../../jsonrpc/mes
 import { eraOpenedBy, UNSUPPORTED_VERSION } from "../../mcp/era.ts";
 import { RUNS_CODE } from "../../mcp/methods.ts";
 import { type Endpoint, publicUrl } from "./endpoint.ts";
-import { type Exchange, exchange, isEventStream, readBody, readEvents } from "./exchange.ts";
-import { ConnectionFailure, foreignEndpoint, noAnswer, Refusal } from "./failures.ts";
+import { type HttpRequest, httpRequest, isEventStream, readBody, readEvents } from "./exchange.ts";
+import { ConnectionFailure, foreignEndpoint, HttpStatusError, noAnswer } from "./failures.ts";
 import { HEADER_MISMATCH, routingHeaders } from "./param-headers.ts";
 import { errorIn, messagesIn } from "./read-body.ts";
 
@@ -33,10 +33,10 @@ export interface ChannelListener {
 /** Requests and their answers over Streamable HTTP, or over the older SSE transport if that is all the server has. */
 export class Channel {
   private readonly closed = new AbortController();
-  /** What the handshake settled: the session's id and the protocol version. */
-  private readonly agreed: Record<string, string> = {};
+  /** The session's id and the protocol version from the handshake, sent with every later request. */
+  private readonly sessionHeaders: Record<string, string> = {};
   private readonly pending = new Map<Id | null, (response: JsonText) => void>();
-  /** Where the older transport takes messages, once that is in use. */
+  /** The URL to post to, once the older SSE transport is in use. */
   private sseUrl: URL | undefined;
   private sseAttempt: Promise<void> | undefined;
   private ready: Promise<unknown> | undefined;
@@ -55,20 +55,20 @@ export class Channel {
   /** Gives the whole response, which may be an error. An abort closes the request's own stream. */
   async ask(request: Request, signal: AbortSignal, headers: Record<string, string> = {}): Promise<JsonText> {
     await this.ready;
-    // A server drops the questions that it would send on a stream that is not open yet.
+    // A server drops its own requests, such as for sampling, while the event stream is not open.
     if (RUNS_CODE.has(request.method)) await this.listening;
     const wasStreamable = !this.sseUrl;
     try {
       const answered = new Promise<JsonText>((resolve, reject) => {
         this.pending.set(request.id, resolve);
-        this.deliver(request, signal, headers).catch(reject);
+        this.postRequest(request, signal, headers).catch(reject);
       });
       const response = await unlessAborted(answered, signal).finally(() => this.pending.delete(request.id));
       const version = request.method === "initialize" && response.get("result", "protocolVersion");
-      if (typeof version === "string") this.agreed["mcp-protocol-version"] = version;
+      if (typeof version === "string") this.sessionHeaders["mcp-protocol-version"] = version;
       return response;
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof HttpStatusError)) throw error;
       const answer = errorIn(error.body);
       if (wasStreamable && eraOpenedBy(request.method) && !STATELESS_ERRORS.includes(answer?.get("error", "code"))) {
         if (request.method === "initialize" && OLDER_TRANSPORT_STATUSES.includes(error.status)) {
@@ -85,50 +85,52 @@ export class Channel {
   }
 
   /** Sends a notification or a response. */
-  tell(message: Message): Promise<unknown> {
-    const told = this.post(message, this.closed.signal).then((response) => response.resume());
+  send(message: Message): Promise<unknown> {
+    const sent = this.post(message, this.closed.signal).then((response) => response.resume());
     if (message.kind === "notification" && message.method === "notifications/initialized") {
-      // Separate POSTs may overtake each other.
-      this.ready = told.then(
+      // Later requests wait for this one, since separate POSTs may arrive out of order.
+      this.ready = sent.then(
         () => this.sseUrl || this.listen(),
         () => {},
       );
     }
-    return told;
+    return sent;
   }
 
   async endSession(): Promise<void> {
-    if (this.agreed["mcp-session-id"]) (await this.send("DELETE", {})).resume();
+    if (this.sessionHeaders["mcp-session-id"]) (await this.sendHttp("DELETE", {})).resume();
   }
 
   close(): void {
     this.closed.abort();
   }
 
-  private send(method: Exchange["method"], headers: Exchange["headers"], rest: Partial<Exchange> = {}) {
-    const usual = { url: this.endpoint.url, signal: this.closed.signal };
-    return exchange(this.endpoint, { ...usual, ...rest, method, headers: { ...this.agreed, ...headers } });
+  private sendHttp(method: HttpRequest["method"], own: HttpRequest["headers"], rest: Partial<HttpRequest> = {}) {
+    const defaults = { url: this.endpoint.url, signal: this.closed.signal };
+    const headers = { ...this.sessionHeaders, ...own };
+    return httpRequest(this.endpoint, { ...defaults, ...rest, method, headers });
   }
 
   private post(message: Message, signal: AbortSignal, headers: Record<string, string> = {}) {
     const types = { "content-type": "application/json", accept: "application/json, text/event-stream" };
     const rest = { url: this.sseUrl ?? this.endpoint.url, body: Buffer.concat(message.json.parts), signal };
-    return this.send("POST", { ...types, ...routingHeaders(message), ...headers }, rest);
+    return this.sendHttp("POST", { ...types, ...routingHeaders(message), ...headers }, rest);
   }
 
   private openStream(signal: AbortSignal, lastId?: string) {
-    return this.send("GET", { accept: "text/event-stream", ...(lastId && { "last-event-id": lastId }) }, { signal });
+    const headers = { accept: "text/event-stream", ...(lastId && { "last-event-id": lastId }) };
+    return this.sendHttp("GET", headers, { signal });
   }
 
   /** Posts a request, and fails if its response ends without the answer. */
-  private async deliver(request: Request, signal: AbortSignal, headers: Record<string, string>): Promise<void> {
+  private async postRequest(request: Request, signal: AbortSignal, headers: Record<string, string>): Promise<void> {
     const response = await this.post(request, signal, headers);
     if (this.sseUrl) return void response.resume();
     const session = request.method === "initialize" && response.headers["mcp-session-id"];
-    if (session) this.agreed["mcp-session-id"] = String(session);
+    if (session) this.sessionHeaders["mcp-session-id"] = String(session);
     const isOpen = () => this.pending.has(request.id);
     let body = "";
-    if (isEventStream(response)) await this.follow(response, signal, (lastId) => Boolean(lastId) && isOpen());
+    if (isEventStream(response)) await this.readStream(response, signal, (lastId) => Boolean(lastId) && isOpen());
     else {
       body = await readBody(this.endpoint, response);
       this.receive(messagesIn(body));
@@ -140,7 +142,7 @@ export class Channel {
   }
 
   /** Reads an event stream, and opens it again after its last event for as long as `resumes` says. */
-  private async follow(response: IncomingMessage, signal: AbortSignal, resumes: (lastId?: string) => boolean) {
+  private async readStream(response: IncomingMessage, signal: AbortSignal, resumes: (lastId?: string) => boolean) {
     let lastId: string | undefined;
     let retryMs = DEFAULT_RETRY_MS;
     while (isEventStream(response)) {
@@ -165,7 +167,7 @@ export class Channel {
     const { signal } = this.closed;
     const opened = this.openStream(signal);
     this.listening = within(opened, LISTENING_WAIT_MS).catch(() => {});
-    opened.then((response) => this.follow(response, signal, () => true)).catch(() => {});
+    opened.then((response) => this.readStream(response, signal, () => true)).catch(() => {});
   }
 
   private receiveEvent({ event = "message", data }: EventSourceMessage): void {

@@ -8,11 +8,11 @@ import type { Connection } from "../../mcp/connection.ts";
 import { eraOf, eraOpenedBy, TRAITS } from "../../mcp/era.ts";
 import { Channel } from "./channel.ts";
 import { type Endpoint, publicUrl } from "./endpoint.ts";
-import { ConnectionFailure, quote } from "./failures.ts";
+import { ConnectionFailure, safeExcerpt } from "./failures.ts";
 import { ParamHeaders } from "./param-headers.ts";
 
 const TRANSPORT_ERROR = -32000;
-/** How long a last cancellation and the end of the session may hold up the exit. */
+/** How long closing waits for unsent messages, and then for the session to be deleted. */
 const CLOSE_TIMEOUT_MS = 1000;
 
 /** Looks to a client like a server on stdio, and carries its lines over HTTP. */
@@ -22,13 +22,13 @@ export class HttpConnection implements Connection {
   private readonly end = deferred<Failure>();
   readonly ended = this.end.promise;
   readonly lost = this.ended;
-  private readonly allRead = deferred();
+  private readonly inputEnded = deferred();
   private readonly wire: Wire;
   private readonly channel: Channel;
   private readonly requests: ParamHeaders;
   private readonly running = new Map<unknown, AbortController>();
-  private readonly telling = new Set<Promise<unknown>>();
-  private lastComplaint = "";
+  private readonly sending = new Set<Promise<unknown>>();
+  private lastProblem = "";
   private closing: Promise<boolean> | undefined;
 
   constructor(
@@ -38,14 +38,14 @@ export class HttpConnection implements Connection {
     this.wire = new Wire(
       this.pair[1],
       { maxMessageBytes: Number.POSITIVE_INFINITY },
-      { json: (line) => this.forward(line), text() {}, oversized() {}, end: this.allRead.resolve },
+      { json: (line) => this.forward(line), text() {}, oversized() {}, end: this.inputEnded.resolve },
     );
     this.channel = new Channel(endpoint, sse, {
       message: (message) => this.deliver(message),
       noise: (text) => {
-        this.lastComplaint = `An event that is not JSON-RPC: ${quote(endpoint, text)}`;
+        this.lastProblem = `An event that is not JSON-RPC: ${safeExcerpt(endpoint, text)}`;
       },
-      lost: (failure) => this.lose(failure),
+      lost: (failure) => this.fail(failure),
     });
     this.requests = new ParamHeaders((...request) => this.channel.ask(...request));
   }
@@ -55,18 +55,18 @@ export class HttpConnection implements Connection {
   }
 
   evidence(): string {
-    return this.lastComplaint;
+    return this.lastProblem;
   }
 
   close(): Promise<boolean> {
-    this.closing ??= this.leave();
+    this.closing ??= this.shutDown();
     return this.closing;
   }
 
-  private async leave(): Promise<boolean> {
+  private async shutDown(): Promise<boolean> {
     this.streams.output.end();
-    await this.allRead.promise;
-    await within(Promise.all(this.telling), CLOSE_TIMEOUT_MS);
+    await this.inputEnded.promise;
+    await within(Promise.all(this.sending), CLOSE_TIMEOUT_MS);
     await within(this.channel.endSession(), CLOSE_TIMEOUT_MS).catch(() => {});
     this.end.resolve(new Failure("The connection was closed."));
     for (const abort of this.running.values()) abort.abort();
@@ -74,7 +74,7 @@ export class HttpConnection implements Connection {
     return true;
   }
 
-  private lose(failure: Failure): void {
+  private fail(failure: Failure): void {
     this.end.resolve(failure);
     void this.close();
   }
@@ -91,7 +91,7 @@ export class HttpConnection implements Connection {
     const cancelled = cancels ? this.running.get(line.get("params", "requestId")) : undefined;
     cancelled?.abort();
     // In the stateless era, closing the response is the whole cancellation.
-    if (!cancels || TRAITS[eraOf(line)].hasSession) this.tell(message);
+    if (!cancels || TRAITS[eraOf(line)].hasSession) this.send(message);
   }
 
   private async ask(request: Request): Promise<void> {
@@ -102,27 +102,28 @@ export class HttpConnection implements Connection {
     } catch (error) {
       if (abort.signal.aborted) return;
       const failure = this.explain(error);
-      // While both eras' openings are under way, the other may yet succeed.
-      const nothingOpens = eraOpenedBy(request.method) && this.running.size === 1;
-      if (failure instanceof ConnectionFailure || nothingOpens) this.lose(failure);
+      // If the other era's handshake is still running, it may yet succeed.
+      const isLastHandshake = eraOpenedBy(request.method) && this.running.size === 1;
+      if (failure instanceof ConnectionFailure || isLastHandshake) this.fail(failure);
       else this.wire.send(errorFor(request.json, TRANSPORT_ERROR, failure.report));
     } finally {
       this.running.delete(request.id);
     }
   }
 
-  private tell(message: Message): void {
-    const told = this.channel.tell(message).catch((error) => {
+  private send(message: Message): void {
+    const sent = this.channel.send(message).catch((error) => {
       const failure = this.explain(error);
-      if (failure instanceof ConnectionFailure) this.lose(failure);
-      else this.lastComplaint = `A ${message.kind} was refused: ${failure.message} ${failure.evidence ?? ""}`.trim();
+      if (failure instanceof ConnectionFailure) this.fail(failure);
+      else this.lastProblem = `A ${message.kind} was refused: ${failure.message} ${failure.evidence ?? ""}`.trim();
     });
-    this.telling.add(told);
-    void told.then(() => this.telling.delete(told));
+    this.sending.add(sent);
+    void sent.then(() => this.sending.delete(sent));
   }
 
   /** Our own failures hold no secrets. Node's may. */
   private explain(error: unknown): Failure {
-    return error instanceof Failure ? error : new Failure(quote(this.endpoint, messageOf(error)) ?? "Request failed");
+    if (error instanceof Failure) return error;
+    return new Failure(safeExcerpt(this.endpoint, messageOf(error)) ?? "Request failed");
   }
 }

@@ -52,7 +52,7 @@ export function readEndpoint(text: string, given: Header[]): Endpoint {
     headers.push(["Authorization", `Basic ${credentials.toString("base64")}`]);
   }
   const named: Header[] = [
-    ...headers.flatMap(partsOf),
+    ...headers.flatMap(secretCandidates),
     ...url.searchParams,
     // A server may repeat a value without reading its + as a space.
     ...new URLSearchParams(search.replaceAll("+", "%2B")),
@@ -77,12 +77,12 @@ const looksRandom = (value: string) =>
   value.split(/[^a-z\d]/i).some((run) => run.length >= 16 && /\d/.test(run) && /[a-z]/i.test(run));
 
 /** A server may repeat the token without its scheme, or one cookie of several. A short cookie is a setting. */
-function partsOf([name, value]: Header): Header[] {
+function secretCandidates([name, value]: Header): Header[] {
   const cookies = name.toLowerCase() === "cookie" ? value.split(";") : [];
-  const crumbs = cookies.map((pair): Header => {
+  const cookieValues = cookies.map((pair): Header => {
     const [key = "", ...rest] = pair.trim().split("=");
-    const crumb = rest.join("=");
-    return [crumb.length >= DISTINCTIVE_LENGTH ? name : key, crumb];
+    const cookieValue = rest.join("=");
+    return [cookieValue.length >= DISTINCTIVE_LENGTH ? name : key, cookieValue];
   });
-  return [[name, value], [name, value.replace(/^\S+\s+/, "")], ...crumbs];
+  return [[name, value], [name, value.replace(/^\S+\s+/, "")], ...cookieValues];
 }

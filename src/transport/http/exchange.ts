@@ -1,15 +1,15 @@
-/** One HTTP request. It stands on node:http because `fetch` ends a call after five silent minutes and refuses some ports. */
+/** One HTTP request. It uses node:http because `fetch` aborts after five idle minutes and refuses some ports. */
 import type { IncomingMessage, RequestOptions } from "node:http";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { Failure } from "../../base/failure.ts";
 import { VERSION } from "../../base/version.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../../jsonrpc/wire.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { overLimit, refusal, unfollowedRedirect, unreachable } from "./failures.ts";
+import { overLimit, statusFailure, unfollowedRedirect, unreachable } from "./failures.ts";
 
 const MAX_REDIRECTS = 5;
 
-export interface Exchange {
+export interface HttpRequest {
   method: "GET" | "POST" | "DELETE";
   url: URL;
   /** With names in lower case. They win over the user's. */
@@ -26,7 +26,7 @@ async function send(url: URL, options: RequestOptions, body: Buffer | undefined)
 }
 
 /** Gives a successful response, whose body is yet to be read. */
-export async function exchange(endpoint: Endpoint, { method, url, body, signal, ...own }: Exchange) {
+export async function httpRequest(endpoint: Endpoint, { method, url, body, signal, ...own }: HttpRequest) {
   const given = Object.fromEntries(new Headers(endpoint.headers));
   const headers = { "user-agent": `reloaderoo/${VERSION}`, ...given, ...own.headers };
   for (let redirects = 0; ; redirects++) {
@@ -37,7 +37,7 @@ export async function exchange(endpoint: Endpoint, { method, url, body, signal, 
     if (status < 300) return response;
     const { location } = response.headers;
     if (status >= 400 || !location) {
-      throw refusal(endpoint, status, await readBody(endpoint, response), "mcp-session-id" in headers);
+      throw statusFailure(endpoint, status, await readBody(endpoint, response), "mcp-session-id" in headers);
     }
     response.destroy();
     url = new URL(location, url);

@@ -13,35 +13,35 @@ const REMEDIES: Record<number, string> = {
   405: CHECK_THE_PATH,
 };
 
-/** A failure that no later request on the same connection would escape. */
+/** A failure that ends the connection, since every later request would fail too. */
 export class ConnectionFailure extends Failure {}
 
-/** An HTTP answer that is neither a success nor a reason to give up the connection. */
-export class Refusal extends Failure {
+/** An HTTP error status that fails one request and leaves the connection usable. */
+export class HttpStatusError extends Failure {
   constructor(
     endpoint: Endpoint,
     readonly status: number,
     readonly body: string,
   ) {
     super(`${publicUrl(endpoint.url)} answered HTTP ${status}.`, {
-      evidence: quote(endpoint, body),
+      evidence: safeExcerpt(endpoint, body),
       remedy: REMEDIES[status],
     });
   }
 }
 
-/** Hidden before it is cut, so that half of a secret is not left. */
-export const quote = ({ secrets }: Endpoint, text: string): string | undefined =>
+/** Server text that is safe to show. Secrets are masked before it is cut, so that no half of one is left. */
+export const safeExcerpt = ({ secrets }: Endpoint, text: string): string | undefined =>
   shorten(secrets.hide(plainText(text)).trim(), EVIDENCE_CHARS) || undefined;
 
-export function refusal(endpoint: Endpoint, status: number, body: string, inSession: boolean): Failure {
-  const refused = new Refusal(endpoint, status, body);
-  if (status === 401) return new ConnectionFailure(refused.message, refused);
+export function statusFailure(endpoint: Endpoint, status: number, body: string, inSession: boolean): Failure {
+  const error = new HttpStatusError(endpoint, status, body);
+  if (status === 401) return new ConnectionFailure(error.message, error);
   // The specification asks for 404, and the SDK's examples answer 400.
-  const forgotten = status === 404 || (status === 400 && /session.?id|not initialized/i.test(body));
-  if (!inSession || !forgotten) return refused;
+  const isUnknownSession = status === 404 || (status === 400 && /session.?id|not initialized/i.test(body));
+  if (!inSession || !isUnknownSession) return error;
   return new ConnectionFailure(`${publicUrl(endpoint.url)} no longer knows this session (HTTP ${status}).`, {
-    evidence: refused.evidence,
+    evidence: error.evidence,
     remedy: "The server may have restarted. Call again to open a new session.",
   });
 }
@@ -54,32 +54,31 @@ export function unreachable(endpoint: Endpoint, error: unknown): Failure {
       remedy: "Start the server, and check the port.",
     });
   }
-  return new ConnectionFailure(`The request to ${where} failed: ${quote(endpoint, messageOf(error)) ?? code}`, {
+  return new ConnectionFailure(`The request to ${where} failed: ${safeExcerpt(endpoint, messageOf(error)) ?? code}`, {
     remedy: code === "EPROTO" ? "If the server does not use TLS, write http:// in the URL." : undefined,
   });
 }
 
 export const unfollowedRedirect = (endpoint: Endpoint, status: number, target: URL): Failure =>
   new ConnectionFailure(
-    `${publicUrl(endpoint.url)} redirects to ${quote(endpoint, publicUrl(target))} (HTTP ${status}).`,
+    `${publicUrl(endpoint.url)} redirects to ${safeExcerpt(endpoint, publicUrl(target))} (HTTP ${status}).`,
     { remedy: "Only a 307 or 308 within the same origin is followed. If you trust that address, give it as the URL." },
   );
 
 export const foreignEndpoint = (endpoint: Endpoint, target: URL): Failure =>
   new ConnectionFailure(
-    `${publicUrl(endpoint.url)} wants its messages sent to another origin: ${quote(endpoint, publicUrl(target))}`,
+    `${publicUrl(endpoint.url)} wants its messages sent to another origin: ${safeExcerpt(endpoint, publicUrl(target))}`,
   );
 
-export const overLimit = ({ url }: Endpoint): Failure =>
-  new Failure(
-    `${publicUrl(url)} sent more than the limit of ${formatBytes(DEFAULT_MAX_MESSAGE_BYTES)} for one message.`,
-    {
-      remedy: "Send less, and end each event with an empty line.",
-    },
-  );
+export function overLimit({ url }: Endpoint): Failure {
+  const limit = formatBytes(DEFAULT_MAX_MESSAGE_BYTES);
+  return new Failure(`${publicUrl(url)} sent more than the limit of ${limit} for one message.`, {
+    remedy: "Send less, and end each event with an empty line.",
+  });
+}
 
-export const noAnswer = (endpoint: Endpoint, body = ""): Failure =>
+export const noAnswer = (endpoint: Endpoint, body: string): Failure =>
   new Failure(`The response of ${publicUrl(endpoint.url)} ended without a JSON-RPC answer.`, {
-    evidence: quote(endpoint, body),
+    evidence: safeExcerpt(endpoint, body),
     remedy: body ? CHECK_THE_PATH : undefined,
   });

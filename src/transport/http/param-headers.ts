@@ -18,7 +18,7 @@ function headerValue(value: unknown): string | undefined {
   return plain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
 }
 
-const NAMED_BY: Record<string, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
+const NAME_PARAMS: Record<string, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
 
 /** In the stateless era a message's version, method and subject travel as headers too. */
 export function routingHeaders(message: Message): Record<string, string> {
@@ -26,7 +26,7 @@ export function routingHeaders(message: Message): Record<string, string> {
   const { method, json } = message;
   const version = asObject(json.get("params", "_meta"))[META.protocolVersion];
   if (typeof version !== "string") return {};
-  const member = method.startsWith("tasks/") ? "taskId" : NAMED_BY[method];
+  const member = method.startsWith("tasks/") ? "taskId" : NAME_PARAMS[method];
   const name = headerValue((member && json.get("params", member)) ?? null);
   return { "mcp-protocol-version": version, "mcp-method": method, ...(name && { "mcp-name": name }) };
 }
@@ -70,11 +70,11 @@ export class ParamHeaders {
       // A mismatch means that the schema has changed, and that the tool has not run.
       if (response.get("error", "code") !== HEADER_MISMATCH) return response;
     }
-    await this.learnSchemas(request, signal);
+    await this.fetchSchemas(request, signal);
     return send();
   }
 
-  private async learnSchemas(call: Request, signal: AbortSignal): Promise<void> {
+  private async fetchSchemas(call: Request, signal: AbortSignal): Promise<void> {
     const _meta = envelopeFrom(call.json.get("params", "_meta"));
     const list = async (method: string, params?: JsonObject) => {
       const id = this.nextId++;

@@ -5,32 +5,33 @@ import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { isError, type Message } from "../../jsonrpc/message.ts";
 
 /** Members that the protocol reads, or that go back to the server. To mask one would break the message. */
-const STRUCTURE = new Set([
+const PROTOCOL_KEYS = new Set([
   ...["type", "mimeType", "role", "audience", "blob", "required", "method"],
   ...["resultType", "protocolVersion", "nextCursor", "requestState", "taskId", "status"],
 ]);
 
-/** `isFree` says that the value's shape is the server's own, and none of the protocol's. */
-function hideDeep(value: unknown, mask: Mask, isFree: boolean): unknown {
+/** `isFreeForm` means that the server defines the value's shape, so no key in it is one of the protocol's. */
+function hideDeep(value: unknown, mask: Mask, isFreeForm: boolean): unknown {
   if (typeof value === "string") return mask.hide(value);
-  if (Array.isArray(value)) return value.map((item) => hideDeep(item, mask, isFree));
+  if (Array.isArray(value)) return value.map((item) => hideDeep(item, mask, isFreeForm));
   if (!isObject(value)) return value;
   const isMedia = value.type === "image" || value.type === "audio";
   return Object.fromEntries(
     Object.entries(value).map(([key, inner]) => {
-      if (!isFree && !isObject(inner) && (STRUCTURE.has(key) || (isMedia && key === "data"))) return [key, inner];
-      const name = isFree && key.length >= DISTINCTIVE_LENGTH ? mask.hide(key) : key;
-      return [name, hideDeep(inner, mask, isFree || key === "structuredContent" || key === "_meta")];
+      if (!isFreeForm && !isObject(inner) && (PROTOCOL_KEYS.has(key) || (isMedia && key === "data")))
+        return [key, inner];
+      const name = isFreeForm && key.length >= DISTINCTIVE_LENGTH ? mask.hide(key) : key;
+      return [name, hideDeep(inner, mask, isFreeForm || key === "structuredContent" || key === "_meta")];
     }),
   );
 }
 
-/** Keeps what the user sent in confidence out of what a server says back. */
+/** Masks the user's credentials in what a server sends back. */
 export class Secrets {
   private readonly all: Mask;
   private readonly credentials: Mask;
 
-  /** A short credential, or a value that only looks like one, is not hidden in a successful result, which it would falsify. */
+  /** Short credentials and mere suspects are not masked in a successful result, where that could corrupt real data. */
   constructor(credentials: string[], suspects: string[]) {
     this.all = new Mask([...credentials, ...suspects]);
     this.credentials = new Mask(credentials.filter(({ length }) => length >= DISTINCTIVE_LENGTH));

@@ -1,0 +1,90 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { Failure } from "../base/failure.ts";
+import type { Host } from "../base/host.ts";
+import { selfCommand } from "../base/self.ts";
+import { isTerminal, prompt } from "../base/terminal.ts";
+import { writeFileAtomically } from "../base/write-file.ts";
+import { requireDirectory } from "../child/command.ts";
+import { CLIENT_NAMES, CLIENTS, type ClientName, clientFile } from "../config/clients.ts";
+import type { Language } from "../config/languages.ts";
+import { chooseServer } from "./choose-server.ts";
+import { commonEntry, printedEntry, serverName } from "./clients.ts";
+import { configText } from "./config-text.ts";
+import type { Detected } from "./detect/detected.ts";
+import { detectServer } from "./detect/index.ts";
+import { mergeEntry } from "./merge-entry.ts";
+import { notesOn } from "./notes.ts";
+import { shellLine } from "./shell-line.ts";
+
+interface InitOptions {
+  yes: boolean;
+  language: Language | undefined;
+  force: boolean;
+  client: ClientName | undefined;
+  write: boolean;
+  name: string | undefined;
+}
+
+const describeDetected = ({ summary, build, run }: Detected) =>
+  `Found ${summary}.\n  Build: ${build ? shellLine(build) : "(none)"}\n  Run:   ${shellLine(run)}\n`;
+
+/** Shows what is detected, and tells whether the user accepts it. */
+async function confirmDetected(detected: Detected, path: string, options: InitOptions, host: Host) {
+  host.stderr.write(describeDetected(detected));
+  for (const note of notesOn(detected, dirname(path), host.env)) host.stderr.write(`Note: ${note}\n`);
+  if (options.yes) return true;
+  const question = `${existsSync(path) ? "Overwrite" : "Write"} ${path}? [Y/n]`;
+  if (isTerminal(host.stdin)) return (await prompt(question, { type: "confirm" }, host)) === true;
+  if (options.language) return true;
+  throw new Failure("There is no terminal to confirm this on. Add --yes to accept it, or name a --language.");
+}
+
+/** A project that has its config file already need not be one that can be detected. */
+function packageName(detect: () => Detected): string | undefined {
+  try {
+    return detect().name;
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}
+
+/** Writes `reloaderoo.toml`, then prints or writes the client's entry. Gives the exit code. */
+export async function initProject(folder: string, options: InitOptions, host: Host): Promise<number> {
+  const { env, stdout, stderr } = host;
+  const client = options.client && CLIENTS[options.client];
+  if (options.write && !client) throw new Failure(`--write needs --client, one of ${CLIENT_NAMES.join(", ")}`);
+  const dir = await chooseServer(requireDirectory(resolve(folder)), options, host);
+  const path = join(dir, "reloaderoo.toml");
+  const keep = existsSync(path) && !options.force;
+  if (keep && !client) {
+    throw new Failure(`${path} already exists. Add --force to overwrite it, or --client for a client's entry alone.`);
+  }
+
+  const detect = () => detectServer(dir, env, options.language);
+  const detected = keep ? undefined : detect();
+  if (detected && !(await confirmDetected(detected, path, options, host))) {
+    stderr.write("Nothing was written. For another language, add --language.\n");
+    return 1;
+  }
+
+  const name = options.name ?? serverName((detected ? detected.name : packageName(detect)) ?? basename(dir));
+  const server = { name, self: selfCommand(), dir, path: env.PATH };
+  // Before the first write, so that a refusal leaves everything as it was.
+  const merged = client && options.write && mergeEntry(client, server, clientFile(client, dir, env));
+  if (detected) writeFileAtomically(path, configText(detected));
+  stderr.write(`${detected ? "Wrote" : "Kept"} ${path}\n`);
+
+  if (client && options.write) {
+    const file = clientFile(client, dir, env);
+    if (merged) writeFileAtomically(file, merged);
+    stderr.write(merged ? `Wrote the server "${name}" to ${file}\n` : `${file} has the server "${name}" already\n`);
+    return 0;
+  }
+  const entry = client ? printedEntry(client, server, clientFile(client, dir, env)) : commonEntry(server);
+  // The entry is alone on stdout, so that it can be piped.
+  stderr.write(`\n${entry.instruction}\n\n`);
+  stdout.write(`${entry.text}\n`);
+  return 0;
+}
