@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { DISTINCTIVE_LENGTH, namesASecret } from "../base/secrets.ts";
+import { DISTINCTIVE_LENGTH, isSecretName } from "../base/secrets.ts";
 import { commandOf, locateProgram, requireDirectory } from "../child/command.ts";
 import { defaultsOf } from "../config/option.ts";
 import type { Plan, Project } from "../config/plan.ts";
@@ -51,7 +51,7 @@ export async function planFor(
       // Masking the word `production` would only garble messages.
       ...[fromFiles, project.env ?? {}].flatMap(({ NODE_ENV: _, ...values }) => Object.values(values)),
       ...Object.entries(inherited).flatMap(([name, value = ""]) =>
-        namesASecret(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? []),
+        isSecretName(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? []),
       ),
     ].filter(({ length }) => length >= DISTINCTIVE_LENGTH),
   };

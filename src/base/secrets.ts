@@ -7,7 +7,7 @@ const MAX_ENCODED_BYTES = 12;
 /** Harmless words that contain "key", "token" or "auth". */
 const LOOKALIKES = /author(?!i[sz])|keyword|keyboard|monkey|tokenizer|max.?tokens|(sort|order|group).?key/gi;
 
-export const namesASecret = (name: string): boolean =>
+export const isSecretName = (name: string): boolean =>
   /key|token|secret|passw|credential|auth|cookie/i.test(name.replace(LOOKALIKES, " "));
 
 const SHORT_ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", '"': '"', "/": "/", "\\": "\\\\" };

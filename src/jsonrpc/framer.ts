@@ -79,7 +79,7 @@ function lastParts(parts: Buffer[], bytes: number): number {
 }
 
 function envelopeOf({ outline, size }: Scanner, { head, tail }: { head: Buffer; tail: Buffer }): JsonText | undefined {
-  if (new JsonText([head], "received").opener !== "{") return undefined;
+  if (new JsonText([head], "received").firstChar !== "{") return undefined;
   const tailStart = size - tail.length;
   const read = (start: number, end: number) => {
     if (end <= head.length) return head.toString("utf8", start, end);

@@ -51,7 +51,7 @@ export class JsonText {
   }
 
   /** The first character that is not white space. */
-  get opener(): string {
+  get firstChar(): string {
     for (const part of this.parts) {
       for (let index = 0; index < part.length; index++) {
         if ((part[index] as number) > 0x20) return String.fromCharCode(part[index] as number);
@@ -121,7 +121,7 @@ export class JsonText {
   with(path: readonly string[], source: string): JsonText {
     const [key, ...rest] = path;
     if (key === undefined) return JsonText.fromSource(source);
-    if (this.opener !== "{") return JsonText.fromSource("{}").with(path, source);
+    if (this.firstChar !== "{") return JsonText.fromSource("{}").with(path, source);
     const direct = rest.length <= 1 ? this.find(key, rest[0]) : ABSENT;
     if (direct !== ABSENT) return this.replace(direct, [Buffer.from(source)]);
     const entry = this.find(key);

@@ -27,7 +27,7 @@ export interface ServerListener {
   /** Output that is not JSON-RPC. */
   noise(text: string): void;
   /** An error that names no request, such as a parse error. */
-  unaddressed?(error: JsonText): void;
+  errorWithoutId?(error: JsonText): void;
 }
 
 export interface ResponseHandler {
@@ -68,7 +68,7 @@ export class ServerLink {
   }
 
   /** Sends a request of our own and returns the whole response, which may be an error. */
-  ask(method: string, params?: unknown, onSent?: (id: Id) => void): Promise<JsonText> {
+  request(method: string, params?: unknown, onSent?: (id: Id) => void): Promise<JsonText> {
     return new Promise((answer, fail) => {
       const id = this.freeId();
       this.dispatch(JsonText.of({ jsonrpc: "2.0", id, method, params }), id, { answer, fail });
@@ -114,7 +114,7 @@ export class ServerLink {
       const problem = 'The server\'s answer is not JSON-RPC 2.0: it needs "jsonrpc":"2.0" and a result or an error.';
       this.pending.take(line.get("id") as Id)?.fail(new Failure(problem, { evidence: line.head(500) }));
     }
-    const messages = line.opener === "[" ? line.elements().map(readMessage) : [];
+    const messages = line.firstChar === "[" ? line.elements().map(readMessage) : [];
     if (messages.length === 0 || messages.includes(undefined)) this.reportNoise(line.head(MAX_NOISE_BYTES));
     for (const each of messages) if (each) this.receive(each);
   }
@@ -125,7 +125,7 @@ export class ServerLink {
       this.serverRequestIds = [message.id, ...this.serverRequestIds.slice(0, MAX_SERVER_REQUEST_IDS)];
       this.listener.request(message);
     } else if (message.kind === "notification") this.listener.notification(message);
-    else if (message.id === null) this.listener.unaddressed?.(message.json);
+    else if (message.id === null) this.listener.errorWithoutId?.(message.json);
     else {
       const handler = this.pending.take(message.id);
       try {

@@ -85,9 +85,9 @@ export class ClientLink {
       streams,
       options,
       {
-        json: (line) => (line.opener === "[" ? this.receiveBatch(line.elements()) : this.receive(line, this.reply)),
+        json: (line) => (line.firstChar === "[" ? this.receiveBatch(line.elements()) : this.receive(line, this.reply)),
         text: (parts) => {
-          if (new JsonText(parts, "received").opener)
+          if (new JsonText(parts, "received").firstChar)
             this.send(errorFor(undefined, PARSE_ERROR, "Parse error: not JSON"));
         },
         oversized: (envelope, size) => this.refuse(envelope, size),

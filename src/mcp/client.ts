@@ -144,7 +144,7 @@ export class McpClient {
       const remember = (sent: Id) => {
         id = sent;
       };
-      const ask = async () => resultOf(await this.link.ask(method, this.withEnvelope(params), remember));
+      const ask = async () => resultOf(await this.link.request(method, this.withEnvelope(params), remember));
       return await (this.era === "stateless" ? ask().catch(retryOnce(ask)) : ask());
     } finally {
       signal?.removeEventListener("abort", cancel);
@@ -209,9 +209,12 @@ export class McpClient {
   private async negotiate(era: Era): Promise<[Era, JsonObject]> {
     const initialize = async (protocolVersion: unknown) => {
       const capabilities = this.options.replies?.capabilities ?? {};
-      return resultOf(await this.link.ask("initialize", { protocolVersion, capabilities, clientInfo: CLIENT_INFO }));
+      return resultOf(
+        await this.link.request("initialize", { protocolVersion, capabilities, clientInfo: CLIENT_INFO }),
+      );
     };
-    const discover = async () => resultOf(await this.link.ask("server/discover", this.withEnvelope(undefined, era)));
+    const discover = async () =>
+      resultOf(await this.link.request("server/discover", this.withEnvelope(undefined, era)));
     const result = await (era === "stateless"
       ? discover().catch(retryOnce(discover))
       : initialize(LATEST_HANDSHAKE_VERSION).catch((error) => {

@@ -46,7 +46,8 @@ export class ServerHandshake {
   }
 
   /** A request of our own. */
-  readonly request: Requester = async (method, params) => resultOf(await this.link.ask(method, this.enveloped(params)));
+  readonly request: Requester = async (method, params) =>
+    resultOf(await this.link.request(method, this.enveloped(params)));
 
   /** Learns from the server's answer to any request. */
   note(method: string, response: JsonText): void {
@@ -126,7 +127,7 @@ export class ServerHandshake {
 
   /** A refusal is no failure: it shows that the server reads and answers. */
   private async discover(): Promise<ServerDescription | undefined> {
-    const response = await this.link.ask("server/discover", this.enveloped(undefined));
+    const response = await this.link.request("server/discover", this.enveloped(undefined));
     this.note("server/discover", response);
     this.refusedDiscover = isError(response);
     return this.descriptions.stateless;

@@ -205,7 +205,7 @@ export class ReloadProxy implements SupervisorListener {
     const upstream = new Upstream(++this.generation, connection, this.context, this.exchanges, {
       request: (request) => clients.request(request, upstream),
       notification: (notification) => this.serverNotification(notification, upstream),
-      unaddressed: (error) => clients.send(clients.listeners, error),
+      errorWithoutId: (error) => clients.send(clients.listeners, error),
       envelope: () => clients.primary?.handshake.envelope(),
     });
     connection.streams.input.on("data", () => upstream.closed || clients.applyBackPressure(upstream.link.wire));

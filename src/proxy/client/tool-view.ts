@@ -100,7 +100,7 @@ export class ToolView {
       if (!this.sent.has(tool.name)) this.sent.set(tool.name, { tool, generation });
     const ours = isFirstPage ? this.offered() : [];
     const theirs = response.child("result", "tools");
-    if ((ours.length === 0 && !prefix) || theirs?.opener !== "[") return response;
+    if ((ours.length === 0 && !prefix) || theirs?.firstChar !== "[") return response;
     if (prefix) events.emit.toolsPrefixed?.({ prefix });
     const members = [
       (prefix ? theirs.withPrefixes("name", prefix) : theirs).toString().slice(1, -1).trim(),

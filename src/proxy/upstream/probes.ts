@@ -50,7 +50,7 @@ export class Probes<Client extends Caller> {
     // Silence may be a slow start. An answer to a later request shows that it is not.
     const checkIfIgnored = async () => {
       if (!this.waiting.has(call) || upstream.closed) return;
-      await upstream.link.ask("ping", { _meta: call.json.get("params", "_meta") });
+      await upstream.link.request("ping", { _meta: call.json.get("params", "_meta") });
       await sleep(OUT_OF_ORDER_MS);
       if (this.waiting.delete(call)) client.failed(call, new Failure("The server ignored server/discover."));
     };

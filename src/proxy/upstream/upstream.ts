@@ -25,7 +25,7 @@ export interface UpstreamListener {
   request(request: Request): void;
   notification(notification: Notification): void;
   /** An error that names no request. */
-  unaddressed(error: JsonText): void;
+  errorWithoutId(error: JsonText): void;
   /** The `_meta` for a request of our own, if the era has one. */
   envelope(): JsonObject | undefined;
 }

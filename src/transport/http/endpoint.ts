@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { Failure } from "../../base/failure.ts";
-import { DISTINCTIVE_LENGTH, namesASecret } from "../../base/secrets.ts";
+import { DISTINCTIVE_LENGTH, isSecretName } from "../../base/secrets.ts";
 import { HEADER_NAME } from "../../catalog/header-marks.ts";
 import { Secrets } from "./secrets.ts";
 
@@ -70,7 +70,7 @@ export function readEndpoint(text: string, given: Header[]): Endpoint {
 }
 
 const namesACredential = (name: string) =>
-  namesASecret(name) || /signature|jwt|bearer|session|(^|[^a-z])(sig|pwd|pass|pat|code|sid)$/i.test(name);
+  isSecretName(name) || /signature|jwt|bearer|session|(^|[^a-z])(sig|pwd|pass|pat|code|sid)$/i.test(name);
 
 /** A long run that mixes letters and digits, as keys do and words do not. */
 const looksRandom = (value: string) =>

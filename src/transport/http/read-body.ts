@@ -9,7 +9,7 @@ export function messagesIn(text: string): Message[] {
   scanner.push(bytes);
   if (!scanner.isComplete) return [];
   const json = new JsonText([bytes], "received", scanner.outline);
-  return (json.opener === "[" ? json.elements() : [json]).flatMap((each) => readMessage(each) ?? []);
+  return (json.firstChar === "[" ? json.elements() : [json]).flatMap((each) => readMessage(each) ?? []);
 }
 
 /** The JSON-RPC error in a body. A server that refuses a request unread cannot give it the request's id. */
