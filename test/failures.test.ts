@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { textOf } from "./support/command.ts";
-import { BROKEN, modern, project, SERVER, source, waitFor } from "./support/project.ts";
+import { BROKEN, modern, NODE, project, SERVER, source, waitFor } from "./support/project.ts";
 import { ENVELOPE, proxy, rawProxy } from "./support/raw-client.ts";
 import { modernClient, sdkClient, viaProxy } from "./support/sdk-client.ts";
 
@@ -137,3 +137,21 @@ test("the server starts before the client speaks, and a slow one still gives its
   where.release("go");
   expect((await connected).greeting.serverInfo.name).toBe("scripted");
 });
+
+test("a list that is over the message limit fails with that reason, not as an empty list", async () => {
+  const huge = { name: "huge", description: "x".repeat(2 ** 21), inputSchema: { type: "object" } };
+  const client = await proxy(project(source({ tools: [huge] })), ["--max-message-size", "1"]);
+  expect((await client.request("tools/list")).error.message).toContain("--max-message-size");
+});
+
+test.each(["completion/complete", "acme/custom"])(
+  "after a failed build, old code does not answer %s",
+  async (method) => {
+    const where = project(source({ on: { [method]: { old: true } } }), { "build.mjs": "" });
+    const client = await proxy(where, ["--build", `"${NODE}" build.mjs`, "--dev-tools", "restart"]);
+    expect((await client.request(method)).result).toEqual({ old: true });
+    where.write("build.mjs", 'console.error("error: broken\\n".repeat(5000)); process.exitCode = 1;');
+    await client.call("restart_server");
+    expect((await client.request(method)).error.message).toMatch(/build failed.*see reloaderoo's stderr/s);
+  },
+);

@@ -462,7 +462,7 @@ test.each([
     roots: [project.path("")],
   });
   const said = [];
-  const pool = new WarmPool({ ring: new LogRing(), whereTheRestIs: "" }, (_level, message) => said.push(message));
+  const pool = new WarmPool({ ring: new LogRing(), fullLogHint: "" }, (_level, message) => said.push(message));
   onTestFinished(() => pool.close());
   async function answerOfNextServer() {
     const child = await pool.launch(command);

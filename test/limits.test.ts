@@ -103,6 +103,7 @@ describe.runIf(CAN_CAP_MEMORY)("under a cap on memory", LONG, () => {
       const refused = new Set(await Promise.all(Array.from({ length: 1000 }, () => client.text("count"))));
       expect([...refused]).toEqual([expect.stringMatching(/limit is 10000 requests[\s\S]*did not reach the server/)]);
     }
+    expect((await client.request("resources/subscribe", { uri: "a:b" })).error.message).toContain("limit is 10000");
     where.release("start");
     expect(await Promise.all(held)).toEqual(held.map((_, index) => String(index + 1)));
     expectUnderCap();

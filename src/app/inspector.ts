@@ -3,8 +3,8 @@ import type { replyOptions, serverOptions } from "../config/inspect-options.ts";
 import { buildLimitMs } from "../config/plan.ts";
 import { Inspector } from "../inspect/inspector.ts";
 import { repliesFrom } from "../inspect/replies.ts";
+import { sessionTarget } from "../sessions/connection.ts";
 import type { Session } from "../sessions/session.ts";
-import { sessionTarget } from "../sessions/terminal-client.ts";
 import { resolveTarget, type ServerChoice } from "./target.ts";
 
 /** An inspector for the named server, or for the session that the command runs in. */

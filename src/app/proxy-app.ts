@@ -48,7 +48,7 @@ export class ProxyApp implements SessionProxy {
     this.launcher = new CommandLauncher({
       nextPlan: () => this.nextPlan(),
       isWatching: plan.isWatching,
-      stdio: { ring, echo, whereTheRestIs: "see get_server_logs", terminal: terminalOf(host, plan.options.quiet) },
+      stdio: { ring, echo, fullLogHint: this.fullLogHint(), terminal: terminalOf(host, plan.options.quiet) },
       report,
       reload: (event) => void this.proxy.supervisor.reload(event),
     });
@@ -72,6 +72,12 @@ export class ProxyApp implements SessionProxy {
     this.lastStart.flush();
     const closed = Promise.all([this.launcher.close(), this.proxy.close(), this.processes?.table.close()]);
     await Promise.all([closed, session?.close(closed)]);
+  }
+
+  private fullLogHint(): string {
+    const { devTools, prefix, restartHint } = this.current.settings;
+    if (restartHint) return "see `reloaderoo session logs`";
+    return devTools === "all" ? `see ${prefix}get_server_logs` : "see reloaderoo's stderr";
   }
 
   private async nextPlan(): Promise<Plan> {

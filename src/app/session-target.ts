@@ -52,7 +52,7 @@ export async function sessionServer(choice: SessionChoice) {
 }
 
 /** Runs a command line in the named session, which is started first if need be. */
-export async function runInSession(
+export async function runInNamedSession(
   choice: SessionChoice & { host: Host },
   name: string,
   argv: string[],

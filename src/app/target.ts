@@ -77,7 +77,7 @@ export async function namedServer(choice: ServerChoice): Promise<Named> {
 const stdioFor = (echo: StdioOptions["echo"]): StdioOptions => ({
   ring: new LogRing(),
   echo,
-  whereTheRestIs: "shown on stderr unless --quiet is given",
+  fullLogHint: "shown on stderr unless --quiet is given",
 });
 
 /** The named server, built and ready to be started or reached. */

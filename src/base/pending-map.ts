@@ -1,3 +1,5 @@
+import { bun } from "./bun.ts";
+
 /**
  * A map for many short-lived entries. V8 links each rehashed table of a `Map` to the next, so a long-lived one moves
  * its deleted entries into the old heap. Replacing the `Map` whenever it is empty avoids that.
@@ -28,3 +30,10 @@ export class PendingMap<Key, Value> {
     return this.entries.values();
   }
 }
+
+/**
+ * When thousands of requests outlive a garbage collection, V8 concludes that all later ones will, and allocates them in
+ * the old heap, where a flood of refused ones adds 40 MB. The flag is not set from the start, since that slows loading.
+ */
+export const stopPretenuring = () =>
+  bun || void import("node:v8").then((v8) => v8.setFlagsFromString("--no-allocation-site-pretenuring"));

@@ -34,6 +34,9 @@ export function excerpt(lines: string[], keep: "first" | "last", fullLogHint: st
   return (keep === "first" ? [...kept, note] : [note, ...kept]).join("\n");
 }
 
+/** Clients cut a longer result, or refuse it. */
+export const MAX_RESULT_CHARS = 24_000;
+
 export const shorten = (text: string, maxChars: number): string =>
   text.length > maxChars ? `${text.slice(0, maxChars)}…` : text;
 

@@ -17,20 +17,20 @@ export interface Build {
 }
 
 /** From just before the first error, since a build may print hundreds of lines of progress first. */
-function firstErrors(lines: string[], whereTheRestIs: string): string {
+function firstErrors(lines: string[], fullLogHint: string): string {
   const first = lines.findIndex((line) =>
     /\b(error|failed|failure|fatal)\b(?![-_ ]v?\w*\d+\.\d)|Error\b|^e: /i.test(line),
   );
-  if (first < 0) return excerpt(lines, "first", whereTheRestIs);
+  if (first < 0) return excerpt(lines, "first", fullLogHint);
   const skipped = Math.max(0, first - LINES_BEFORE_FIRST_ERROR);
-  const note = skipped > 0 ? `[${skipped} earlier lines: ${whereTheRestIs}]\n` : "";
-  return note + excerpt(lines.slice(skipped), "first", whereTheRestIs);
+  const note = skipped > 0 ? `[${skipped} earlier lines: ${fullLogHint}]\n` : "";
+  return note + excerpt(lines.slice(skipped), "first", fullLogHint);
 }
 
 /** Runs a build to its end. Nothing of it is left running, however it ends. */
 export async function runBuild(
   { command, timeoutMs, linked }: Build,
-  { ring, echo, whereTheRestIs, terminal }: StdioOptions,
+  { ring, echo, fullLogHint, terminal }: StdioOptions,
   signal: AbortSignal,
 ): Promise<void> {
   const firstCursor = ring.cursor;
@@ -48,7 +48,7 @@ export async function runBuild(
     if (exit !== TIMED_OUT && exit.code === 0) return;
     const how =
       exit === TIMED_OUT ? `did not finish within ${formatDuration(timeoutMs)} (--build-timeout)` : describeExit(exit);
-    const evidence = firstErrors(beginning ?? child.output("build"), whereTheRestIs);
+    const evidence = firstErrors(beginning ?? child.output("build"), fullLogHint);
     throw new Failure(`The build failed: \`${commandLine(command)}\`${linked ? ` in ${command.cwd}` : ""} ${how}.`, {
       evidence,
     });

@@ -68,7 +68,10 @@ export const likelyTypesOf = (schema: JsonObject): unknown[] =>
 
 /** Every schema that takes part in some way of matching `schema`. Null comes last, where people write it. */
 export function partsOf(schema: unknown, root: JsonObject): JsonObject[] {
-  const parts = attempt(() => alternativesOf([schema], resolverFor(root)).flat()) ?? [schema].filter(isObject);
+  const ways = attempt(() => alternativesOf([schema], resolverFor(root))) ?? [[schema].filter(isObject)];
+  const hasType = (way: JsonObject[]) => way.flatMap(likelyTypesOf).length > 0;
+  // Beside typed alternatives, one that takes anything must still show.
+  const parts = [...ways.flat(), ...(ways.some(hasType) && !ways.every(hasType) ? [{ type: "any" }] : [])];
   return [...new Set(parts)].sort((a, b) => Number(a.type === "null") - Number(b.type === "null"));
 }
 

@@ -58,3 +58,5 @@ export class LogLine {
 
 export const formatLogLine = ({ timeMs, stream, text }: LogLine): string =>
   `[${new Date(timeMs).toISOString()}] [${stream}] ${text}`;
+
+export const isOutput = ({ stream }: LogLine): boolean => stream === "stdout" || stream === "stderr";

@@ -1,12 +1,10 @@
 import { createContext, Script } from "node:vm";
 import { errnoOf, Failure, messageOf } from "../base/failure.ts";
-import { linesThatFit, plural } from "../base/text.ts";
+import { linesThatFit, MAX_RESULT_CHARS, plural } from "../base/text.ts";
 import { formatLogLine, type LogLine } from "./log-line.ts";
 import type { LogRing } from "./log-ring.ts";
 
 const PATTERN_TIME_LIMIT_MS = 500;
-/** About 6,000 tokens of an agent's context. */
-const MAX_RESULT_CHARS = 24_000;
 
 export function compilePattern(source: string, name: string): RegExp {
   try {

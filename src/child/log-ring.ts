@@ -100,6 +100,15 @@ export class LogRing {
     return () => this.listeners.delete(listener);
   }
 
+  /** The same, with a function that gives the whole lines added since the last call. */
+  follow(listener: (newLines: () => LogLine[]) => void): () => void {
+    let seen = this.cursor;
+    return this.onOutput(() => {
+      listener(() => this.linesSince(seen));
+      seen = this.cursor;
+    });
+  }
+
   private push(stream: LogStream, timeMs: number, bytes: Buffer, start = 0, end = bytes.length): void {
     if (start === end) return;
     const kept = shortened(bytes, start, end);

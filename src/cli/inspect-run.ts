@@ -28,8 +28,8 @@ function refuseSessionFlags({ given }: OneShotInvocation): void {
 export async function inspectOnce(invocation: OneShotInvocation, operation: () => Promise<Operation>): Promise<number> {
   const { options, session, host } = invocation;
   if (options.session) {
-    const { runInSession, requireSameServer } = await import("../app/session-target.ts");
-    if (!session) return runInSession(invocation, options.session, invocation.argv);
+    const { runInNamedSession, requireSameServer } = await import("../app/session-target.ts");
+    if (!session) return runInNamedSession(invocation, options.session, invocation.argv);
     await requireSameServer(invocation, session);
   } else refuseSessionFlags(invocation);
 

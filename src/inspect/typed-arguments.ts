@@ -34,9 +34,7 @@ function convert(text: string, parts: JsonObject[], root: JsonObject, name: stri
   const scalar = asScalar(text, types);
   if (scalar !== undefined) return scalar;
   // A string outside the enum is sent anyway, for the server to reject.
-  if (types.has("string")) return text;
-  // "Anything or null", as pydantic writes an optional Any.
-  if (types.size === 1 && types.has("null") && parts.length > 1) return text;
+  if (types.has("string") || types.has("any")) return text;
   if (types.has("array") && !structured) {
     const itemParts = parts.flatMap(({ items }) => partsOf(items, root));
     return [convert(text, itemParts, root, `an item of ${name}`)];

@@ -2,7 +2,7 @@ import type { Failure } from "../base/failure.ts";
 import type { Grace } from "../child/child.ts";
 import type { Streams, Wire } from "../jsonrpc/wire.ts";
 
-/** The way to one running server. Each transport gives one, and nothing above it knows which transport that was. */
+/** The way to one running server. Each transport gives one. */
 export interface Connection {
   /** They carry one JSON-RPC message a line. */
   streams: Streams;

@@ -25,15 +25,20 @@ export const listNamedBy = (method: string): ListName | undefined => LIST_BY_MET
 /** What a client may send before its handshake has ended. */
 export const BEFORE_INITIALIZED = new Set(["initialize", "server/discover", "ping", "logging/setLevel"]);
 
-/** The requests that run the project's own code: they can take long, and an out-of-date server must not answer them. */
+/** The requests that run the project's own code, and so may report progress and log. */
 export const RUNS_CODE = new Set(["tools/call", "resources/read", "prompts/get"]);
 
-/** A `read` is a request that clients repeat by themselves when told of a reload. No save changes the answer to the rest. */
+/**
+ * What a request needs of the project's code. A `read` is one that clients repeat by themselves when told of a reload.
+ * No save changes the answer to one of no kind. An unknown method counts as a `call`.
+ */
 export type RequestKind = "call" | "read" | undefined;
 
 export function requestKindOf(method: string): RequestKind {
   if (listNamedBy(method) || method === "resources/read" || method === "completion/complete") return "read";
-  return RUNS_CODE.has(method) ? "call" : undefined;
+  return BEFORE_INITIALIZED.has(method) || /^(tasks\/|subscriptions\/|resources\/(un)?subscribe$)/.test(method)
+    ? undefined
+    : "call";
 }
 
 /** Starts this process's own progress tokens, so that a session can tell its terminals' from an editor's. */

@@ -57,16 +57,16 @@ export class ServerHandshake {
 
   /**
    * Opens the server as `client` opened its connection. If the client still waits for the answer to its `initialize`,
-   * `deliver` gets that answer. Otherwise the client knew another server before this one, and the result is true.
+   * `deliver` gets that answer. Otherwise the opening `isReplay`: the client knew a server before this one.
    */
   async open(client: ClientHandshake, id: Id | undefined, deliver: (call: Call, response: JsonText) => void) {
     const { initialize } = client;
     if (client.era === "stateless") {
       const description = await this.discover();
       if (description) client.assume(withListChanged(description));
-      return true;
+      return { isReplay: true };
     }
-    if (!initialize) return false;
+    if (!initialize) return { isReplay: false };
     const response = await new Promise<JsonText>((answer, fail) =>
       this.link.send(initialize.json, id, { answer, fail }),
     );
@@ -75,15 +75,15 @@ export class ServerHandshake {
       client.mayNeedBridge && response.get("error", "code") === UNSUPPORTED_VERSION && (await this.bridge(initialize));
     if (!initialize.settled) {
       deliver(initialize, (isBridged && this.describeTo(initialize)) || response);
-      return false;
+      return { isReplay: false };
     }
-    if (isBridged) return true;
+    if (isBridged) return { isReplay: true };
     if (isError(response)) {
       const { message } = new RpcError(response.getExact("error"));
       throw new Failure(`The server refused the handshake: ${message}`, { evidence: this.evidence() });
     }
     this.notify({ kind: "notification", method: INITIALIZED, json: notification(INITIALIZED) });
-    return true;
+    return { isReplay: true };
   }
 
   /** The answer for a further client's `initialize` or `server/discover`, if the server has described itself. */

@@ -1,10 +1,11 @@
 import { Failure } from "../base/failure.ts";
 import { TIMED_OUT, within } from "../base/time.ts";
 import { Child, type Exit, type Grace } from "../child/child.ts";
+import { isOutput } from "../child/log-line.ts";
 import { compilePattern, type LogPage, type LogQuery, queryLog } from "../child/log-query.ts";
 import { LogRing } from "../child/log-ring.ts";
 import type { ProcessConfig } from "../config/processes-file.ts";
-import { isOutput, lineAppears, portAccepts, portOpens } from "./readiness.ts";
+import { lineAppears, portAccepts, portOpens } from "./readiness.ts";
 
 const FIXED_DELAY_MS = 3000;
 const READY_LIMIT_MS = 30_000;

@@ -8,8 +8,6 @@ const PORT_POLL_MS = 10;
 /** `localhost` is one or the other, depending on the system. */
 const LOOPBACK_ADDRESSES = ["127.0.0.1", "::1"];
 
-export const isOutput = ({ stream }: LogLine): boolean => stream === "stdout" || stream === "stderr";
-
 function accepts(host: string, port: number): Promise<boolean> {
   return new Promise((resolve) => {
     const socket = connect({ host, port, timeout: 1000 });

@@ -2,12 +2,13 @@ import * as v from "valibot";
 import { Failure } from "../base/failure.ts";
 import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
 import type { LogLine } from "../child/log-line.ts";
+import { isOutput } from "../child/log-line.ts";
 import { compilePattern, type LogQuery } from "../child/log-query.ts";
 import { logArguments } from "../mcp/log-arguments.ts";
 import { defineTool, described, type OwnTool, READ_ONLY, type ToolContext } from "../mcp/own-tool.ts";
 import { type ManagedProcess, STOP_GRACE } from "./managed-process.ts";
 import type { ProcessTable } from "./process-table.ts";
-import { isOutput, lineAppears } from "./readiness.ts";
+import { lineAppears } from "./readiness.ts";
 
 const INITIAL_LINES = 20;
 const FINAL_LINES = 100;

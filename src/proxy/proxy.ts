@@ -15,13 +15,14 @@ import { EditorClient, type EditorContext } from "./client/editor-client.ts";
 import type { KnownLists } from "./client/known-lists.ts";
 import { TerminalClient } from "./client/terminal-client.ts";
 import type { ProxyContext } from "./context.ts";
-import { Router } from "./router.ts";
+import { RequestRouter } from "./request-router.ts";
 import { shownName } from "./tools/names.ts";
 import { RESTART_TOOL } from "./tools/restart-server.ts";
 import { CatalogCache } from "./upstream/catalog-cache.ts";
-import { Exchanges } from "./upstream/exchanges.ts";
+import { PausedCalls } from "./upstream/paused-calls.ts";
 import { Probes } from "./upstream/probes.ts";
-import { Upstream, type UpstreamState } from "./upstream/upstream.ts";
+import type { UpstreamState } from "./upstream/state.ts";
+import { Upstream } from "./upstream/upstream.ts";
 
 /** A server that has stopped reading must not keep `restart_server` from being read. */
 const STALLED_SERVER_MS = 1000;
@@ -31,12 +32,12 @@ const CLIENT_KINDS = { editor: EditorClient, terminal: TerminalClient };
 /** Keeps clients attached while servers come and go. The supervisor drives it through each reload. */
 export class ReloadProxy implements SupervisorListener {
   readonly supervisor: Supervisor;
-  private state: UpstreamState = { phase: "reloading", upstream: undefined };
+  private state: UpstreamState = { status: "reloading", upstream: undefined };
   private readonly clients = new ClientRouter();
-  private readonly exchanges = new Exchanges();
-  private readonly probes = new Probes<Client>();
+  private readonly pausedCalls = new PausedCalls();
+  private readonly probes = new Probes();
   private readonly catalog: CatalogCache;
-  private readonly router: Router;
+  private readonly router: RequestRouter;
   private connections = 0;
   private generation = 0;
   private isFirstStart = true;
@@ -50,31 +51,29 @@ export class ReloadProxy implements SupervisorListener {
     private readonly context: ProxyContext,
   ) {
     const { settings, report, lastStart, ring, events } = context;
-    const { clients, exchanges, probes } = this;
+    const { clients, pausedCalls, probes } = this;
     this.catalog = new CatalogCache(({ handshake: { description, speaksStateless } }, catalog) => {
       if (description) lastStart.saveSoon({ description, speaksStateless, catalog });
     });
     this.supervisor = new Supervisor(launcher, this, settings, report);
-    this.router = new Router({
+    this.router = new RequestRouter({
       settings,
       state: () => this.state,
       clients,
       catalog: this.catalog,
-      exchanges,
+      pausedCalls,
       probes,
       checkFiles: launcher.checkFiles,
       timeoutFailure: () => this.timeoutFailure(),
       restartHint: () => this.restartHint,
     });
-    let loggedCursor = ring.cursor;
-    ring.onOutput(() => {
+    ring.follow((newLines) => {
       const { log } = events.emit;
-      for (const { stream, text } of log ? ring.linesSince(loggedCursor) : []) log?.({ stream, text });
-      loggedCursor = ring.cursor;
+      if (log) for (const { stream, text } of newLines()) log({ stream, text });
     });
   }
 
-  /** Any transport can bring a client here, as a pair of streams that carry one message a line. */
+  /** A transport brings a client here as a pair of streams that carry one message a line. Only one may be an editor. */
   connect(kind: keyof typeof CLIENT_KINDS, streams: Streams): Client {
     const client = new CLIENT_KINDS[kind](`${kind} ${++this.connections}`, streams, this.clientContext);
     this.clients.add(client);
@@ -126,7 +125,7 @@ export class ReloadProxy implements SupervisorListener {
   }
 
   hold(): void {
-    this.state = { phase: "reloading", upstream: this.state.upstream };
+    this.state = { status: "reloading", upstream: this.state.upstream };
     queueMicrotask(() => this.router.answerWithoutServer());
   }
 
@@ -142,7 +141,7 @@ export class ReloadProxy implements SupervisorListener {
   detach(reason: Failure, crashed: boolean): { crashedOnProbe: boolean } {
     const { state, probes } = this;
     this.state =
-      "failure" in state ? { phase: "down", failure: state.failure } : { phase: "reloading", upstream: undefined };
+      "failure" in state ? { status: "down", failure: state.failure } : { status: "reloading", upstream: undefined };
     this.catalog.unfollow();
     this.clients.serverRequests.cancelAll(reason.message);
     state.upstream?.close(reason);
@@ -153,7 +152,7 @@ export class ReloadProxy implements SupervisorListener {
 
   async attach(connection: Connection, signal: AbortSignal): Promise<void> {
     const upstream = this.createUpstream(connection);
-    this.state = { phase: "reloading", upstream };
+    this.state = { status: "reloading", upstream };
     this.isReplacing = upstream.generation > 1;
     this.probes.sendAll(upstream);
     await unlessAborted(this.clients.whenOpened, signal);
@@ -167,8 +166,8 @@ export class ReloadProxy implements SupervisorListener {
 
   resume(failure: Failure | undefined, { quiet } = { quiet: false }): void {
     const { upstream } = this.state;
-    if (failure) this.state = upstream ? { phase: "outdated", upstream, failure } : { phase: "down", failure };
-    else if (upstream) this.state = { phase: "ready", upstream };
+    if (failure) this.state = upstream ? { status: "outdated", upstream, failure } : { status: "down", failure };
+    else if (upstream) this.state = { status: "ready", upstream };
     this.isFirstStart = false;
     if (failure) this.probes.failAll(failure);
     else if (this.listsOutdated) void this.announce(quiet);
@@ -181,7 +180,12 @@ export class ReloadProxy implements SupervisorListener {
     if (!primary) return;
     const { unanswered } = primary.handshake;
     const deliver = (call: Call, response: JsonText) => primary.answered(call, response, upstream);
-    if (await upstream.handshake.open(primary.handshake, unanswered && primary.wireIdOf(unanswered), deliver)) {
+    const { isReplay } = await upstream.handshake.open(
+      primary.handshake,
+      unanswered && primary.wireIdOf(unanswered),
+      deliver,
+    );
+    if (isReplay) {
       this.listsOutdated = true;
       await Promise.all(
         [...new Set([primary, ...listeners])].map(({ subscriptions }) => subscriptions.replay(upstream)),
@@ -202,8 +206,8 @@ export class ReloadProxy implements SupervisorListener {
 
   private createUpstream(connection: Connection): Upstream {
     const { clients } = this;
-    const upstream = new Upstream(++this.generation, connection, this.context, this.exchanges, {
-      request: (request) => clients.request(request, upstream),
+    const upstream = new Upstream(++this.generation, connection, this.context, this.pausedCalls, {
+      request: (request) => clients.serverRequest(request, upstream),
       notification: (notification) => this.serverNotification(notification, upstream),
       errorWithoutId: (error) => clients.send(clients.listeners, error),
       envelope: () => clients.primary?.handshake.envelope(),
@@ -217,7 +221,7 @@ export class ReloadProxy implements SupervisorListener {
     if (clients.all.some(({ subscriptions }) => subscriptions.intercept(notification, upstream))) return;
     const changed = KINDS.find((kind) => notification.method === `notifications/${kind}/list_changed`);
     if (changed) this.catalog.changed(changed);
-    if (!(changed && this.isReplacing)) clients.notification(notification, upstream);
+    if (!(changed && this.isReplacing)) clients.serverNotification(notification, upstream);
   }
 
   private get clientContext(): EditorContext {
@@ -249,15 +253,16 @@ export class ReloadProxy implements SupervisorListener {
 
   private explainWait(waitedMs: number): Failure {
     if (this.supervisor.phase === "building") return new Failure("The server is still building.");
-    if (this.supervisor.waitsForDebugger()) return new Failure("The server is waiting for a debugger.");
+    if (this.supervisor.checkForDebugger()) return new Failure("The server is waiting for a debugger.");
     return this.notReady(`The server has not answered within ${formatDuration(waitedMs)}.`);
   }
 
   private timeoutFailure(): Failure | undefined {
-    if (this.supervisor.waitsForDebugger()) return undefined;
+    if (this.supervisor.checkForDebugger()) return undefined;
     const message = "The server is still not ready, so the request was not sent.";
     if (this.supervisor.phase !== "draining") return this.notReady(message);
-    const remedy = `A reload is waiting for a call that is still open. To end that call, ${this.restartHint} with force.`;
+    const way = this.restartHint === "reconnect" ? "reconnect" : `${this.restartHint} with force`;
+    const remedy = `A reload is waiting for a call that is still open. To end that call, ${way}.`;
     return new Failure(message, { remedy });
   }
 

@@ -1,6 +1,5 @@
-import { bun } from "../base/bun.ts";
 import { Failure } from "../base/failure.ts";
-import { PendingMap } from "../base/pending-map.ts";
+import { PendingMap, stopPretenuring } from "../base/pending-map.ts";
 import { formatBytes, MIB } from "../base/text.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { Call } from "../mcp/client-link.ts";
@@ -16,13 +15,6 @@ const FULL = new Failure(
   { remedy: "This one did not reach the server. Send it again once earlier ones are answered." },
 );
 
-/**
- * When thousands of requests outlive a garbage collection, V8 concludes that all later ones will, and allocates them in
- * the old heap, where a flood of refused ones adds 40 MB. The flag is not set from the start, since that slows loading.
- */
-const stopPretenuring = () =>
-  bun || void import("node:v8").then((v8) => v8.setFlagsFromString("--no-allocation-site-pretenuring"));
-
 export interface QueuedMessage {
   client: Client;
   message: Call | Notification;
@@ -36,7 +28,7 @@ export interface QueueOptions {
   isHolding(): boolean;
   /** Sends a message on, or gives something to wait for. The message then stays first in the queue. */
   dispatch(client: Client, message: Call | Notification): Promise<unknown> | undefined;
-  /** Given while files are watched. Calls `done` once every save made before now has started the reload that it needs. */
+  /** The launcher's `checkFiles`, for these messages. */
   checkFiles: ((done: () => void, messages: QueuedMessage[]) => void) | undefined;
   /** How long a call may be held. */
   timeoutMs(): number;
@@ -60,7 +52,9 @@ export class RequestQueue {
 
   push(client: Client, message: Call | Notification): void {
     const { options } = this;
-    const mustWait = options.isHolding() || this.queue.size > 0 || options.checkFiles;
+    // While files are watched, every message is queued until they have been checked.
+    const isWatching = options.checkFiles !== undefined;
+    const mustWait = isWatching || options.isHolding() || this.queue.size > 0;
     const wait = mustWait ? undefined : options.dispatch(client, message);
     if (mustWait || wait) this.enqueue(client, message);
     if (wait) this.blockUntil(wait);
@@ -87,7 +81,7 @@ export class RequestQueue {
     const { size } = message.json;
     const isCall = message instanceof Call;
     if (this.queue.size >= MAX_HELD_REQUESTS || (this.queue.size > 0 && this.bytes + size > MAX_HELD_BYTES)) {
-      if (isCall) client.failed(message, FULL);
+      if (isCall) client.reject(message, FULL);
       return;
     }
     const queued = { client, message, queuedAt: performance.now(), sequence: ++this.lastSequence };
@@ -147,7 +141,7 @@ export class RequestQueue {
         return;
       }
       this.remove(message);
-      client.failed(message, failure);
+      client.serverUnavailable(message, failure);
     }
   }
 }

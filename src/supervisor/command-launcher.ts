@@ -51,7 +51,7 @@ export class CommandLauncher implements Launcher {
 
   async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
     this.buildState.addEdits(this.watch?.beginAttempt() ?? []);
-    if (options.build) this.buildState.forgetAll();
+    if (options.rebuildAll) this.buildState.forgetAll();
     this.plan = await this.options.nextPlan();
     const { server, builds } = this.plan;
     await Promise.all([this.configureWatch(), this.configureWarm()]);

@@ -7,7 +7,7 @@ export type Phase = "waiting" | "building" | "draining" | "stopping" | "starting
 
 export interface PrepareOptions {
   /** Build everything. Otherwise only what saves have outdated is built, which after a crash is nothing. */
-  build: boolean;
+  rebuildAll: boolean;
   /** Drains and stops the old server now, for a build that it would get in the way of. */
   stopServer(): Promise<void>;
 }
@@ -31,7 +31,7 @@ export interface Launcher {
 
 /** Told of each step of a reload, in the order of these methods. The proxy is the one listener. */
 export interface SupervisorListener {
-  /** From now on no request may reach the old server. */
+  /** Clients' new requests wait from now on. The old server still gets the next round of a paused call, and our own. */
   hold(): void;
   /** Resolves when the old server is running no call. */
   idle(): Promise<void>;

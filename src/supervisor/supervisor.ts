@@ -38,7 +38,7 @@ export interface ReloadEvent {
 
 interface Reload {
   event: ReloadEvent;
-  /** Aborted by each further event, since the attempt could have missed its change. */
+  /** To abort it asks for another attempt. Each further event does, since this one could have missed its change. */
   attempt: AbortController;
   /** Aborted by the first event that may interrupt calls, with its cause. */
   limitDrain: AbortController;
@@ -111,7 +111,7 @@ export class Supervisor {
   }
 
   /** Whether a debugger may be what the reload under way is waiting for. Says so in the log, once for each wait. */
-  waitsForDebugger(): boolean {
+  checkForDebugger(): boolean {
     const { phase, server } = this;
     const state =
       server && (phase === "draining" || phase === "starting") ? this.launcher.debuggerState?.() : undefined;
@@ -128,7 +128,7 @@ export class Supervisor {
   /** A server that is paused in a debugger is not stuck, so the time limit starts anew for as long as one is there. */
   async withinUnlessDebugging<T>(work: Promise<T>, ms: number, signal?: AbortSignal): Promise<T | typeof TIMED_OUT> {
     let outcome = await within(work, ms, signal);
-    while (outcome === TIMED_OUT && this.waitsForDebugger())
+    while (outcome === TIMED_OUT && this.checkForDebugger())
       outcome = await within(work, Math.max(ms, DEBUGGER_CHECK_MS), signal);
     return outcome;
   }
@@ -181,8 +181,8 @@ export class Supervisor {
       await this.stop(reload);
       this.enter("building");
     };
-    const build = kinds.has("request") || (kinds.has("launch") && this.retries.count === 0);
-    await this.launcher.prepare(signal, { build, stopServer });
+    const rebuildAll = kinds.has("request") || (kinds.has("launch") && this.retries.count === 0);
+    await this.launcher.prepare(signal, { rebuildAll, stopServer });
     signal.throwIfAborted();
     const { server } = this;
     if (kinds.size === 1 && kinds.has("save") && server?.readyAt && !server.isLost && this.launcher.serverIsCurrent) {
@@ -207,6 +207,7 @@ export class Supervisor {
   private async stop({ limitDrain, skipDrain }: Reload): Promise<void> {
     if (this.server) {
       this.enter("draining");
+      // Only a reload whose events all wait for calls waits here. The drain limit starts after that.
       await Promise.race([this.listener.idle(), whenAborted(limitDrain.signal)]);
       const drained = Promise.race([this.listener.drained(), whenAborted(skipDrain.signal)]);
       await this.withinUnlessDebugging(drained, this.settings().drainTimeout);
@@ -225,9 +226,8 @@ export class Supervisor {
     const server: RunningServer = { connection: await this.launcher.launch() };
     this.server = server;
     const { connection } = server;
-    let lost = false;
     void connection.lost.then(() => {
-      lost = true;
+      server.isLost = true;
     });
     let crash: Failure | undefined;
     const crashed = connection.ended.then((failure) => {
@@ -239,7 +239,7 @@ export class Supervisor {
       signal.throwIfAborted();
       await unlessAborted(Promise.race([this.listener.attach(connection, signal), crashed]), signal);
       await this.launcher.started?.(true);
-      if (lost) await crashed;
+      if (server.isLost) await crashed;
     } catch (error) {
       const { crashedOnProbe } = this.detach(Failure.from(error), error === crash);
       if (crashedOnProbe) this.reloading?.attempt.abort();
@@ -267,7 +267,6 @@ export class Supervisor {
   }
 
   private async lose(server: RunningServer): Promise<void> {
-    server.isLost = true;
     if (this.server !== server) return;
     // Held at once: a request written to a dead server could never be sent again.
     if (this.phase === "ready") this.listener.hold();

@@ -14,7 +14,7 @@ export interface StdioOptions {
   ring: LogRing;
   echo?: ((chunk: Buffer) => void) | undefined;
   /** How a reader gets the output that does not fit in a failure. */
-  whereTheRestIs: string;
+  fullLogHint: string;
   /** Where to show a long build's progress, if a person is watching. */
   terminal?: Writable | undefined;
 }
@@ -22,9 +22,9 @@ export interface StdioOptions {
 export const startServer = (command: Command, { ring, echo }: StdioOptions, holdOutput = false): Promise<Child> =>
   Child.start(command, { ring, echo, holdOutput, capture: { stderr: "stderr" } });
 
-export function connectionTo(child: Child, { whereTheRestIs }: StdioOptions): Connection {
+export function connectionTo(child: Child, { fullLogHint }: StdioOptions): Connection {
   const { stdout } = child.native;
-  const evidence = () => child.evidence(whereTheRestIs);
+  const evidence = () => child.evidence(fullLogHint);
   const lost = Promise.race([child.exited, new Promise((resolve) => stdout.once("end", resolve))]);
   const ended = lost.then(async () => {
     const exit = await within(child.ended, EXIT_AFTER_OUTPUT_MS);

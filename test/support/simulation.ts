@@ -173,8 +173,8 @@ export class World {
     if (!holds) this.violations.push(violation);
   }
 
-  async prepare(signal, { build }) {
-    if (!build) return;
+  async prepare(signal, { rebuildAll }) {
+    if (!rebuildAll) return;
     const source = this.disk;
     await sleep(source.buildMs, signal);
     if (source.start === "fails to build") throw new Failure("The build failed.");

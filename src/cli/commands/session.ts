@@ -8,10 +8,10 @@ import { MAX_LOG_LINES } from "../../child/log-ring.ts";
 import { serverOptions } from "../../config/inspect-options.ts";
 import { flagName, integer, type Option, type Options, text, toggle } from "../../config/option.ts";
 import { limitOf } from "../../sessions/client.ts";
+import { restartSession } from "../../sessions/connection.ts";
 import { foldersToTry, lastKnownCwd, runInFirstSession } from "../../sessions/lookup.ts";
 import type { Session } from "../../sessions/session.ts";
 import { listSessions, type Status } from "../../sessions/status.ts";
-import { restartSession } from "../../sessions/terminal-client.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 
 const LIST_TIMEOUT_MS = 5000;

@@ -68,7 +68,7 @@ export class ClientRouter {
   }
 
   /** Answers the opening of a client that joins the session, from what the server told the primary. Says if it did. */
-  join(client: Client, call: Call, upstream: Upstream | undefined): boolean {
+  answerJoining(client: Client, call: Call, upstream: Upstream | undefined): boolean {
     const { era, primary } = this;
     // An editor that we answer for keeps its handshake. Otherwise the mended server may want the other era's.
     if (!upstream && !client.isListening && !this.outranks(client) && !primary?.handshake.advertised)
@@ -84,7 +84,7 @@ export class ClientRouter {
     return response !== undefined;
   }
 
-  request(request: Request, upstream: Upstream): void {
+  serverRequest(request: Request, upstream: Upstream): void {
     // Roots last beyond one call, so a terminal must not answer for an editor.
     const client =
       (request.method === "roots/list" ? this.listeners[0] : undefined) ??
@@ -96,7 +96,7 @@ export class ClientRouter {
     else upstream.send(errorFor(request.json, METHOD_NOT_FOUND, "No client is attached to this session"));
   }
 
-  notification({ method, json }: Notification, upstream: Upstream): void {
+  serverNotification({ method, json }: Notification, upstream: Upstream): void {
     if (method === "notifications/cancelled") this.serverRequests.cancel(json);
     else if (method === "notifications/message") this.send(this.concerned(upstream), json);
     else if (method === "notifications/progress" && isForTerminal(json)) this.send(this.callers, json);

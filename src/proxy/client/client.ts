@@ -87,7 +87,11 @@ export abstract class Client implements Caller {
     else call.answer(response);
   }
 
-  failed(call: Call, failure: Failure): void {
+  serverUnavailable(call: Call, failure: Failure): void {
+    this.reject(call, failure);
+  }
+
+  reject(call: Call, failure: Failure): void {
     this.answered(call, errorFor(call.json, INTERNAL_ERROR, failure.report));
   }
 

@@ -8,8 +8,8 @@ import type { StandIn } from "../../mcp/client-handshake.ts";
 import type { Call } from "../../mcp/client-link.ts";
 import { announcedKinds, needsReconnect, withListChanged } from "../../mcp/description.ts";
 import { eraOpenedBy, uncached } from "../../mcp/era.ts";
-import { listNamedBy, RUNS_CODE } from "../../mcp/methods.ts";
-import { errorResult } from "../../mcp/own-tool.ts";
+import { listNamedBy, requestKindOf } from "../../mcp/methods.ts";
+import { errorResult, serveCall } from "../../mcp/own-tool.ts";
 import type { LastStart } from "../last-start.ts";
 import type { Upstream } from "../upstream/upstream.ts";
 import { Client, type ClientContext } from "./client.ts";
@@ -84,18 +84,19 @@ export class EditorClient extends Client {
 
   /** Lists still work, so that a typo does not cost the client its tools. */
   override acceptsOutdated({ method }: Call): boolean {
-    return !RUNS_CODE.has(method);
+    return listNamedBy(method) !== undefined || !requestKindOf(method);
   }
 
   override answerDuringReload(call: Call): boolean {
     const { handshake, context } = this;
     const { method } = call;
     const isFirstStart = context.isFirstStart();
+    const ownTool = this.tools.ownToolFor(call);
     if (isFirstStart && this.hasTimedOut && (CONNECTING.has(method) || listNamedBy(method)))
-      this.failed(call, context.explainWait(context.settings().handshakeTimeout));
+      this.serverUnavailable(call, context.explainWait(context.settings().handshakeTimeout));
     else if (method === "ping" && handshake.hasSession && !handshake.unanswered) call.answer(resultFor(call.json, {}));
     // Until the first start is over, the server may turn out to have a tool of the same name.
-    else if ((!isFirstStart || this.hasTimedOut) && this.isForOwnTool(call)) this.tools.translate(call, undefined);
+    else if ((!isFirstStart || this.hasTimedOut) && ownTool) void serveCall(ownTool, call, handshake.effectiveEra);
     else return false;
     return true;
   }
@@ -119,9 +120,9 @@ export class EditorClient extends Client {
   }
 
   /** Lists are given as they last were, settings are accepted for the next server, and the rest gets the reason. */
-  override failed(call: Call, failure: Failure): void {
+  override serverUnavailable(call: Call, failure: Failure): void {
     const { handshake, subscriptions } = this;
-    const { method, json } = call;
+    const { method } = call;
     const list = listNamedBy(method);
     if (call.settled) return;
     if (list && asksForFirstPage(call)) this.lists.answerFromCache(call, list, this.lastStart?.catalog);
@@ -131,8 +132,15 @@ export class EditorClient extends Client {
       subscriptions.listen(call, undefined);
     } else if (handshake.hasSession && (method === "ping" || subscriptions.remember(call)))
       call.answer(handshake.result(call, {}));
-    else if (method === "tools/call" && !json.has("params", "task"))
-      call.answer(handshake.result(call, errorResult(failure.report)));
+    else this.reject(call, failure);
+  }
+
+  /** A model is shown a tool's failed result, but often not a protocol error. */
+  override reject(call: Call, failure: Failure): void {
+    const { method, json } = call;
+    const isToolCall = method === "tools/call" && !json.has("params", "task");
+    if (isToolCall) call.answer(this.handshake.result(call, errorResult(failure.report)));
+    else if (eraOpenedBy(method)) super.reject(call, failure);
     else call.answer(errorFor(json, INTERNAL_ERROR, failure.report));
   }
 

@@ -23,7 +23,7 @@ export class TerminalClient extends Client {
 
   override translate(call: Call): JsonText | undefined {
     if (call.method !== "subscriptions/listen") return call.json;
-    return void this.failed(call, new Failure("A session cannot be listened to."));
+    return void this.reject(call, new Failure("A session cannot be listened to."));
   }
 
   override answered(call: Call, response: JsonText): void {

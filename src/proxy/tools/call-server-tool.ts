@@ -2,14 +2,12 @@ import * as v from "valibot";
 import { anyObject } from "../../base/any-object.ts";
 import { Failure } from "../../base/failure.ts";
 import type { JsonObject } from "../../base/record.ts";
-import { linesThatFit, plural } from "../../base/text.ts";
+import { linesThatFit, MAX_RESULT_CHARS, plural } from "../../base/text.ts";
 import { indexOf } from "../../catalog/catalog.ts";
 import { sameJson } from "../../jsonrpc/equality.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
 import type { ToolDescription } from "../../mcp/own-tool.ts";
 import { withoutPrefix } from "./names.ts";
-
-const MAX_LISTING_CHARS = 24_000;
 
 /** A tool of ours that turns into a call of one of the server's. */
 export interface ForwardingTool<Input = unknown> extends ToolDescription<Input> {
@@ -20,11 +18,11 @@ export interface ForwardingTool<Input = unknown> extends ToolDescription<Input> 
 /** With schemas for as many as fit, and the names of the rest. */
 function describe(tools: JsonObject[], prefix: string): string {
   if (tools.length === 0) return "Your tool list is current: call the server's tools directly.";
-  const lines = linesThatFit(tools, "first", MAX_LISTING_CHARS, ({ name, description, inputSchema }) =>
+  const lines = linesThatFit(tools, "first", MAX_RESULT_CHARS, ({ name, description, inputSchema }) =>
     stringifyExact({ name: prefix + name, description, inputSchema }),
   );
   const rest = tools.slice(lines.length).map(({ name }) => prefix + name);
-  const more = `[${plural(rest.length, "more tool")}: ${linesThatFit(rest, "first", MAX_LISTING_CHARS / 4).join(", ")}]`;
+  const more = `[${plural(rest.length, "more tool")}: ${linesThatFit(rest, "first", MAX_RESULT_CHARS / 4).join(", ")}]`;
   return ["These tools can be called through this one:", ...lines, ...(rest.length > 0 ? [more] : [])].join("\n");
 }
 

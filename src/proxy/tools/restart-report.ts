@@ -1,4 +1,4 @@
-import { linesThatFit, plural } from "../../base/text.ts";
+import { linesThatFit, MAX_RESULT_CHARS, plural } from "../../base/text.ts";
 import { formatDuration } from "../../base/time.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { type Change, describeChange, diffCatalogs } from "../../catalog/diff.ts";
@@ -8,7 +8,6 @@ import { stringifyExact } from "../../jsonrpc/exact.ts";
 import type { Era } from "../../mcp/era.ts";
 import { DEFAULT_ERA } from "../../mcp/era.ts";
 
-const MAX_REPORT_CHARS = 24_000;
 const MAX_FINDINGS_CHARS = 6000;
 
 /** How the client sees the server. */
@@ -32,12 +31,12 @@ function describe(change: Change): string {
 
 function report(changes: Change[]): string[] {
   if (changes.length === 0) return ["Tools, prompts and resources are unchanged."];
-  const shown = linesThatFit(changes, "first", MAX_REPORT_CHARS, describe);
+  const shown = linesThatFit(changes, "first", MAX_RESULT_CHARS, describe);
   const leftOut = changes.length - shown.length;
   return leftOut > 0 ? [...shown, `[${plural(leftOut, "more change")}: list again to see them]`] : shown;
 }
 
-/** A client drops such tools without a word, so the agent would look for the fault elsewhere. */
+/** A client drops such tools silently, so the agent would look for the fault elsewhere. */
 function warnings(catalog: Catalog, { era, prefix }: View): string[] {
   const findings = lintCatalog(catalog, era ?? DEFAULT_ERA, { prefix }).filter(dropsTools);
   if (findings.length === 0) return [];

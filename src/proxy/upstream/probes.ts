@@ -1,7 +1,8 @@
 import { Failure } from "../../base/failure.ts";
 import { sleep } from "../../base/time.ts";
 import type { Call } from "../../mcp/client-link.ts";
-import type { Caller, Upstream } from "./upstream.ts";
+import type { Client } from "../client/client.ts";
+import type { Upstream } from "./upstream.ts";
 
 const SILENCE_MS = 1000;
 /** A server that reads both requests at once may answer the second first. */
@@ -11,7 +12,7 @@ const OUT_OF_ORDER_MS = 250;
  * `server/discover` before the era is known. Old servers exit on it or ignore it, and neither is a fault:
  * the client only needs a prompt refusal so that it can fall back to `initialize`.
  */
-export class Probes<Client extends Caller> {
+export class Probes {
   private readonly waiting = new Map<Call, Client>();
 
   get size(): number {
@@ -36,7 +37,7 @@ export class Probes<Client extends Caller> {
   /** Fails every probe, or only those of one client. */
   failAll(failure: Failure, only?: Client): void {
     for (const [call, client] of this.waiting)
-      if (client === (only ?? client) && this.waiting.delete(call)) client.failed(call, failure);
+      if (client === (only ?? client) && this.waiting.delete(call)) client.serverUnavailable(call, failure);
   }
 
   private send(client: Client, call: Call, upstream: Upstream): void {
@@ -52,7 +53,7 @@ export class Probes<Client extends Caller> {
       if (!this.waiting.has(call) || upstream.closed) return;
       await upstream.link.request("ping", { _meta: call.json.get("params", "_meta") });
       await sleep(OUT_OF_ORDER_MS);
-      if (this.waiting.delete(call)) client.failed(call, new Failure("The server ignored server/discover."));
+      if (this.waiting.delete(call)) client.serverUnavailable(call, new Failure("The server ignored server/discover."));
     };
     setTimeout(() => checkIfIgnored().catch(() => {}), SILENCE_MS).unref();
   }

@@ -9,15 +9,17 @@ import type { Call } from "../../mcp/client-link.ts";
 import type { Connection } from "../../mcp/connection.ts";
 import { ServerHandshake } from "../../mcp/server-handshake.ts";
 import { type ProxyContext, wireOptions } from "../context.ts";
-import type { Exchanges } from "./exchanges.ts";
+import type { PausedCalls } from "./paused-calls.ts";
 
 /** A client, as the server's side of the proxy sees it. */
 export interface Caller {
   /** The id that the server should see. Without one it gets a private id. */
   wireIdOf(call: Call): Id | undefined;
   answered(call: Call, response: JsonText, upstream: Upstream): void;
-  /** No server will answer this call. */
-  failed(call: Call, failure: Failure): void;
+  /** The server is gone or out of date. The client may be given an answer in its place. */
+  serverUnavailable(call: Call, failure: Failure): void;
+  /** This one request has failed, and the client must be told so. */
+  reject(call: Call, failure: Failure): void;
 }
 
 /** Takes what the server says unasked. */
@@ -44,7 +46,7 @@ export class Upstream {
     readonly generation: number,
     readonly connection: Connection,
     private readonly context: ProxyContext,
-    private readonly exchanges: Exchanges,
+    private readonly pausedCalls: PausedCalls,
     listener: UpstreamListener,
   ) {
     this.link = new ServerLink(connection.streams, wireOptions(context, "server"), {
@@ -71,12 +73,13 @@ export class Upstream {
     const wireId = this.link.send(this.handshake.adapt(request), ownId, {
       answer: (response) => {
         this.handshake.note(call.method, response);
-        this.exchanges.answered(response);
+        this.pausedCalls.answered(response);
         caller.answered(call, response, this);
         this.settle(call);
       },
       fail: (failure) => {
-        caller.failed(call, failure);
+        if (this.closed) caller.serverUnavailable(call, failure);
+        else caller.reject(call, failure);
         this.settle(call);
       },
     });
@@ -105,14 +108,14 @@ export class Upstream {
 
   /** Resolves when, besides, none is paused to wait for a client. */
   drained(): Promise<void> {
-    return this.until(() => this.open.size === 0 && !this.exchanges.anyPaused);
+    return this.until(() => this.open.size === 0 && !this.pausedCalls.anyPaused);
   }
 
   /** Fails every open call with `reason`. */
   close(reason: Failure): void {
     this.closed = true;
     this.link.wire.flush();
-    this.exchanges.interruptAll(reason);
+    this.pausedCalls.interruptAll(reason);
     this.link.close(reason);
     this.onSettled?.();
   }
@@ -139,12 +142,3 @@ export class Upstream {
     this.onSettled?.();
   }
 }
-
-/** Whether requests can go to a server. `ReloadProxy` alone changes it. */
-export type UpstreamState =
-  /** Requests are held. The server is the old one, the new one that is starting, or none in between. */
-  | { phase: "reloading"; upstream: Upstream | undefined }
-  | { phase: "ready"; upstream: Upstream }
-  /** The build has failed. The old server still runs, and must not run a call. */
-  | { phase: "outdated"; upstream: Upstream; failure: Failure }
-  | { phase: "down"; upstream?: undefined; failure: Failure };

@@ -1,4 +1,4 @@
-import { Failure } from "../base/failure.ts";
+import { Failure, messageOf } from "../base/failure.ts";
 import { formatBytes } from "../base/text.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Response, resultFor } from "../jsonrpc/message.ts";
@@ -11,17 +11,18 @@ import type { ClientRouter } from "./client/client-router.ts";
 import type { ProxySettings } from "./context.ts";
 import { MAX_HELD_BYTES, type QueuedMessage, RequestQueue } from "./request-queue.ts";
 import type { CatalogCache } from "./upstream/catalog-cache.ts";
-import type { Exchanges } from "./upstream/exchanges.ts";
+import type { PausedCalls } from "./upstream/paused-calls.ts";
 import type { Probes } from "./upstream/probes.ts";
-import type { Upstream, UpstreamState } from "./upstream/upstream.ts";
+import type { UpstreamState } from "./upstream/state.ts";
+import type { Upstream } from "./upstream/upstream.ts";
 
-export interface RouterParts {
+export interface RequestRouterParts {
   settings(): Readonly<ProxySettings>;
   state(): UpstreamState;
   clients: ClientRouter;
   catalog: CatalogCache;
-  exchanges: Exchanges;
-  probes: Probes<Client>;
+  pausedCalls: PausedCalls;
+  probes: Probes;
   checkFiles: Launcher["checkFiles"];
   timeoutFailure(): Failure | undefined;
   restartHint(): string;
@@ -36,14 +37,23 @@ function kindOf(queued: QueuedMessage[]): RequestKind {
 }
 
 /** Takes each client's message towards the server: at once, or through the queue. */
-export class Router {
+export class RequestRouter {
   private readonly queue: RequestQueue;
 
-  constructor(private readonly parts: RouterParts) {
+  constructor(private readonly parts: RequestRouterParts) {
     const { settings, checkFiles } = parts;
     this.queue = new RequestQueue({
       isHolding: () => this.isHolding,
-      dispatch: (client, message) => this.dispatch(client, message),
+      dispatch: (client, message) => {
+        try {
+          return this.dispatch(client, message);
+        } catch (error) {
+          // Otherwise it would stay first in the queue, and block the rest.
+          if (message instanceof Call)
+            client.reject(message, new Failure(`The request could not be handled: ${messageOf(error)}`));
+          return undefined;
+        }
+      },
       checkFiles: checkFiles && ((done, queued) => checkFiles(done, () => kindOf(queued))),
       timeoutMs() {
         const { buildMs, drainTimeout, restartDelay, restartTimeout } = settings();
@@ -54,18 +64,18 @@ export class Router {
   }
 
   request(client: Client, call: Call): void {
-    const { clients, exchanges, probes, settings } = this.parts;
+    const { clients, pausedCalls, probes, settings } = this.parts;
     if (!clients.era && isProbe(call.method, settings().era)) this.probe(client, call);
     else if (!clients.era && call.method === "ping") call.answer(resultFor(call.json, {}));
     else {
       clients.note(client, call);
       // A server that got the abandoned probe as well might take the connection for one of the other era.
       if (call.method === "initialize") probes.failAll(new Failure("The client went on to initialize."), client);
-      const exchange = exchanges.resume(call);
+      const paused = pausedCalls.nextRound(call);
       // The next round of a paused call is not held, since a reload is waiting for that call to end.
-      if (exchange === "open") this.continueExchange(client, call);
-      else if (exchange) client.failed(call, exchange);
-      else if (!this.isHolding || !this.skipsQueue(client, call)) this.queue.push(client, call);
+      if (paused === "open") this.continuePausedCall(client, call);
+      else if (paused) client.serverUnavailable(call, paused);
+      else if (!this.isHolding || !this.handleWithoutQueue(client, call)) this.queue.push(client, call);
     }
   }
 
@@ -91,7 +101,7 @@ export class Router {
     probes.takeWhere((client, call) => client.answerDuringReload(call));
     const { primary } = clients;
     if (primary?.handshake.unanswered) primary.answerDuringReload(primary.handshake.unanswered);
-    this.queue.takeWhere((client, call) => this.isHolding && this.skipsQueue(client, call));
+    this.queue.takeWhere((client, call) => this.isHolding && this.handleWithoutQueue(client, call));
   }
 
   /** Sends on what was held, now that the reload is over. */
@@ -106,11 +116,11 @@ export class Router {
   }
 
   private get isHolding(): boolean {
-    return this.parts.state().phase === "reloading";
+    return this.parts.state().status === "reloading";
   }
 
-  /** The primary client's `initialize` is not queued: the new server gets it as it starts. */
-  private skipsQueue(client: Client, call: Call): boolean {
+  /** Says whether the call needs no place in the queue. The primary's `initialize` is not queued: it opens the new server. */
+  private handleWithoutQueue(client: Client, call: Call): boolean {
     return client.answerDuringReload(call) || call === this.parts.clients.primary?.handshake.unanswered;
   }
 
@@ -124,11 +134,11 @@ export class Router {
     client.handshake.noteProbe();
     if (refusesProbes(this.parts.settings().era))
       client.answered(call, errorFor(call.json, METHOD_NOT_FOUND, "Method not found"));
-    else if ("failure" in state) client.failed(call, state.failure);
+    else if ("failure" in state) client.serverUnavailable(call, state.failure);
     else if (!this.isHolding || !client.answerDuringReload(call)) this.parts.probes.add(client, call, state.upstream);
   }
 
-  private continueExchange(client: Client, call: Call): void {
+  private continuePausedCall(client: Client, call: Call): void {
     const request = client.translate(call, undefined);
     if (request) this.parts.state().upstream?.forward(client, call, request);
   }
@@ -139,13 +149,13 @@ export class Router {
     const { upstream } = state;
     if (upstream && clients.era && !BEFORE_INITIALIZED.has(message.method)) catalog.follow(upstream);
     if (!(message instanceof Call)) return void upstream?.handshake.notify(message);
-    if (eraOpenedBy(message.method) && clients.join(client, message, upstream)) return undefined;
+    if (eraOpenedBy(message.method) && clients.answerJoining(client, message, upstream)) return undefined;
     const wait = client.prepare(message);
     if (wait) return wait;
     const request = client.translate(message, "failure" in state ? state.failure : undefined);
     if (!request) return undefined;
-    if (state.phase === "down" || (state.phase === "outdated" && !client.acceptsOutdated(message)))
-      client.failed(message, state.failure);
+    if (state.status === "down" || (state.status === "outdated" && !client.acceptsOutdated(message)))
+      client.serverUnavailable(message, state.failure);
     else if (upstream) this.send(client, message, request, upstream);
     return undefined;
   }
@@ -156,7 +166,7 @@ export class Router {
     else if (upstream.link.wire.unsentBytes <= MAX_HELD_BYTES) upstream.forward(client, call, request);
     else {
       const message = `The server has stopped reading, and held requests are at their limit of ${formatBytes(MAX_HELD_BYTES)}.`;
-      client.failed(call, new Failure(message, { remedy: `To start afresh, ${this.parts.restartHint()}.` }));
+      client.reject(call, new Failure(message, { remedy: `To start afresh, ${this.parts.restartHint()}.` }));
     }
   }
 }

@@ -3,7 +3,7 @@ import type { JsonText } from "../../jsonrpc/json-text.ts";
 import type { Call } from "../../mcp/client-link.ts";
 import { continuedState, pausedState } from "../../mcp/era.ts";
 
-/** Clients may drop an exchange without a word. */
+/** Clients may abandon a paused call without saying so. */
 const MAX_REMEMBERED = 1000;
 
 function remember<Value>(map: Map<string, Value>, state: string, value: Value): void {
@@ -15,7 +15,7 @@ function remember<Value>(map: Map<string, Value>, state: string, value: Value): 
  * Calls that the server has paused to ask for input. It may have sealed their state with a key that dies with its
  * process, so they count as open, and their next round goes to that same server.
  */
-export class Exchanges {
+export class PausedCalls {
   /** How many are paused with each state, since a server may give many the same one. */
   private readonly paused = new Map<string, number>();
   private readonly interrupted = new Map<string, Failure>();
@@ -31,8 +31,8 @@ export class Exchanges {
     remember(this.paused, state, (this.paused.get(state) ?? 0) + 1);
   }
 
-  /** For the next round of an exchange: `open`, or why it cannot go on. Undefined for any other call. */
-  resume({ json }: Call): "open" | Failure | undefined {
+  /** For the next round of a paused call: `open`, or why it cannot go on. Undefined for any other call. */
+  nextRound({ json }: Call): "open" | Failure | undefined {
     const state = this.paused.size + this.interrupted.size > 0 ? continuedState(json) : undefined;
     if (state === undefined) return undefined;
     const count = this.paused.get(state);

@@ -1,4 +1,5 @@
 import { unlessAborted } from "../base/time.ts";
+import { isOutput } from "../child/log-line.ts";
 import { replyOptions } from "../config/inspect-options.ts";
 import { defaultsOf } from "../config/option.ts";
 import type { Target } from "../inspect/inspector.ts";
@@ -12,8 +13,6 @@ const EVIDENCE_LINES = 20;
 
 /** The session's server, reached as a terminal client of its proxy. `echo` gets what the server prints meanwhile. */
 export function sessionTarget({ app: { proxy, ring } }: Session, echo?: (text: string) => void): Target {
-  const printedSince = (cursor: number) =>
-    ring.since(cursor).filter((line) => (line.stream === "stderr" || line.stream === "stdout") && line.cursor > cursor);
   return {
     isShared: true,
     async open() {
@@ -21,13 +20,12 @@ export function sessionTarget({ app: { proxy, ring } }: Session, echo?: (text: s
       const client = proxy.connect("terminal", theirs);
       void client.ended.then(() => proxy.disconnect(client));
       const firstCursor = ring.cursor;
-      let shown = firstCursor;
-      const stopEchoing = ring.onOutput(() => {
-        for (const { text } of echo ? printedSince(shown) : []) echo?.(`${text}\n`);
-        shown = ring.cursor;
+      const stopEchoing = ring.follow((newLines) => {
+        if (echo) for (const { text } of newLines().filter(isOutput)) echo(`${text}\n`);
       });
+      const printed = () => ring.since(firstCursor).filter((line) => isOutput(line) && line.cursor > firstCursor);
       const evidence = () =>
-        printedSince(firstCursor)
+        printed()
           .slice(-EVIDENCE_LINES)
           .map(({ text }) => text)
           .join("\n");
