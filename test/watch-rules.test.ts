@@ -82,14 +82,19 @@ describe.each([
   });
 });
 
-test("a hand edit of a file that the server also writes is an edit, even back to what it was", async () => {
-  const { where, client } = await initialised({ "server.mjs": stateful('read("data.json")'), "data.json": "a" });
-  for (let round = 0; round < 10; round++) {
-    const pid = await client.evaluate('fs.writeFileSync("data.json", "b"); return process.pid');
-    where.write("data.json", "a");
-    expect(await client.pid()).not.toBe(pid);
-  }
-});
+test.each(["quick", "slow"])(
+  "a %s hand edit of a file that the server also writes is an edit, even back to what it was",
+  async (speed) => {
+    const { where, client } = await initialised({ "server.mjs": stateful('read("data.json")'), "data.json": "a" });
+    for (let round = 0; round < 10; round++) {
+      const pid = await client.evaluate('fs.writeFileSync("data.json", "b"); return process.pid');
+      where.write("data.json", "");
+      if (speed === "slow") await pause(50);
+      where.write("data.json", "a");
+      expect(await client.pid()).not.toBe(pid);
+    }
+  },
+);
 
 test.each([[[]], [["--no-hooks"]]])("a long call that writes a file first is not ended by it: %j", async (flags) => {
   const { where, client } = await initialised(

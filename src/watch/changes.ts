@@ -109,6 +109,7 @@ export class ChangeTracker {
         return [];
       }
       this.baseline.set(path, current);
+      if (by === "editor") this.access.forgetWrites(path);
       return change && !this.isOurStderr(current) ? change : [];
     });
   }

@@ -116,9 +116,12 @@ export class FileAccess {
       if (!sameContent(state, current)) return undefined;
       return sameContent(before, current) ? "nobody" : author;
     };
-    const author = replay() ?? replay(this.replayerOfOthers(real));
-    if (!author) this.writes.forget(real);
-    return author ?? "editor";
+    return replay() ?? replay(this.replayerOfOthers(real)) ?? "editor";
+  }
+
+  /** Call it once an edit is in the baseline. Until then the writes are what tells it from the old content. */
+  forgetWrites(path: string): void {
+    this.writes.forget(realPathOf(path));
   }
 
   /** Periodic cleanup. `isSettled` means that every write so far has been attributed. */
