@@ -1,4 +1,4 @@
-import { type CommandDef, runCommand } from "citty";
+import type { CommandDef } from "citty";
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
 import { isTerminal } from "../base/terminal.ts";
@@ -118,6 +118,7 @@ export async function run(argv: string[], host: Host, session?: Session): Promis
       code = await execute(selection, argv, host, session);
     });
     const firstFlag = words.findIndex((word) => word.startsWith("-"));
+    const { runCommand } = await import("citty");
     await runCommand(commands, { rawArgs: firstFlag < 0 ? words : words.slice(0, firstFlag) });
     return code;
   } catch (error) {
