@@ -1,5 +1,6 @@
 import { Failure } from "../base/failure.ts";
 import { formatDuration, TIMED_OUT, unlessAborted } from "../base/time.ts";
+import type { Catalog } from "../catalog/catalog.ts";
 import { sameJson } from "../jsonrpc/equality.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import type { Notification } from "../jsonrpc/message.ts";
@@ -41,8 +42,8 @@ export class ReloadProxy implements SupervisorListener {
   private connections = 0;
   private generation = 0;
   private isFirstStart = true;
-  /** Whether a server has replaced one whose lists the clients may have. */
-  private listsOutdated = false;
+  /** The lists that clients may still have, from the moment a new server replaces theirs until they are told. */
+  private outdatedLists: Catalog | undefined;
   /** A new server's own list changes are dropped while it starts, since the reload's end announces them all. */
   private isReplacing = false;
 
@@ -170,7 +171,7 @@ export class ReloadProxy implements SupervisorListener {
     else if (upstream) this.state = { status: "ready", upstream };
     this.isFirstStart = false;
     if (failure) this.probes.failAll(failure);
-    else if (this.listsOutdated) void this.announce(quiet);
+    else if (this.outdatedLists) void this.announce(this.outdatedLists, quiet);
     this.router.resume();
   }
 
@@ -186,7 +187,7 @@ export class ReloadProxy implements SupervisorListener {
       deliver,
     );
     if (isReplay) {
-      this.listsOutdated = true;
+      this.outdatedLists ??= this.catalog.current;
       await Promise.all(
         [...new Set([primary, ...listeners])].map(({ subscriptions }) => subscriptions.replay(upstream)),
       );
@@ -195,10 +196,9 @@ export class ReloadProxy implements SupervisorListener {
   }
 
   /** Clients answer an announcement by listing, so a `quiet` reload, which a list set off, announces only a change. */
-  private async announce(quiet: boolean): Promise<void> {
+  private async announce(before: Catalog, quiet: boolean): Promise<void> {
     const { catalog } = this;
-    const before = catalog.current;
-    this.listsOutdated = false;
+    this.outdatedLists = undefined;
     if (quiet) await catalog.refresh();
     if (quiet && sameJson(before, catalog.current)) return;
     for (const { subscriptions, link } of this.clients.listeners) subscriptions.announce(link);
