@@ -31,6 +31,8 @@ export async function planFor(
     : project.build && commandOf(project.build, dir, env);
   const server = commandOf(project.run, requireDirectory(resolve(dir, project.cwd ?? ".")), env);
   const isWatching = options.watch.length > 0 || project.configFiles !== undefined;
+  // A spare needs a hook, so by default there is one only where the server has a hook anyway.
+  if ((given.warm ?? project.settings?.warm) === undefined) options.warm = isWatching && options.hooks;
   const found = isWatching ? (await import("../init/links/index.ts")).linkedPackages({ ...server, cwd: dir }) : [];
   const links = project.buildsLinks ? found : found.map((link) => ({ ...link, build: undefined, outputs: [] }));
   const timeoutMs = options.buildTimeout;

@@ -24,8 +24,8 @@ export const proxyOptions = {
     default: 300_000,
     description: "How long a build may take",
   }),
-  warm: toggle({ description: "Keep a spare process with the dependencies loaded, for reloads faster than a start" }),
-  warmSkip: list({ hint: "package", description: "With --warm: never load this package early" }),
+  warm: toggle({ default: true, description: "While watching, keep a spare process with the dependencies loaded" }),
+  warmSkip: list({ hint: "package", description: "Never load this package in the spare" }),
   envFile: list({
     short: "e",
     hint: "path",

@@ -26,7 +26,7 @@ export function configText({ language, build, run, cwd, env = {}, watch, ignore 
     line("language", language),
     suggestion("name", "dev", name.description),
     suggestion("hooks", true, proxyOptions.hooks.description),
-    suggestion("warm", true, proxyOptions.warm.description),
+    suggestion("warm", false, proxyOptions.warm.description),
     suggestion("env_files", [".env"], envFile.description),
     suggestion("resend_resource_subscriptions", true, "Subscribe each new server to the client's resources"),
     "",

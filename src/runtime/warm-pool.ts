@@ -32,17 +32,6 @@ export class WarmPool {
     private readonly log: (level: LogLevel, message: string) => void,
   ) {}
 
-  /** Starts to judge the spare, so that this overlaps with the old server's exit. */
-  expect(command: Command): void {
-    const { spare: pending } = this;
-    void pending?.then((spare) => spare?.forgetVerdict());
-    setImmediate(async () => {
-      const spare = await pending;
-      const loaded = await spare?.loaded;
-      if (loaded && "files" in loaded && this.spare === pending) spare?.objection(command, loaded);
-    });
-  }
-
   async launch(command: Command): Promise<Child> {
     clearTimeout(this.timer);
     this.current = undefined;
@@ -65,7 +54,7 @@ export class WarmPool {
   }
 
   /** Call it when a start is over, whether or not the server came up. `skip` names packages not to load early. */
-  prepareNext(cameUp: boolean, skip: string[] = []): void {
+  prepareNext(skip: string[] = []): void {
     const { current } = this;
     if (!current || this.closed) return;
     this.timer = setTimeout(async () => {
@@ -76,7 +65,7 @@ export class WarmPool {
       // Without a report nothing shows that the hook loads, and a spare without it would run the project's code.
       if (this.learned?.command === command)
         this.replaceSpare(current.command, current.runtime, this.learned.report, skip);
-      else if (cameUp) this.sayOnce("--warm could not learn what the server imports, so reloads are cold.");
+      else this.sayOnce("--warm could not learn what the server imports, so reloads are cold.");
     }, SETTLE_MS).unref();
   }
 

@@ -57,7 +57,6 @@ export class CommandLauncher implements Launcher {
     await Promise.all([this.configureWatch(), this.configureWarm()]);
     const due = this.buildState.takeDue(builds);
     if (due.length > 0 && !signal.aborted) await this.build(due, signal, options);
-    this.warm?.expect(this.withHooks(server, "server") ?? server);
   }
 
   async launch(): Promise<Connection> {
@@ -76,7 +75,7 @@ export class CommandLauncher implements Launcher {
 
   async started(cameUp: boolean): Promise<void> {
     const { watch, last, options } = this;
-    this.warm?.prepareNext(cameUp, this.plan.options.warmSkip);
+    this.warm?.prepareNext(this.plan.options.warmSkip);
     await watch?.endStep();
     if (!last?.hasHooks) return;
     if (!cameUp && this.dropHooksIfBlamed("server", last.child.output("stderr").join("\n")))
