@@ -109,7 +109,8 @@ export class ReloadProxy implements SupervisorListener {
     const before = known.orElse(catalog.original ?? earlier);
     await catalog.awaitItemsOf(before);
     known.reported(catalog.current);
-    return restartReport(before, catalog.current, performance.now() - startedAt, {
+    const took = `${formatDuration(performance.now() - startedAt)} (${this.supervisor.lastTimes})`;
+    return restartReport(before, catalog.current, took, {
       prefix: this.context.settings().prefix,
       era: clients.primary?.handshake.era,
       problems: [...catalog.problems.values()],

@@ -1,10 +1,9 @@
-import { closeSync, openSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, findProgram } from "../child/command.ts";
 import { OWNER_MARK } from "../child/watchdog.ts";
 import { readEnvFiles } from "../config/env-files.ts";
 import { NODE_ENTRY, nodeOptionsWithHook, pythonPathWithHook } from "./install.ts";
-import { nameOf } from "./runtime.ts";
+import { firstLineOf, nameOf } from "./runtime.ts";
 
 export interface HookSettings {
   /** The file that reports are appended to. The hooks never create it. */
@@ -25,20 +24,9 @@ const WINDOWS_SCRIPT = /\.(cmd|bat)$|[\\/]Scripts[\\/][^\\/]+\.exe$/i;
 const PERMISSION_FLAG = /(^|[\s"'=])--(experimental-)?permission(?![\w-])/;
 const ENV_FILE_FLAG = /^--env-file(?:-if-exists)?(?:=(.*))?$/s;
 /** Not JSON, which Python would have to import a module to read. */
-const FIELD_SEPARATOR = "\x1f";
+export const FIELD_SEPARATOR = "\x1f";
 
-function isScript(path: string): boolean {
-  if (WINDOWS_SCRIPT.test(path)) return true;
-  const start = Buffer.alloc(2);
-  try {
-    const descriptor = openSync(path, "r");
-    readSync(descriptor, start);
-    closeSync(descriptor);
-  } catch {
-    // A script has to be readable to run.
-  }
-  return start.toString() === "#!";
-}
+const isScript = (path: string) => WINDOWS_SCRIPT.test(path) || firstLineOf(path).startsWith("#!");
 
 function mayRunNodeOrPython(command: Command): boolean {
   if (command.shell) return true;
@@ -69,22 +57,21 @@ export const mayHaveHooks = (command: Command): boolean =>
   mayRunNodeOrPython(command) &&
   !PERMISSION_FLAG.test([command.program, ...command.args, command.env.NODE_OPTIONS].join(" "));
 
+/** The variables that load the hooks into `command`. One that its own env files set is left out. */
+export function hookVariables(command: Command): { NODE_OPTIONS?: string; PYTHONPATH?: string } {
+  const { env } = command;
+  const fromFiles = variablesFromFiles(command);
+  const all = { NODE_OPTIONS: nodeOptionsWithHook(env.NODE_OPTIONS), PYTHONPATH: pythonPathWithHook(env.PYTHONPATH) };
+  return Object.fromEntries(
+    Object.entries(all).filter(([name]) => env[name] !== undefined || !fromFiles.includes(name)),
+  );
+}
+
 /** The command with hooks that report its file access, or undefined when no hook could run in it. */
 export function withFileHooks(command: Command, { log, role, roots }: HookSettings): Command | undefined {
-  const { env } = command;
   if (!mayHaveHooks(command)) return undefined;
-  const fromFiles = variablesFromFiles(command);
-  const hooked: NodeJS.ProcessEnv = {
-    ...env,
-    RELOADEROO_HOOK: [log, role, OWNER_MARK, ...roots].join(FIELD_SEPARATOR),
-  };
-  for (const [name, withHook] of [
-    ["NODE_OPTIONS", nodeOptionsWithHook],
-    ["PYTHONPATH", pythonPathWithHook],
-  ] as const) {
-    if (env[name] !== undefined || !fromFiles.includes(name)) hooked[name] = withHook(env[name]);
-  }
-  return { ...command, env: hooked };
+  const RELOADEROO_HOOK = [log, role, OWNER_MARK, ...roots].join(FIELD_SEPARATOR);
+  return { ...command, env: { ...command.env, RELOADEROO_HOOK, ...hookVariables(command) } };
 }
 
 const ENTRY_NOT_LOADED = new RegExp(`(Error\\b|resource:).*${NODE_ENTRY.source}`);

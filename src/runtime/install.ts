@@ -22,7 +22,7 @@ function install(): string {
   return folder;
 }
 
-export const nodeEntry = (): string => join(install(), "preload.cjs");
+const nodeEntry = (): string => join(install(), "preload.cjs");
 
 export const withoutNodeHook = (options = ""): string => options.replace(NODE_FLAG, "");
 

@@ -1,6 +1,10 @@
 import nodeChanges from "./hooks/changes.cjs" with { type: "text" };
+import nodeEffects from "./hooks/effects.cjs" with { type: "text" };
+import pythonEffects from "./hooks/effects.py" with { type: "text" };
 import nodeFiles from "./hooks/files.cjs" with { type: "text" };
 import pythonFiles from "./hooks/files.py" with { type: "text" };
+import nodeImports from "./hooks/imports.cjs" with { type: "text" };
+import pythonImports from "./hooks/imports.py" with { type: "text" };
 import nodeEntry from "./hooks/preload.cjs" with { type: "text" };
 import nodeReport from "./hooks/report.cjs" with { type: "text" };
 import pythonReport from "./hooks/report.py" with { type: "text" };
@@ -15,8 +19,12 @@ import pythonWrites from "./hooks/writes.py" with { type: "text" };
 /** The text of each hook file, by name. */
 export const SOURCES: Record<string, string> = {
   "changes.cjs": nodeChanges,
+  "effects.cjs": nodeEffects,
+  "effects.py": pythonEffects,
   "files.cjs": nodeFiles,
   "files.py": pythonFiles,
+  "imports.cjs": nodeImports,
+  "imports.py": pythonImports,
   "preload.cjs": nodeEntry,
   "report.cjs": nodeReport,
   "report.py": pythonReport,

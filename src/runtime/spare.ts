@@ -1,132 +1,82 @@
+/**
+ * Our end of a spare. Its hook writes lines that begin with `MARK` to stdout: `ready` or `refused` when it has loaded,
+ * and after we have sent one byte, `go` or `cold`. The standard streams reach through every launcher, and the hook can
+ * block on them.
+ */
 import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { attempt } from "../base/attempt.ts";
 import { entriesOf } from "../base/folders.ts";
+import { TIMED_OUT, within } from "../base/time.ts";
+import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
-import type { StdioOptions } from "../transport/stdio.ts";
-import { Hooked } from "./hooked.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** What a hook says of the server that it is in. The rest of it goes back to the spare's hook unread. */
-export interface Report {
-  imports: { package: string; specifier: string; forEffect?: boolean }[];
-  packages: string[];
-  /** Where the project's own code lies. */
-  folders: string[];
-}
-
-type LoadedFiles = { files: string[]; names?: string[] };
-export type Loaded = LoadedFiles | { offender: string; objection: string };
-
-/** Files that a runtime or an installer reads once, and that a spare would therefore know only as they were. */
+const MARK = "\x1ereloaderoo\t";
+/** The hook's last check takes a few milliseconds, unless the process is stopped. */
+const CHECK_LIMIT_MS = 1000;
+/** Files that a launcher, a runtime or an installer reads once, so that a spare knows them only as they were. */
 const SETTINGS =
-  /^(package\.json|[jt]sconfig.*\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?|pyproject\.toml|(uv|poetry|pdm|Pipfile)\.lock|requirements.*\.txt|\.python-version|\.env(\..*)?)$/;
-/** File times come from a clock that ticks this coarsely. */
-const FILE_CLOCK_MS = 10;
-/** Long enough for a server to exit, and too short for an install to happen. */
-const VERDICT_HOLDS_MS = 100;
+  /^(package\.json|[jt]sconfig.*\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|pyproject\.toml|uv\.toml|(uv|poetry|pdm|Pipfile)\.lock|requirements.*\.txt|\.python-version|\.env(\..*)?)$/;
 
-const namesIn = (folder: string) => entriesOf(folder).map(({ name }) => name);
-
-function changedAt(path: string): number | undefined {
-  try {
-    return statSync(path).ctimeMs;
-  } catch {
-    return undefined;
-  }
+/** The times of the settings in the command's folder and those above it, as text to compare. */
+export function settingsOf({ cwd }: Command, runtime: Runtime): string {
+  const paths = runtime.kind === "node" ? runtime.reads.map((path) => resolve(cwd, path)) : [];
+  for (let folder = cwd; dirname(folder) !== folder; folder = dirname(folder))
+    for (const { name } of entriesOf(folder)) if (SETTINGS.test(name)) paths.push(join(folder, name));
+  return paths.map((path) => `${path} ${attempt(() => statSync(path).ctimeMs)}`).join();
 }
 
-/** The folders, and those above them as far as a project can be seen to reach. */
-function settingsFolders(folders: string[]): string[] {
-  const all = new Set<string>();
-  for (let folder of folders) for (; !all.has(folder); folder = dirname(folder)) all.add(folder);
-  return [...all].filter((folder) => folders.includes(folder) || namesIn(folder).some((name) => SETTINGS.test(name)));
-}
-
-/** A process that has loaded the runtime and the dependencies, and waits before the project's first line. */
+/** A process that has loaded the runtime and the project's leading imports, and waits before the project's first line. */
 export class Spare {
-  readonly loaded: Promise<Loaded | undefined>;
-  private readonly startedAt = Date.now();
-  private readonly folders: string[];
-  private readonly settings: string;
-  private ended = false;
-  private verdict: { at: number; objection: string | undefined } | undefined;
+  /** The hook's first line, in fields. Empty if the process ended without one. */
+  readonly loaded: Promise<string[]>;
+  private isReady = false;
+  /** What else has come on stdout, which belongs to the server. */
+  private output = Buffer.alloc(0);
 
-  static async start(
-    command: Command,
-    runtime: Runtime,
-    stdio: StdioOptions,
-    report: Report,
-    skip: string[],
-  ): Promise<Spare> {
-    const spare = new Spare(command, runtime, report, Hooked.start(command, runtime, stdio, true), skip);
-    await spare.hooked;
-    return spare;
+  constructor(readonly child: Child) {
+    this.loaded = this.nextLine().then((fields) => {
+      this.isReady = fields[0] === "ready";
+      return fields;
+    });
   }
 
-  private constructor(
-    private readonly command: Command,
-    private readonly runtime: Runtime,
-    private readonly report: Report,
-    readonly hooked: Promise<Hooked>,
-    skip: string[],
-  ) {
-    this.folders = settingsFolders([command.cwd, ...report.folders]);
-    this.settings = this.readSettings();
-    this.loaded = hooked.then(
-      async (hook) => {
-        void hook.child.exited.then(() => {
-          this.ended = true;
-        });
-        await hook.connected;
-        return hook.ask<Loaded>({ ...report, command: "load", skip });
-      },
-      () => undefined,
-    );
-  }
-
-  /** Why this spare would not do what a cold start of `command` would. */
-  objection(command: Command, loaded: LoadedFiles): string | undefined {
-    if (this.ended) return "the spare has ended";
-    if (JSON.stringify(command) !== JSON.stringify(this.command)) return "the command or its environment changed";
-    if (!this.verdict || performance.now() - this.verdict.at > VERDICT_HOLDS_MS) {
-      this.verdict = { at: performance.now(), objection: this.changeOnDisk(loaded) };
-    }
-    return this.verdict.objection;
-  }
-
-  /** A save makes an earlier look at the files worthless. */
-  forgetVerdict(): void {
-    this.verdict = undefined;
-  }
-
-  private changeOnDisk({ files, names = [] }: LoadedFiles): string | undefined {
-    if (this.readSettings() !== this.settings) return "a lockfile, a manifest or an env file changed";
-    const changed = files.find((file) => !((changedAt(file) ?? Number.NaN) < this.startedAt - FILE_CLOCK_MS));
-    if (changed) return `${changed} changed`;
-    if (names.length === 0) return undefined;
-    // Python looks in the project first, so a new file can take the place of a module that the spare has loaded.
-    const own = this.report.folders.flatMap((folder) =>
-      namesIn(folder).filter(
-        (name) =>
-          names.includes(name.replace(/\.py$/, "")) &&
-          (name.endsWith(".py") || changedAt(join(folder, name, "__init__.py"))),
-      ),
-    );
-    return own.length > 0 ? `${own[0]} takes the place of a loaded module` : undefined;
+  /** Lets it run the project, or says why it cannot do what a cold start would. */
+  async go(): Promise<string | undefined> {
+    // One that is still loading compiles more than a cold start does, so waiting for it could take longer.
+    if (!this.isReady) return "the spare was not ready";
+    this.child.stdin.write("\n");
+    const fields = await within(this.nextLine(), CHECK_LIMIT_MS);
+    const [verdict, reason = "the spare has ended"] = fields === TIMED_OUT ? ["", "the spare did not answer"] : fields;
+    if (verdict !== "go") return reason;
+    if (this.output.length > 0) this.child.native.stdout.unshift(this.output);
+    this.child.startCapture();
+    return undefined;
   }
 
   async discard(): Promise<void> {
-    const hooked = await this.hooked;
-    hooked.stopListening();
-    await hooked.child.stop({ stdinMs: 0, termMs: 0 });
+    await this.child.stop({ stdinMs: 0, termMs: 0 });
   }
 
-  private readSettings(): string {
-    const { runtime, command } = this;
-    const named = runtime.kind === "node" ? runtime.reads.map((path) => resolve(command.cwd, path)) : [];
-    const found = this.folders.flatMap((folder) =>
-      namesIn(folder).flatMap((name) => (SETTINGS.test(name) ? join(folder, name) : [])),
-    );
-    return [...named, ...found].map((path) => `${path} ${changedAt(path)}`).join();
+  private nextLine(): Promise<string[]> {
+    const { stdout } = this.child.native;
+    return new Promise((done) => {
+      const finish = (fields: string[]) => {
+        stdout.off("readable", read);
+        done(fields);
+      };
+      const read = () => {
+        for (let chunk = stdout.read(); chunk; chunk = stdout.read()) this.output = Buffer.concat([this.output, chunk]);
+        const { output } = this;
+        const start = output.indexOf(MARK);
+        const end = start < 0 ? -1 : output.indexOf("\n", start);
+        if (end < 0) return;
+        this.output = Buffer.concat([output.subarray(0, start), output.subarray(end + 1)]);
+        finish(output.toString("utf8", start + MARK.length, end).split("\t"));
+      };
+      stdout.on("readable", read);
+      void this.child.ended.then(() => finish([]));
+    });
   }
 }

@@ -1,31 +1,37 @@
+import { existsSync, rmSync } from "node:fs";
 import { messageOf } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
-import { deferred, TIMED_OUT, within } from "../base/time.ts";
+import { privateFolder } from "../base/private-folder.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import { type StdioOptions, startServer } from "../transport/stdio.ts";
-import { Hooked } from "./hooked.ts";
-import { preloadable } from "./preloadable.ts";
+import { FIELD_SEPARATOR, hookVariables } from "./inject.ts";
 import { type Runtime, runtimeOf } from "./runtime.ts";
-import { type Report, Spare } from "./spare.ts";
+import { Spare, settingsOf } from "./spare.ts";
 
 /** The calls that waited for a reload go first. */
 const SETTLE_MS = 50;
-const REPORT_MS = 2000;
-/** A spare that is still loading is ahead of a cold start, unless it is stuck. */
-const LOADING_MS = 5000;
+const HOOK_VARIABLE = { node: "NODE_OPTIONS", python: "PYTHONPATH" } as const;
+
+let pools = 0;
+
+interface Launch {
+  command: Command;
+  runtime: Runtime;
+}
 
 /** Starts servers from a spare where it can, and keeps the next spare ready. */
 export class WarmPool {
-  private current: { hooked: Hooked; command: Command; runtime: Runtime } | undefined;
-  private spare: Promise<Spare | undefined> | undefined;
-  /** The latest report, which outlasts a server that fails to start, and the command that it holds for. */
-  private learned: { report: Report; command: string } | undefined;
-  private readonly offenders = new Set<string>();
+  /** The hook of a cold server writes this. Without it nothing shows that a spare would stop before the project's code. */
+  private readonly seenFile = `${privateFolder()}warm-${process.pid}-${++pools}`;
+  private last: Launch | undefined;
+  private next: { spare: Promise<Spare | undefined>; command: Command; settings: string } | undefined;
+  /** Imports that a spare has refused to evaluate. */
+  private readonly refused: string[] = [];
+  private readonly discarding = new Set<Promise<unknown>>();
   private readonly said = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
-  private readonly closing = deferred<undefined>();
 
   constructor(
     private readonly stdio: StdioOptions,
@@ -34,89 +40,87 @@ export class WarmPool {
 
   async launch(command: Command): Promise<Child> {
     clearTimeout(this.timer);
-    this.current = undefined;
     const runtime = runtimeOf(command);
-    const spare = await this.takeSpare(command);
-    if (!runtime) {
-      this.sayOnce(
-        "--warm supports node, tsx and Python commands that preload no code of their own, so reloads are cold.",
-      );
-      return startServer(command, this.stdio);
-    }
-    if (spare) {
-      spare.tell({ command: "go" });
-      spare.child.startCapture();
-      this.log("info", "Starting from the warm spare");
-    }
-    const hooked = spare ?? (await Hooked.start(command, runtime, this.stdio, false));
-    this.current = { hooked, command, runtime };
-    return hooked.child;
+    this.last = runtime && hookVariables(command)[HOOK_VARIABLE[runtime.kind]] ? { command, runtime } : undefined;
+    const warm = await this.takeSpare();
+    if (warm) return warm;
+    rmSync(this.seenFile, { force: true });
+    return startServer(this.last ? this.withHook(this.last, "cold", []) : command, this.stdio);
   }
 
-  /** Call it when a start is over, whether or not the server came up. `skip` names packages not to load early. */
+  /** Call it when a start is over, whether or not the server came up. `skip` names packages not to evaluate early. */
   prepareNext(skip: string[] = []): void {
-    const { current } = this;
-    if (!current || this.closed) return;
-    this.timer = setTimeout(async () => {
-      const report = await within(current.hooked.ask<Report>({ command: "report" }), REPORT_MS);
-      const command = JSON.stringify(current.command);
-      if (report && report !== TIMED_OUT) this.learned = { report, command };
-      if (this.current !== current) return;
-      // Without a report nothing shows that the hook loads, and a spare without it would run the project's code.
-      if (this.learned?.command === command)
-        this.replaceSpare(current.command, current.runtime, this.learned.report, skip);
-      else this.sayOnce("--warm could not learn what the server imports, so reloads are cold.");
-    }, SETTLE_MS).unref();
+    const { last } = this;
+    if (this.closed) return;
+    if (last && existsSync(this.seenFile))
+      this.timer = setTimeout(() => this.startSpare(last, skip), SETTLE_MS).unref();
+    else this.sayOnce("No warm spare can be made for this command, so reloads are cold.");
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    this.closing.resolve(undefined);
     clearTimeout(this.timer);
-    this.current?.hooked.stopListening();
-    this.current = undefined;
-    await (await this.spare)?.discard();
+    this.discardNext();
+    rmSync(this.seenFile, { force: true });
+    await Promise.all(this.discarding);
   }
 
-  private replaceSpare(command: Command, runtime: Runtime, report: Report, names: string[]): void {
-    const skip = runtime.kind === "python" ? names.map((name) => name.replaceAll("-", "_")) : names;
-    const { imports, patcher } = preloadable(report, [...skip, ...this.offenders]);
-    if (patcher) this.sayOnce(`${patcher} may change what is imported after it, so --warm loads only the runtime.`);
-
-    const starting = Spare.start(command, runtime, this.stdio, { ...report, imports }, skip).catch((error) => {
-      this.sayOnce(`No spare could be started, so reloads are cold: ${messageOf(error)}`);
-      return undefined;
-    });
-    this.spare = starting;
-    void starting.then(async (spare) => {
-      const loaded = await spare?.loaded;
-      if (loaded && "offender" in loaded) {
-        this.offenders.add(loaded.offender);
-        this.sayOnce(`--warm does not load ${loaded.offender} early: ${loaded.objection}.`);
-        await spare?.discard();
-        if (this.spare === starting && !this.closed) this.replaceSpare(command, runtime, report, names);
-      } else if (loaded && this.spare === starting) this.log("info", "A warm spare is ready");
-    });
+  private withHook({ command, runtime }: Launch, role: "cold" | "spare", skip: string[]): Command {
+    const name = HOOK_VARIABLE[runtime.kind];
+    const { env } = command;
+    // The hook puts the variable back as it was. The sign tells an empty one from none.
+    const original = env[name] === undefined ? "" : `=${env[name]}`;
+    const fields = [role, this.seenFile, original, runtime.kind === "node" ? runtime.entry : "", ...skip];
+    const RELOADEROO_WARM = fields.join(FIELD_SEPARATOR);
+    return { ...command, env: { ...env, [name]: hookVariables(command)[name], RELOADEROO_WARM } };
   }
 
-  private async takeSpare(command: Command): Promise<Hooked | undefined> {
-    const pending = this.spare;
-    this.spare = undefined;
-    const spare = await pending;
-    if (!spare) return undefined;
-    const loaded = await within(Promise.race([spare.loaded, this.closing.promise]), LOADING_MS);
-    const objection =
-      loaded && loaded !== TIMED_OUT && "files" in loaded
-        ? spare.objection(command, loaded)
-        : "the spare did not get ready";
-    if (!objection) return spare.hooked;
-    this.log("info", `Starting cold: ${objection}`);
-    await spare.discard();
-    return undefined;
+  private async startSpare(launch: Launch, skip: string[]): Promise<void> {
+    const { command, runtime } = launch;
+    const settings = settingsOf(command, runtime);
+    const spare = startServer(this.withHook(launch, "spare", [...skip, ...this.refused]), this.stdio, true).then(
+      (child) => new Spare(child),
+      (error) => void this.sayOnce(`No spare could be started, so reloads are cold: ${messageOf(error)}`),
+    );
+    const next = { spare, command, settings };
+    this.next = next;
+    const [outcome, specifier = "", reason] = (await (await spare)?.loaded) ?? [];
+    if (this.next !== next) return;
+    if (outcome === "ready") this.log("info", "A warm spare is ready");
+    else this.discardNext();
+    if (outcome !== "refused" || this.refused.includes(specifier)) return;
+    this.refused.push(specifier);
+    this.sayOnce(`The warm spare stops before the import of ${specifier}: ${reason}.`);
+    await this.startSpare(launch, skip);
+  }
+
+  private async takeSpare(): Promise<Child | undefined> {
+    const { next, last } = this;
+    const spare = await next?.spare;
+    if (!next || !spare) return undefined;
+    const reason =
+      !last || JSON.stringify(last.command) !== JSON.stringify(next.command)
+        ? "the command or its environment changed"
+        : settingsOf(last.command, last.runtime) !== next.settings
+          ? "a lockfile, a manifest or an env file changed"
+          : await spare.go();
+    this.log("info", reason ? `Starting cold: ${reason}` : "Starting from the warm spare");
+    if (reason) this.discardNext();
+    this.next = undefined;
+    return reason ? undefined : spare.child;
+  }
+
+  /** A spare holds nothing that a server needs, so nothing waits for its end but our own. */
+  private discardNext(): void {
+    const ended = this.next?.spare.then((spare) => spare?.discard());
+    this.next = undefined;
+    if (!ended) return;
+    this.discarding.add(ended);
+    void ended.then(() => this.discarding.delete(ended));
   }
 
   private sayOnce(message: string): void {
-    if (!this.said.has(message)) this.log("notice", message);
+    if (!this.said.has(message)) this.log("info", message);
     this.said.add(message);
   }
 }

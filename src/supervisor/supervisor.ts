@@ -61,6 +61,8 @@ interface RunningServer {
 /** The one owner of the reload states. Callers queue an event and await the outcome. */
 export class Supervisor {
   phase: Phase = "down";
+  /** Where the time of the last good reload went. */
+  lastTimes = "";
   private server: RunningServer | undefined;
   private reloading: Reload | undefined;
   private running: Promise<void> | undefined;
@@ -190,8 +192,10 @@ export class Supervisor {
       return;
     }
 
+    const builtAt = performance.now();
     await this.stop(reload);
     signal.throwIfAborted();
+    const stoppedAt = performance.now();
 
     this.enter("starting");
     try {
@@ -201,7 +205,12 @@ export class Supervisor {
       throw error;
     }
     signal.throwIfAborted();
-    this.report("info", `Server ready in ${formatDuration(performance.now() - startedAt)}`);
+    const readyAt = performance.now();
+    const [buildTime, stopTime, startTime] = [builtAt - startedAt, stoppedAt - builtAt, readyAt - stoppedAt].map(
+      formatDuration,
+    );
+    this.lastTimes = `build ${buildTime}, stop ${stopTime}, start ${startTime}`;
+    this.report("info", `Server ready in ${formatDuration(readyAt - startedAt)} (${this.lastTimes})`);
   }
 
   private async stop({ limitDrain, skipDrain }: Reload): Promise<void> {

@@ -6,9 +6,10 @@ import { warmProxy } from "../support/warm.ts";
 
 const server = (imports = "from word import word") => `
 import os, sys
-EARLY = "mcp" in sys.modules
-${imports}
 from mcp.server.fastmcp import FastMCP
+${imports}
+import gc
+EARLY = gc.get_freeze_count() > 50_000
 app = FastMCP("words", log_level="ERROR")
 
 @app.tool()

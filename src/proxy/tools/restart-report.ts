@@ -1,5 +1,4 @@
 import { linesThatFit, MAX_RESULT_CHARS, plural } from "../../base/text.ts";
-import { formatDuration } from "../../base/time.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { type Change, describeChange, diffCatalogs } from "../../catalog/diff.ts";
 import { describeFinding } from "../../catalog/finding.ts";
@@ -52,7 +51,7 @@ function warnings(catalog: Catalog, { era, prefix }: View): string[] {
 const linted = new WeakMap<Catalog, { prefix: string; warnings: string[] }>();
 
 /** What a reload changed, and what the client may miss of it. */
-export function restartReport(before: Catalog, after: Catalog, tookMs: number, view: View): string {
+export function restartReport(before: Catalog, after: Catalog, took: string, view: View): string {
   const { prefix, forwardingTool, unseen = [] } = view;
   const changes = diffCatalogs(before, after).map((change) =>
     change.list === "tools" ? { ...change, name: prefix + change.name } : change,
@@ -66,7 +65,7 @@ export function restartReport(before: Catalog, after: Catalog, tookMs: number, v
   const summary = changes.length === 0 && view.problems.length > 0 ? [] : report(changes);
   const lines = [
     "Child MCP server restarted successfully. New capabilities have been loaded.",
-    `It took ${formatDuration(tookMs)}.`,
+    `It took ${took}.`,
     ...view.problems.map((problem) => `But the new server's ${problem}`),
     ...summary,
     ...found,

@@ -7,12 +7,13 @@ if (!process.versions.bun && !process.versions.deno) {
       // The process runs untracked, and never says otherwise.
     }
   }
-  // A launcher such as tsx gets this file through NODE_OPTIONS alone. The server has it among its flags.
-  const at = process.execArgv.indexOf(__filename);
-  if (at > 0 && process.env.RELOADEROO_WARM && require("node:worker_threads").isMainThread) {
-    const settings = JSON.parse(process.env.RELOADEROO_WARM);
+  const [role, seenFile, nodeOptions, entry, ...skip] = process.env.RELOADEROO_WARM?.split("\x1f") ?? [];
+  // Launchers such as npm and tsx load this file too. The server is the process that runs the entry point.
+  if (entry && process.argv[1] === require("node:path").resolve(entry) && require("node:worker_threads").isMainThread) {
     delete process.env.RELOADEROO_WARM;
-    process.execArgv.splice(at - 1, 2);
-    require("./spare.cjs").attach(settings);
+    if (nodeOptions) process.env.NODE_OPTIONS = nodeOptions.slice(1);
+    else delete process.env.NODE_OPTIONS;
+    if (role === "spare") require("./spare.cjs").attach(skip);
+    else require("./wrap.cjs").guarded(() => require("node:fs").writeFileSync(seenFile, ""));
   }
 }

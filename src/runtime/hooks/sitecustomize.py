@@ -38,16 +38,28 @@ def _start():
         except Exception:
             report = None  # The process runs untracked, and never says otherwise.
 
+    role, seen_file, python_path, _, *skip = os.environ.pop("RELOADEROO_WARM", "\x1f" * 3).split("\x1f")
+    if role and python_path:
+        os.environ["PYTHONPATH"] = python_path[1:]
+    elif role:
+        del os.environ["PYTHONPATH"]
+
     try:
-        if "RELOADEROO_WARM" not in os.environ:
-            return run_user_sitecustomize()
-        is_spare = '"isSpare":true' in os.environ["RELOADEROO_WARM"]
         try:
-            load("spare").attach(run_user_sitecustomize)
+            run_user_sitecustomize()
+            if role == "spare":
+                load("spare").prepare(seen_file, skip)
         except BaseException:
             # Python would go on to run the server, beside the one that is running.
-            if is_spare:
+            if role == "spare":
                 os._exit(1)
+            raise
+        if role == "cold" and sys.version_info >= (3, 10):
+            try:
+                with open(seen_file, "w", encoding="utf-8") as file:
+                    file.write(ascii(sys.orig_argv))
+            except OSError:
+                pass  # Reloads stay cold.
     finally:
         # The interpreter reads the script by itself, and does so next: in a spare, long after its start.
         if report and sys.argv[0] not in ("", "-", "-c", "-m"):

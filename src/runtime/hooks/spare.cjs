@@ -1,108 +1,88 @@
-// The hook's part for --warm. In a spare it loads the dependencies and waits before the entry point;
-// in any server it later says what was imported. It must leave no trace that the server could see.
+// The hook's part in a warm spare. It evaluates the project's leading imports, compiles its other imports without running
+// them, and waits before the entry point. src/runtime/spare.ts is the other end.
 const fs = require("node:fs");
 const Module = require("node:module");
-const path = require("node:path");
+const { dirname, isAbsolute, join, resolve } = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
+const v8 = require("node:v8");
+const { changedDependency, dependOn, watchEffects } = require("./effects.cjs");
+const { fileAt, importsFrom, isModule, packageOf } = require("./imports.cjs");
+const { guarded } = require("./wrap.cjs");
 
-/** The first group is an import that binds nothing. */
-const SPECIFIER =
-  /(?:(\bimport\s*|(?:^|;)\s*require\s*\(\s*)|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([@\w][^"'\s:]*)["']/gm;
-const IN_PACKAGE = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
-const packageOf = (file) => IN_PACKAGE.exec(file)?.[1].replace("\\", "/");
-const isProject = (file) => !packageOf(file) && path.dirname(file) !== __dirname;
+// Taken now, before a package can replace them.
+const { readSync, writeSync } = fs;
+const { setImmediate } = globalThis;
+const exit = process.reallyExit.bind(process);
 
-/** Tells of every script, ES modules included, which nothing else in Node lists. */
+const tell = (...fields) => writeSync(1, `\x1ereloaderoo\t${fields.join("\t").replaceAll("\n", " ")}\n`);
+
+function end(...fields) {
+  tell(...fields);
+  exit(1);
+}
+
+/** Blocks until reloaderoo sends one byte, so that nothing that the packages have queued runs meanwhile. */
+function waitForGo() {
+  const readByte = () => {
+    try {
+      return readSync(0, Buffer.alloc(1));
+    } catch (error) {
+      if (error.code === "EINTR") return readByte();
+      if (error.code !== "EAGAIN") return 0;
+      process.stdin._handle.setBlocking(true);
+      const count = readByte();
+      process.stdin._handle.setBlocking(false);
+      return count;
+    }
+  };
+  if (!guarded(readByte)) exit(1);
+}
+
+/** Tells of every script before it runs, ES modules included, which nothing else in Node lists. */
 function watchScripts(listener) {
   const session = new (require("node:inspector").Session)();
   session.connect();
-  session.on("Debugger.scriptParsed", ({ params: { url, scriptId } }) => {
-    const file = url.startsWith("file:") ? fileURLToPath(url) : url;
-    if (path.isAbsolute(file)) listener(file, scriptId);
-  });
   session.post("Debugger.enable");
-  return session;
+  session.on("Debugger.scriptParsed", ({ params: { url } }) => {
+    const file = url.startsWith("file:") ? fileURLToPath(url) : url;
+    if (isAbsolute(file) && !file.startsWith(__dirname)) listener(file);
+  });
+  return () => session.disconnect();
 }
 
-function packageFolder(name, from) {
-  const candidates = Module._nodeModulePaths(from).map((folder) => path.join(folder, name));
-  const found = candidates.find((folder) => fs.existsSync(folder));
-  return found && fs.realpathSync(found);
-}
-
-/** Whether a package is installed, and so is all that it depends on: none of it is a link to code being edited. */
-function isThirdParty(folder, seen = new Set()) {
-  if (!folder || seen.has(folder)) return true;
-  if (!packageOf(folder)) return false;
-  seen.add(folder);
-  const manifest = path.join(folder, "package.json");
-  const { dependencies, peerDependencies } = fs.existsSync(manifest)
-    ? JSON.parse(fs.readFileSync(manifest, "utf8"))
-    : {};
-  return Object.keys({ ...dependencies, ...peerDependencies }).every((name) =>
-    isThirdParty(packageFolder(name, folder), seen),
-  );
-}
-
-function report(environmentAtStart) {
-  const own = new Map();
-  const files = new Set(Object.keys(require.cache).filter(packageOf));
-  const session = watchScripts((file, id) => (isProject(file) ? own.set(file, id) : files.add(file)));
-  const loaded = new Set([...files].map(packageOf));
-  const imports = new Map();
-  for (const [file, scriptId] of own) {
-    session.post("Debugger.getScriptSource", { scriptId }, (_error, result) => {
-      for (const [syntax, bindsNothing, specifier] of result?.scriptSource.matchAll(SPECIFIER) ?? []) {
-        const name = /^(@[^/]+\/)?[^/]+/.exec(specifier)[0];
-        const isRequire = /^[;\s]*require/.test(syntax);
-        const key = `${isRequire} ${specifier}`;
-        if (imports.has(key) || !loaded.has(name)) continue;
-        imports.set(key, {
-          package: name,
-          specifier,
-          from: file,
-          require: isRequire,
-          forEffect: bindsNothing !== undefined,
-        });
-      }
-    });
-  }
-  session.disconnect();
-  const seen = new Set();
-  return {
-    imports: [...imports.values()].filter((each) => {
-      const folder = packageFolder(each.package, path.dirname(each.from));
-      return folder && (isThirdParty(folder, seen) || seen.clear());
-    }),
-    files: [...files],
-    packages: [...loaded].filter(Boolean),
-    changedVariables: Object.keys({ ...process.env, ...environmentAtStart }).filter(
-      (name) => process.env[name] !== environmentAtStart[name],
-    ),
-    folders: [...new Set([...own.keys()].map((file) => path.dirname(file)))],
-    commonJs: Boolean(require.main),
-  };
-}
-
-/** Resolves as the project's file would, without loading that file. */
-function load({ specifier, from, require: isRequire }) {
-  if (isRequire) return Module.createRequire(from)(specifier);
-  const standIn = new Module(from);
+/** A module that stands for the project's file `from`, so that imports resolve as there. The file is not loaded. */
+function standIn(from, parent) {
+  const module = Object.assign(new Module(from, parent), {
+    filename: from,
+    paths: Module._nodeModulePaths(dirname(from)),
+  });
   // The marker keeps it out of the list of scripts.
-  standIn._compile("module.exports = (specifier) => import(specifier);\n//# sourceURL=stand-in", from);
-  return standIn.exports(specifier);
+  module._compile("module.import = (specifier) => import(specifier);\n//# sourceURL=stand-in", from);
+  return module;
+}
+
+/** Resolves, compiles and links an import without evaluating it: the import before it throws. */
+async function link({ specifier, folder }) {
+  const dir = guarded(() => fs.mkdtempSync(join(__dirname, "link-")));
+  const file = join(dir, "link.mjs");
+  guarded(() => {
+    fs.symlinkSync(folder, join(dir, "node_modules"), "junction");
+    fs.writeFileSync(
+      file,
+      `import "data:text/javascript,throw 0//${dir.slice(-6)}"; import ${JSON.stringify(specifier)};`,
+    );
+  });
+  await import(pathToFileURL(file)).catch(() => {});
+  guarded(() => fs.rmSync(dir, { recursive: true }));
 }
 
 /** Starts tsx and its compiler, which Node would do only once the entry point is due. */
-async function startLoaders(commonJs) {
-  const flags = process.execArgv.flatMap((flag) => (flag.startsWith("--import=") ? ["--import", flag.slice(9)] : flag));
-  const loaders = flags.filter((_, index) => flags[index - 1] === "--import");
-  for (const specifier of loaders) await load({ specifier, from: path.resolve("noop.js") });
-  if (loaders.length === 0) return;
-  const sample = path.join(__dirname, `sample-${process.pid}.${commonJs ? "cts" : "mts"}`);
+async function startLoaders(loaders, entry) {
+  for (const specifier of loaders) await standIn(resolve("noop.js")).import(specifier);
+  const sample = join(__dirname, `sample-${process.pid}.${isModule(entry) ? "mts" : "cts"}`);
   fs.writeFileSync(sample, `export const started: number = ${Date.now()};`);
   try {
-    await (commonJs ? require(sample) : import(pathToFileURL(sample)));
+    await (isModule(entry) ? import(pathToFileURL(sample)) : require(sample));
   } catch {
     // A loader for the other module system only.
   } finally {
@@ -110,95 +90,115 @@ async function startLoaders(commonJs) {
   }
 }
 
-/** Gives the files that were loaded, or the first package that must not be loaded early. */
-async function preload({ imports, files: seenBefore, skip, changedVariables, commonJs }) {
-  await startLoaders(commonJs);
-  const files = new Set();
-  const expected = new Set(seenBefore);
-  const environment = process.env;
-  let objection;
-  const notice = (file) => {
-    if (files.has(file)) return;
-    files.add(file);
-    if (isProject(file)) objection ??= `it loads ${file}`;
-    else if (skip.includes(packageOf(file))) objection ??= `it loads ${packageOf(file)}`;
-    else if (!expected.has(file)) objection ??= "the server did not load it";
-  };
-  // The inspector does not see JSON files and native add-ons.
-  const noticeRequired = () => Object.keys(require.cache).forEach(notice);
-  const session = watchScripts(notice);
-  noticeRequired();
-  objection = undefined;
-  const compile = Module.prototype._compile;
-  Module.prototype._compile = function (source, file, ...rest) {
-    if (!isProject(file) || source.endsWith("=stand-in")) return compile.call(this, source, file, ...rest);
-    objection ??= `it loads ${file}`;
-    throw new Error(objection);
-  };
-  const get = (target, name) => {
-    if (changedVariables.includes(name)) objection ??= `it reads ${name}, which the server sets`;
-    return target[name];
-  };
-  if (changedVariables.length > 0)
-    process.env = new Proxy(environment, { get, set: (target, name, value) => Reflect.set(target, name, value) });
-  const before = JSON.stringify(environment);
-  // Compiled now, while nobody waits, instead of at each function's first call.
-  require("node:v8").setFlagsFromString("--no-lazy");
+const keyOf = ({ specifier, isRequire, folder }) => `${isRequire} ${folder} ${specifier}`;
+
+/** Why the project, as it is now, would not begin with `evaluated` and statically import all of `linked`. */
+function mismatch(imports, evaluated, linked) {
+  const [leading, others] = [evaluated.map(keyOf), new Set(linked.map(keyOf))];
+  const done = new Set();
   for (const each of imports) {
-    try {
-      await load(each);
-    } catch (error) {
-      objection ??= `it failed to load: ${error.message.split("\n")[0]}`;
-    }
-    noticeRequired();
-    if (JSON.stringify(environment) !== before) objection ??= "it changes the environment";
-    if (objection) return { offender: each.specifier, objection };
+    if (leading.length + others.size === 0) break;
+    if (each.isBuiltIn || done.has(keyOf(each))) continue;
+    if (leading.length > 0 && (!each.isLeading || leading.shift() !== keyOf(each)))
+      return "the leading imports changed";
+    done.add(keyOf(each));
+    others.delete(keyOf(each));
   }
-  require("node:v8").setFlagsFromString("--lazy");
-  process.env = environment;
-  Module.prototype._compile = compile;
-  session.disconnect();
-  return { files: [...files].filter(packageOf) };
+  return leading.length + others.size > 0 ? "an import was removed" : undefined;
 }
 
-function attach({ address, isSpare }) {
-  const environmentAtStart = { ...process.env };
-  const { runMain } = Module;
-  let run;
-  const socket = require("node:net").connect(address);
-  const send = (message) => socket.write(`${JSON.stringify(message)}\n`);
-  const commands = {
-    load: (order) => preload(order).then(send, () => process.exit(1)),
-    go() {
-      socket.unref();
-      // In a turn of its own, so that an exception in the entry point is uncaught, as it would be.
-      setImmediate(run);
-      run = undefined;
-    },
-    report() {
-      try {
-        send(report(environmentAtStart));
-      } catch {
-        // A Node with no inspector: its reloads stay cold.
-      }
-      socket.end();
-    },
+/** `skip` names the packages and specifiers that must not be evaluated. `run` starts the entry point. */
+function prepare(skip, run) {
+  const flags = process.execArgv.flatMap((flag) => (flag.startsWith("--import=") ? ["--import", flag.slice(9)] : flag));
+  const loaders = flags.filter((_, index) => flags[index - 1] === "--import");
+  const usesTsx = flags.some((flag) => /(^|[\\/=])tsx([\\/]|$)/.test(flag));
+  const readImports = () => {
+    const entry = fileAt(process.argv[1]);
+    return entry ? importsFrom(entry, usesTsx) : [];
   };
-  let unread = "";
-  socket.setEncoding("utf8").on("error", () => {});
-  socket.on("close", () => run && process.exit(1));
-  socket.on("data", (text) => {
-    const lines = (unread + text).split("\n");
-    unread = lines.pop();
-    for (const order of lines.map((line) => JSON.parse(line))) commands[order.command](order);
-  });
-  if (!isSpare) socket.unref();
-  else {
-    Module.runMain = (...words) => {
-      Module.runMain = runMain;
-      run = () => runMain(...words);
-    };
+  const entry = guarded(fileAt, process.argv[1]) ?? process.argv[1];
+  const all = guarded(() => [...readImports()]) ?? [];
+  const packages = all.filter(
+    (each, at) => !each.isBuiltIn && all.findIndex((other) => keyOf(other) === keyOf(each)) === at,
+  );
+  const stop = packages.findIndex(
+    (each) => !each.isLeading || skip.includes(each.name) || skip.includes(each.specifier),
+  );
+  const evaluated = packages.slice(0, stop < 0 ? undefined : stop);
+  const linked = packages.slice(evaluated.length).filter(({ isRequire }) => !isRequire);
+
+  /** The leading import that is being loaded. */
+  let current;
+  let mayRun = false;
+  const refuse = (reason) => end("refused", current.specifier, reason);
+  function onScript(file) {
+    guarded(dependOn, file);
+    const name = packageOf(file);
+    if (current && (!name || skip.includes(name))) refuse(`it loads ${name ?? file}`);
   }
+
+  async function load() {
+    if (loaders.length > 0) await startLoaders(loaders, entry);
+    // Node remembers each package.json that it has looked for.
+    for (const { from } of packages)
+      for (let dir = dirname(from); dir !== dirname(dir); dir = dirname(dir))
+        guarded(dependOn, join(dir, "package.json"));
+    const stopWatchingScripts = watchScripts(onScript);
+    // Compiled now, while nobody waits, instead of at each function's first call.
+    v8.setFlagsFromString("--no-lazy");
+    // As in a cold start, all is linked before any package can patch a built-in module.
+    for (const { specifier } of all.filter((each) => each.isBuiltIn && !each.isRequire))
+      await import(specifier).catch(() => {});
+    for (const each of [...evaluated, ...linked].filter(({ isRequire }) => !isRequire)) {
+      current = evaluated.includes(each) ? each : undefined;
+      await link(each);
+    }
+    const main =
+      evaluated[0]?.isRequire && !guarded(isModule, entry)
+        ? Object.assign(standIn(entry, null), { id: "." })
+        : undefined;
+    if (main) process.mainModule = main;
+    const stopWatchingEffects = watchEffects(refuse);
+    for (current of evaluated) {
+      const importer = main && current.from === entry ? main : standIn(current.from, main);
+      try {
+        if (current.isRequire) importer.require(current.specifier);
+        else await importer.import(current.specifier);
+      } catch (error) {
+        refuse(`it failed to load: ${String(error?.message).split("\n")[0]}`);
+      }
+    }
+    stopWatchingEffects();
+    stopWatchingScripts();
+    v8.setFlagsFromString("--lazy");
+    tell("ready");
+    waitForGo();
+    const reason = guarded(() => {
+      const changed = changedDependency();
+      return (changed && `${changed} changed`) ?? mismatch(readImports(), evaluated, linked) ?? "";
+    });
+    if (reason !== "") end("cold", reason ?? "the project's imports could not be read");
+    tell("go");
+    mayRun = true;
+  }
+
+  // With only requires, `load` never awaits, and the entry point follows in the same tick, as in a cold start. Otherwise
+  // it gets a turn of its own, so that an exception in it is uncaught, as it would be.
+  const loading = load();
+  if (mayRun) run();
+  else
+    loading.then(
+      () => setImmediate(run),
+      () => exit(1),
+    );
+}
+
+function attach(skip) {
+  const { runMain } = Module;
+  Module.runMain = (...words) => {
+    Module.runMain = runMain;
+    prepare(skip, () => runMain(...words));
+  };
 }
 
 module.exports = { attach };
