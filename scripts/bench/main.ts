@@ -15,12 +15,14 @@ import { inspectRows } from "./rows/inspect.ts";
 import { lifecycleRows } from "./rows/lifecycle.ts";
 import { memoryRows } from "./rows/memory.ts";
 import { processRows } from "./rows/processes.ts";
+import { savePeers, savingRows } from "./rows/saves.ts";
 import { sessionRows } from "./rows/sessions.ts";
 import { trafficRows } from "./rows/traffic.ts";
 import { subjects } from "./subjects.ts";
 import { heading, line } from "./table.ts";
 
 const ROWS = [
+  savingRows,
   trafficRows,
   lifecycleRows,
   hookRows,
@@ -41,7 +43,9 @@ async function main(): Promise<void> {
   const rows = ROWS.filter(({ name }) => wanted.test(name));
   if (rows.length === 0) throw new Error(`--only matches none of: ${ROWS.map(({ name }) => name).join("; ")}`);
 
-  const columns = subjects(values.peer ?? []);
+  // FastMCP would ask its registry for news at each start.
+  process.env.FASTMCP_CHECK_FOR_UPDATES = "off";
+  const columns = [...subjects(values.peer ?? []), ...savePeers];
   const cores = cpus();
   const machine = `Node ${process.version}, ${process.platform} ${process.arch}, ${cores.length} cores (${cores[0]?.model})`;
   console.log(

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { once } from "node:events";
 import type { Words } from "./subjects.ts";
 
 /** Far more than any row needs. It turns a subject that hangs into a failure. */
@@ -26,8 +25,8 @@ export class RawClient {
   #stderr = "";
   #ending: string | undefined;
 
-  private constructor([program, ...args]: Words) {
-    this.#child = spawn(program, args, { timeout: PROCESS_LIMIT_MS, killSignal: "SIGKILL" });
+  private constructor([program, ...args]: Words, cwd: string | undefined) {
+    this.#child = spawn(program, args, { cwd, timeout: PROCESS_LIMIT_MS, killSignal: "SIGKILL" });
     const note = (text: unknown) => {
       this.#stderr += text;
     };
@@ -45,8 +44,11 @@ export class RawClient {
   }
 
   /** Starts the command and does what every client does first: the handshake, then the tool list. */
-  static async connect(command: Words, expectedTool?: string): Promise<RawClient> {
-    const client = new RawClient(command);
+  static async connect(
+    command: Words,
+    { expectedTool, cwd }: { expectedTool?: string; cwd?: string } = {},
+  ): Promise<RawClient> {
+    const client = new RawClient(command, cwd);
     try {
       const clientInfo = { name: "bench", version: "1.0.0" };
       await client.#request("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo });
@@ -69,12 +71,6 @@ export class RawClient {
     const text = result.content?.[0]?.text;
     if (result.isError || text === undefined) throw new Error(`${name} failed: ${JSON.stringify(result)}`);
     return { text, ms: arrivedAt - sentAt };
-  }
-
-  /** Resolves once `text` has been on stderr so many times. */
-  async logged(text: string, times: number): Promise<void> {
-    while (this.#stderr.split(text).length <= times)
-      await once(this.#child.stderr, "data", { signal: AbortSignal.timeout(PROCESS_LIMIT_MS) });
   }
 
   async close(): Promise<void> {

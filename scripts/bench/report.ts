@@ -7,9 +7,11 @@ import { amount, cellsOf } from "./table.ts";
 export type Result = { row: Row; medians: Medians };
 
 const CHARTED = [
+  "save: JavaScript",
+  "save: TypeScript",
+  "save: TypeScript, 200 files",
+  "save: FastMCP",
   "start to first tool list",
-  "reload",
-  "warm reload, Node",
   "inspect list-tools",
   "session call",
   "12 MB result",

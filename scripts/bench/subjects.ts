@@ -23,9 +23,11 @@ export const SERVER = nodeScript("programs/server.js");
 /** It has no SDK, which refuses large messages and would hide a relay's cost. */
 export const leanServer = (tools = 10): Words => [...nodeScript("programs/lean-server.js"), String(tools)];
 
-export const PYTHON = [localPath("../../.cache/toolchains/bin/python3"), "python3"].find(
-  (python) => spawnSync(python, ["-c", "import mcp.server.fastmcp"]).status === 0,
-);
+export const pythonWith = (module: string): string | undefined =>
+  [localPath("../../.cache/toolchains/bin/python3"), "python3"].find(
+    (python) => spawnSync(python, ["-c", `import ${module}`]).status === 0,
+  );
+export const PYTHON = pythonWith("mcp.server.fastmcp");
 
 /** `name=command`, or just the command. No shell runs it, since that would be timed too. */
 function peerFrom(given: string, index: number): Subject {

@@ -33,7 +33,11 @@ const hookCost = (name: string, atMost: number, server: (string | undefined)[], 
     if (subject.role !== "contender" || !runtime || !script) return undefined;
     const connect = (...flags: string[]) =>
       RawClient.connect(
-        commandFor(subject, ["-w", projectWith(script, files), "--watch", script, ...flags], [runtime, script]),
+        commandFor(
+          subject,
+          ["-w", projectWith(script, files), "--watch", script, "--no-warm", ...flags],
+          [runtime, script],
+        ),
       );
     const [hooked, plain] = [await connect(), await connect("--no-hooks")];
     return {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RawClient } from "../raw-client.ts";
 import { elapsedMs, type Probe, type Row } from "../row.ts";
 import { scratchFolder, sourceTree } from "../scratch.ts";
-import { commandFor, leanServer, localPath, PYTHON, SERVER, type Subject } from "../subjects.ts";
+import { commandFor, leanServer, SERVER, type Subject } from "../subjects.ts";
 
 const starting = (subject: Subject, flags: string[] = [], server: string[] = SERVER): Probe => ({
   async sample() {
@@ -19,8 +19,6 @@ const starting = (subject: Subject, flags: string[] = [], server: string[] = SER
 interface Reloading {
   flags?: string[];
   server?: string[];
-  /** Changes the code before each sample. */
-  edit?(): void;
   /** Causes the reload, in place of `restart_server`. */
   save?(): void;
 }
@@ -28,60 +26,26 @@ interface Reloading {
 /** From the restart request, or from a save, to the first answer of a new process. */
 async function reloading(
   subject: Subject,
-  { flags = [], server = SERVER, edit, save }: Reloading,
+  { flags = [], server = SERVER, save }: Reloading,
 ): Promise<Probe | undefined> {
   if (subject.role === "floor" || subject.role === "template") return undefined;
-  if (subject.role === "direct") {
-    const { sample } = starting(subject, [], server);
-    return { sample: () => Promise.resolve(edit?.()).then(sample) };
-  }
+  if (subject.role === "direct") return starting(subject, [], server);
   const client = await RawClient.connect(commandFor(subject, subject.role === "peer" ? [] : flags, server));
   const serverPid = async () => (await client.call("pid")).text;
-  let spares = 0;
-  // Waited for here, so that a spare's loading does not run beside another subject's sample.
-  const rest = async () =>
-    subject.role === "contender" && flags.includes("--warm") && client.logged("spare is ready", ++spares);
-  await rest();
   return {
     async sample() {
       const oldPid = await serverPid();
-      edit?.();
-      const ms = await elapsedMs(async () => {
+      return elapsedMs(async () => {
         if (save) save();
         else await client.call("restart_server");
         assert.notEqual(await serverPid(), oldPid, "The old server answered after a reload");
       });
-      await rest();
-      return ms;
     },
     close: () => client.close(),
   };
 }
 
-/** The SDK server as TypeScript that really changes, so that tsx cannot answer from its cache. */
-function editedTypeScript(): Reloading {
-  const dir = scratchFolder();
-  symlinkSync(localPath("../../node_modules"), join(dir, "node_modules"), "junction");
-  const path = join(dir, "server.mts");
-  const edit = () =>
-    writeFileSync(path, `${readFileSync(SERVER[1] as string)}\nexport const edited: number = ${Math.random()};`);
-  edit();
-  return { server: [process.execPath, "--import", "tsx", path], edit };
-}
-
 const timing = { unit: "ms", samples: 11, warmUps: 0 } as const;
-const warm = (name: string, target: number, how: () => Reloading | undefined): Row => ({
-  ...timing,
-  name: `warm reload, ${name}`,
-  target,
-  baseline: "direct",
-  forPeers: true,
-  warmUps: 1,
-  async prepare(subject) {
-    const chosen = how();
-    return chosen && reloading(subject, { ...chosen, flags: ["--warm"] });
-  },
-});
 
 const saving: Row["prepare"] = (subject) => {
   const tree = scratchFolder();
@@ -120,10 +84,7 @@ export const lifecycleRows: Row[] = [
     forPeers: true,
     prepare: (subject) => reloading(subject, {}),
   },
-  { ...timing, name: "save to new answer", target: { plus: 40 }, baseline: "direct", prepare: saving },
-  warm("Node", 0.2, () => ({})),
-  warm("tsx", 0.1, editedTypeScript),
-  warm("Python", 0.1, () => (PYTHON ? { server: [PYTHON, localPath("programs/server.py")] } : undefined)),
+  { ...timing, name: "save, no spare yet", target: { plus: 40 }, baseline: "direct", prepare: saving },
   {
     ...timing,
     name: "scale: start, 10 tools",

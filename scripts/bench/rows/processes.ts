@@ -19,7 +19,9 @@ async function restarting({ role, prefix }: Subject, code: string, figure: (text
   const config = join(scratchFolder(), "rewatch.config.json");
   const app = { command: process.execPath, args: ["--input-type=module", "-e", code], readyPattern: "^ready at" };
   writeFileSync(config, JSON.stringify({ processes: { app } }));
-  const client = await RawClient.connect([...prefix, "processes", "--config", config] as unknown as Words, "stop_all");
+  const client = await RawClient.connect([...prefix, "processes", "--config", config] as unknown as Words, {
+    expectedTool: "stop_all",
+  });
   const probe: Probe = {
     sample: async () => figure((await client.call("restart_process", { name: "app" })).text),
     close: () => client.close(),
