@@ -53,7 +53,7 @@ export class CommandLauncher implements Launcher {
     this.buildState.addEdits(this.watch?.beginAttempt() ?? []);
     if (options.rebuildAll) this.buildState.forgetAll();
     this.plan = await this.options.nextPlan();
-    const { server, builds } = this.plan;
+    const { builds } = this.plan;
     await Promise.all([this.configureWatch(), this.configureWarm()]);
     const due = this.buildState.takeDue(builds);
     if (due.length > 0 && !signal.aborted) await this.build(due, signal, options);
