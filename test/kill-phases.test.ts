@@ -16,10 +16,7 @@ const digIn = (role) =>
   `await (await import("${new URL("fixtures/stubborn.mjs", import.meta.url)}")).digIn("${role}");`;
 const HANG = "await new Promise(() => {});";
 const stubborn = (options = {}, then = "") =>
-  source(
-    { ignoreTerm: true, ...options },
-    { before: `import dependency from "dependency"; ${digIn("server")} ${then}` },
-  );
+  `import dependency from "dependency";\n${source({ ignoreTerm: true, ...options }, { before: `${digIn("server")} ${then}` })}`;
 const noted = (where, event, times = 1) =>
   expect.poll(() => where.journal().filter((entry) => entry.event === event).length).toBeGreaterThanOrEqual(times);
 const logged = (where, pattern) => expect.poll(() => where.read("../log")).toMatch(pattern);
@@ -94,7 +91,8 @@ const RELOAD_PHASES = {
     await call("crash");
     await logged(where, /exited with code 7/);
   },
-  "with a spare loading": (where) => noted(where, "dependency", 2),
+  "with a spare loading": (where, { pid }) =>
+    expect.poll(() => processesOf(where, pid).map(({ command }) => command.trim())).toContain("loading spare"),
   "with a spare waiting": (where) => logged(where, /spare is ready/),
   async "shutting down"(where, { pid }) {
     process.kill(pid, "SIGTERM");
@@ -102,14 +100,12 @@ const RELOAD_PHASES = {
   },
 };
 
-/** In a spare it outlasts SIGTERM, and can be made to load for ever. */
-const dependency = (hangs) => `const fs = require("fs");
-const inSpare = fs.existsSync("../loaded");
-fs.writeFileSync("../loaded", "");
-fs.appendFileSync("../journal", '{"event":"dependency"}\\n');
-setInterval(() => {}, 1000);
-process.on("SIGTERM", () => {});
-if (inSpare && ${hangs}) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);`;
+/** In a spare it outlasts SIGTERM, and can be made to load for ever. It may write no file, so its title tells of it. */
+const dependency = (hangs) => `process.on("SIGTERM", () => {});
+if (require("fs").existsSync("../journal") && require("fs").readFileSync("../journal", "utf8").includes('"start"') && ${hangs}) {
+  process.title = "loading spare";
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+}`;
 
 const PROCESS_PHASES = {
   async starting(where, { call }) {

@@ -58,6 +58,16 @@ const PACKAGE = {
 test.each([
   ["python file.py", ["python3", "server.py"], LONE, "word.py"],
   ["python -m, in a venv", [".venv/bin/python", "-m", "server"], LONE, "word.py"],
+  [
+    "python -c, as init writes it for a package that is not installed",
+    [
+      ".venv/bin/python",
+      "-c",
+      "import sys; sys.path.insert(0, 'src'); from words.server import main; sys.exit(main())",
+    ],
+    PACKAGE,
+    "src/words/word.py",
+  ],
   ["uv run, with an editable install", ["uv", "run", "words"], PACKAGE, "src/words/word.py"],
 ])(
   "%s: dependencies load early, the project does not, and the server sees the same",

@@ -64,9 +64,8 @@ def _is_installed(spec):
     return all(map(package_of, [spec.origin] if spec.has_location else spec.submodule_search_locations or ()))
 
 
-def _statements(path):
+def _statements(path, source):
     """Parses no further than the first definition, and gives None in its place."""
-    source = _read(path)
     ends = [at for at in map(source.find, (b"\ndef ", b"\nclass ", b"\nasync def ", b"\n@")) if at >= 0]
     try:
         return compile(source[: min(ends, default=None)], path, "exec", _ast.PyCF_ONLY_AST).body + [None] * bool(ends)
@@ -88,14 +87,27 @@ def _is_inert(node):
     return isinstance(node, (_ast.Expr, _ast.Assign)) and _is_literal(node.value)
 
 
+def _added_folder(node):
+    """The folder in `sys.path.insert(0, "src")`, which is how `init` runs a package that is not installed."""
+    try:
+        call = node.value
+        target, (index, folder) = call.func.value, call.args
+        return folder.value if (target.value.id, target.attr, call.func.attr, index.value) == ("sys", "path", "insert", 0) else None
+    except (AttributeError, ValueError):
+        return None
+
+
 class Reader:
-    """Yields each leading import of an installed module as (module, names, file, line), and raises Stop after the last."""
+    """
+    Yields each leading import of an installed module as (module, names, file, line), and raises Stop after the last.
+    A folder that is put first on sys.path comes as (None, (folder,), file, line).
+    """
 
     def __init__(self):
         self.entered = {}
 
-    def file(self, path, package):
-        for node in _statements(path):
+    def file(self, path, package, source=None):
+        for node in _statements(path, source or _read(path)):
             if isinstance(node, _ast.Import):
                 for alias in node.names:
                     yield from self.module(alias.name, (), path, node.lineno)
@@ -103,6 +115,9 @@ class Reader:
                 base = package.rsplit(".", node.level - 1)[:1] if node.level else []
                 name = ".".join(base + [node.module] * bool(node.module))
                 yield from self.module(name, tuple(alias.name for alias in node.names), path, node.lineno)
+            elif type(folder := _added_folder(node)) is str:
+                sys.path.insert(0, folder)
+                yield None, (folder,), path, node.lineno
             elif not _is_inert(node):
                 raise Stop
 
@@ -141,17 +156,21 @@ class Reader:
 
 def first_path():
     """What the interpreter will put first on sys.path."""
-    return os.getcwd() if sys.argv[0] == "-m" else dirname(realpath(sys.argv[0]))
+    return {"-m": os.getcwd(), "-c": ""}.get(sys.argv[0], dirname(realpath(sys.argv[0])))
 
 
-def leading_imports(script):
-    """`script` is absolute, since a package may change the folder."""
-    found = []
+def leading_imports():
+    found, path = [], sys.path[:]
+    # The word after -m or -c, which may also be joined to it.
+    word = sys.orig_argv[-len(sys.argv)].removeprefix(sys.argv[0])
     try:
         if sys.argv[0] == "-m":
-            found.extend(Reader().main(sys.orig_argv[-len(sys.argv)].removeprefix("-m")))
-        elif sys.argv[0] not in ("", "-", "-c"):
-            found.extend(Reader().file(script, ""))
+            found.extend(Reader().main(word))
+        elif sys.argv[0] == "-c":
+            found.extend(Reader().file("<string>", "", word.encode()))
+        else:
+            found.extend(Reader().file(os.path.abspath(sys.argv[0]), ""))
     except Exception:
         pass  # Whatever cannot be read ends the list, as Stop does.
+    sys.path[:] = path
     return found

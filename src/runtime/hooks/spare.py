@@ -41,9 +41,14 @@ def run_imports(leading, skip):
         if not package or package in skip:
             refuse(f"it loads {package or path}")
 
-    first = sys.path[0]
+    added = []
     stop_watching = effects.watch(refuse, on_code)
     for module, names, path, line in leading:
+        if not module:
+            added += names
+            sys.path[:0] = names
+            continue
+        first = sys.path[0]
         try:
             for source in [f"import {module}"] + [f"from {module} import {', '.join(names)}"] * bool(names):
                 # At the place of the project's own statement, which warnings name.
@@ -55,6 +60,9 @@ def run_imports(leading, skip):
         if sys.path[0] != first:
             refuse("it changes the start of sys.path")
     stop_watching()
+    # The project's own statements add them again.
+    for folder in added:
+        sys.path.remove(folder)
     return own_names
 
 
@@ -63,16 +71,16 @@ def prepare(seen_file, skip):
     with open(seen_file, encoding="utf-8") as file:
         if file.read() != ascii(sys.orig_argv):
             os._exit(1)
-    script = os.path.abspath(sys.argv[0])
     skip = [name.replace("-", "_") for name in skip]
     # The interpreter sets these only after this hook has returned.
     adds_path = not getattr(sys.flags, "safe_path", False)
     sys.path[:0] = [imports.first_path()] * adds_path
     main = vars(sys.modules["__main__"])
-    main["__file__"] = script
+    if sys.argv[0] not in ("-m", "-c"):
+        main["__file__"] = os.path.abspath(sys.argv[0])
 
-    leading = imports.leading_imports(script)
-    skipped = [at for at, (module, *_) in enumerate(leading) if module in skip or module.partition(".")[0] in skip]
+    leading = imports.leading_imports()
+    skipped = [at for at, (module, *_) in enumerate(leading) if module and {module, module.partition(".")[0]} & set(skip)]
     del leading[min(skipped, default=len(leading)) :]
     forget_project_folders()
     own_names = run_imports(leading, skip)
@@ -90,7 +98,8 @@ def prepare(seen_file, skip):
     if changed:
         end("cold", f"{changed} changed")
     forget_project_folders()
-    if keys(imports.leading_imports(script)[: len(leading)]) != keys(leading):
+    if keys(imports.leading_imports()[: len(leading)]) != keys(leading):
         end("cold", "the leading imports changed")
-    del main["__file__"], sys.path[:adds_path]
+    main.pop("__file__", None)
+    del sys.path[:adds_path]
     tell("go")
