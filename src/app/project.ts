@@ -65,6 +65,7 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
     cwd: file.run?.cwd ?? detectedRun?.cwd,
     build: words(file.build, preset.build),
     buildsLinks: file.build?.linked ?? false,
+    residentCompiler: file.build?.resident,
     watchesAll: !onlyPaths,
     env: { ...detectedRun?.env, ...asStrings(file.env) },
     settings: Object.fromEntries(settings.filter(([, value]) => value !== undefined)),

@@ -3,6 +3,7 @@ import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
 import { Log } from "../base/log.ts";
 import { terminalOf } from "../base/terminal.ts";
+import { LastBuild } from "../build/last-build.ts";
 import { LogRing } from "../child/log-ring.ts";
 import type { serverOptions } from "../config/inspect-options.ts";
 import type { Options, Values } from "../config/option.ts";
@@ -101,9 +102,11 @@ export async function resolveTarget(choice: ServerChoice & { host: Host }): Prom
   const log = new Log(host.stderr, options.logLevel);
   const echo = options.quiet ? undefined : log.echo;
   for (const { level, text } of options.quiet ? [] : (project.notes ?? [])) log.say(level, text);
-  for (const build of builds) {
-    const { runBuild } = await import("../build/build.ts");
-    await runBuild(build, { ...stdioFor(echo), terminal: terminalOf(host, options.quiet) }, host.signal);
+  if (builds.length > 0 && (planned.rebuild || !new LastBuild(builds).isCurrent())) {
+    const { Builder } = await import("../build/builder.ts");
+    const builder = new Builder({ ...stdioFor(echo), terminal: terminalOf(host, options.quiet) }, log.say.bind(log));
+    await builder.run(builds, { resident: false, hooks: planned.hooks, isWhole: true }, host.signal);
+    await builder.close();
   }
   log.say("debug", `Starting ${server.program} in ${server.cwd}`);
   const stdio = stdioFor(echo);

@@ -1,8 +1,8 @@
 import { Failure } from "../base/failure.ts";
 import { showProgress } from "../base/terminal.ts";
 import { excerpt } from "../base/text.ts";
-import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
-import { Child, describeExit, SHUTDOWN_GRACE } from "../child/child.ts";
+import { formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.ts";
+import { Child, describeExit, type Exit, SHUTDOWN_GRACE } from "../child/child.ts";
 import { type Command, commandLine } from "../child/command.ts";
 import { MAX_LOG_LINES } from "../child/log-ring.ts";
 import type { StdioOptions } from "../transport/stdio.ts";
@@ -27,34 +27,48 @@ function firstErrors(lines: string[], fullLogHint: string): string {
   return note + excerpt(lines.slice(skipped), "first", fullLogHint);
 }
 
-/** Runs a build to its end. Nothing of it is left running, however it ends. */
-export async function runBuild(
-  { command, timeoutMs, linked }: Build,
-  { ring, echo, fullLogHint, terminal }: StdioOptions,
-  signal: AbortSignal,
-): Promise<void> {
-  const firstCursor = ring.cursor;
+/** Runs one command to its end. Nothing of it is left running, however it ends. */
+export async function runStep(command: Command, { ring, echo }: StdioOptions, signal: AbortSignal): Promise<Exit> {
   const capture = { stdout: "build", stderr: "build" } as const;
   const child = await Child.start(command, { ring, echo, capture, spareDaemons: true });
+  child.stdin.end();
+  try {
+    return await unlessAborted(child.ended, signal);
+  } finally {
+    await child.stop({ ...SHUTDOWN_GRACE, stdinMs: 0 });
+  }
+}
+
+/** Holds `runSteps` to the build's time limit, and turns a bad exit into a failure with the first errors. */
+export async function runBuild(
+  { command, timeoutMs, linked }: Build,
+  { ring, fullLogHint, terminal }: StdioOptions,
+  signal: AbortSignal,
+  runSteps: (signal: AbortSignal) => Promise<Exit>,
+): Promise<void> {
+  const firstCursor = ring.cursor;
+  const output = () => ring.since(firstCursor).flatMap(({ stream, text }) => (stream === "build" ? text : []));
   // Set aside before the ring forgets it.
   let beginning: string[] | undefined;
   const stopListening = ring.onOutput(() => {
-    if (ring.cursor - firstCursor > MAX_LOG_LINES / 2) beginning ??= child.output("build");
+    if (ring.cursor - firstCursor > MAX_LOG_LINES / 2) beginning ??= output();
   });
-  child.stdin.end();
   const stopProgress = terminal && showProgress(terminal, `Building with \`${commandLine(command)}\``);
+  const stop = new AbortController();
+  const steps = runSteps(stop.signal);
   try {
-    const exit = await within(child.ended, timeoutMs, signal);
+    const exit = await within(steps, timeoutMs, signal);
     if (exit !== TIMED_OUT && exit.code === 0) return;
     const how =
       exit === TIMED_OUT ? `did not finish within ${formatDuration(timeoutMs)} (--build-timeout)` : describeExit(exit);
-    const evidence = firstErrors(beginning ?? child.output("build"), fullLogHint);
+    const evidence = firstErrors(beginning ?? output(), fullLogHint);
     throw new Failure(`The build failed: \`${commandLine(command)}\`${linked ? ` in ${command.cwd}` : ""} ${how}.`, {
       evidence,
     });
   } finally {
     stopListening();
     stopProgress?.();
-    await child.stop({ ...SHUTDOWN_GRACE, stdinMs: 0 });
+    stop.abort();
+    await steps.catch(() => {});
   }
 }

@@ -77,6 +77,7 @@ export const projectFileSchema = table({
       command: key(string, 'The program that builds, run with no shell. "" means no build'),
       args: key(strings, "Its arguments"),
       linked: key(boolean, "First run the build script of each linked package"),
+      resident: key(boolean, "Keep tsc running between builds. The default is true"),
       timeout: fromOption(proxyOptions.buildTimeout),
     }),
   ),

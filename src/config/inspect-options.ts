@@ -10,6 +10,7 @@ export const serverOptions = {
   envFile: { ...envFile, description: "Give the server this file's variables" },
   build: { ...build, description: "Run this in a shell before the server starts" },
   buildTimeout,
+  rebuild: proxyOptions.rebuild,
   url: text({ hint: "url", description: "Reach a server over HTTP instead of starting one" }),
   header: list({ hint: "Name: value", description: "Send this header with --url" }),
   config: text({ hint: "file", description: "Take the server from a client's config file, such as .mcp.json" }),

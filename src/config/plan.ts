@@ -10,6 +10,8 @@ export interface Project {
   build?: string[] | undefined;
   /** Whether the builds of linked packages run before its own. */
   buildsLinks?: boolean;
+  /** Whether `tsc` may stay running between builds. It may unless this is false. */
+  residentCompiler?: boolean | undefined;
   /** Whether all of its folder is watched, and not only named paths. */
   watchesAll?: boolean;
   env?: Record<string, string> | undefined;

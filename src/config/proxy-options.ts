@@ -24,6 +24,7 @@ export const proxyOptions = {
     default: 300_000,
     description: "How long a build may take",
   }),
+  rebuild: toggle({ description: "Build at the start even if nothing has changed since the last build" }),
   warm: toggle({ default: true, description: "While watching, keep a spare process with the dependencies loaded" }),
   warmSkip: list({ hint: "package", description: "Never load this package in the spare" }),
   envFile: list({

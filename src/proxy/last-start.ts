@@ -1,8 +1,5 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
-import { entriesOf } from "../base/folders.ts";
-import { shortHash } from "../base/hash.ts";
+import { readFileSync } from "node:fs";
+import { cachePath, writeToCache } from "../base/cache-folder.ts";
 import { asObject } from "../base/record.ts";
 import { type Catalog, itemsOf } from "../catalog/catalog.ts";
 import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
@@ -13,7 +10,6 @@ import { LIST_NAMES } from "../mcp/methods.ts";
 const FORMAT = 1;
 /** The lists come one by one, and the first calls go before the cache. */
 const SAVE_AFTER_MS = 300;
-const KEPT_FOR_MS = 90 * 24 * 3600 * 1000;
 
 /** What a server said and listed when it last ran. */
 export interface LastStart {
@@ -23,11 +19,6 @@ export interface LastStart {
   catalog: Catalog;
 }
 
-function cacheFolder({ XDG_CACHE_HOME, LOCALAPPDATA }: NodeJS.ProcessEnv): string {
-  const usual = process.platform === "darwin" ? join(homedir(), "Library/Caches") : join(homedir(), ".cache");
-  return join(XDG_CACHE_HOME || LOCALAPPDATA || usual, "reloaderoo", "starts");
-}
-
 /** Keeps one server's last good start between runs. It is only a cache, so a file that cannot be used counts as none. */
 export class LastStartCache {
   private readonly path: string;
@@ -35,7 +26,7 @@ export class LastStartCache {
 
   /** `server` is whatever tells it from other servers. */
   constructor(server: unknown, env: NodeJS.ProcessEnv) {
-    this.path = join(cacheFolder(env), `${shortHash(JSON.stringify(server))}.json`);
+    this.path = cachePath("starts", server, env);
   }
 
   load(): LastStart | undefined {
@@ -61,15 +52,9 @@ export class LastStartCache {
     const { start, timer } = this.unsaved;
     this.unsaved = undefined;
     clearTimeout(timer);
-    const folder = dirname(this.path);
-    const draft = `${this.path}.${process.pid}`;
     try {
       const speaksStateless = start.speaksStateless ?? this.load()?.speaksStateless;
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-      writeFileSync(draft, stringifyExact({ format: FORMAT, ...start, speaksStateless }), { mode: 0o600 });
-      renameSync(draft, this.path);
-      for (const path of entriesOf(folder).map(({ name }) => join(folder, name)))
-        if (Date.now() - statSync(path).mtimeMs > KEPT_FOR_MS) rmSync(path);
+      writeToCache(this.path, stringifyExact({ format: FORMAT, ...start, speaksStateless }));
     } catch {
       // The next slow start is then answered without it.
     }

@@ -10,7 +10,7 @@ export const NODE_ENTRY = /hook-[0-9a-f]{16}[\\/]+preload\.cjs/;
 const NODE_FLAG = new RegExp(`--require "[^"]*${NODE_ENTRY.source}" ?`, "g");
 
 /** Another program cannot read files out of our bundle or executable, so they are written out, under their content's name. */
-function install(): string {
+export function install(): string {
   const folder = join(realpathSync(privateFolder()), FOLDER_NAME);
   for (const [name, source] of Object.entries(SOURCES)) {
     const path = join(folder, name);

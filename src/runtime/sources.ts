@@ -1,3 +1,4 @@
+import { BUILD_SOURCES } from "./build-sources.ts";
 import nodeChanges from "./hooks/changes.cjs" with { type: "text" };
 import nodeEffects from "./hooks/effects.cjs" with { type: "text" };
 import pythonEffects from "./hooks/effects.py" with { type: "text" };
@@ -18,6 +19,7 @@ import pythonWrites from "./hooks/writes.py" with { type: "text" };
 
 /** The text of each hook file, by name. */
 export const SOURCES: Record<string, string> = {
+  ...BUILD_SOURCES,
   "changes.cjs": nodeChanges,
   "effects.cjs": nodeEffects,
   "effects.py": pythonEffects,

@@ -1,7 +1,8 @@
-import { Failure } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
-import { type Build, runBuild } from "../build/build.ts";
+import type { Build } from "../build/build.ts";
 import { BuildState } from "../build/build-state.ts";
+import type { Builder, BuildSettings } from "../build/builder.ts";
+import { LastBuild } from "../build/last-build.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import { type DebuggerState, debuggerOf } from "../child/debugger.ts";
@@ -36,8 +37,10 @@ export class CommandLauncher implements Launcher {
   /** Set by `prepare`, which comes before every `launch`. */
   private plan!: Plan;
   private last: { child: Child; command: Command; hasHooks: boolean } | undefined;
-  /** The server or the build has failed because of a hook, and runs without from then on. */
-  private readonly refusesHooks = new Set<"server" | "build">();
+  private builder: Builder | undefined;
+  private hasPrepared = false;
+  /** The server has failed because of a hook, and runs without from then on. */
+  private refusesHooks = false;
   private hasSaidNoHook = false;
 
   constructor(private readonly options: LauncherOptions) {
@@ -50,13 +53,22 @@ export class CommandLauncher implements Launcher {
   }
 
   async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
+    const isFirst = !this.hasPrepared;
+    this.hasPrepared = true;
     this.buildState.addEdits(this.watch?.beginAttempt() ?? []);
     if (options.rebuildAll) this.buildState.forgetAll();
     this.plan = await this.options.nextPlan();
     const { builds } = this.plan;
     await Promise.all([this.configureWatch(), this.configureWarm()]);
     const due = this.buildState.takeDue(builds);
-    if (due.length > 0 && !signal.aborted) await this.build(due, signal, options);
+    if (due.length === 0 || signal.aborted) return;
+    const { stdio, report } = this.options;
+    this.builder ??= new (await import("../build/builder.ts")).Builder(stdio, report);
+    if (isFirst && !this.plan.options.rebuild && new LastBuild(builds).isCurrent()) {
+      report("info", "Nothing has changed since the last build, so it is skipped");
+      for (const build of builds) this.buildState.succeeded(build);
+      if (this.watch) this.builder.warmUp(builds, this.buildSettings(builds));
+    } else await this.build(this.builder, due, signal, options);
   }
 
   async launch(): Promise<Connection> {
@@ -64,7 +76,7 @@ export class CommandLauncher implements Launcher {
     // A hook has told the watcher of every module in use. Without one, any may have been edited unseen.
     if (last && !watch?.isHooked && runsPython(this.plan.server)) dropAllOutdatedBytecode(this.plan.server.cwd);
     watch?.beginStart().forEach(dropOutdatedBytecode);
-    const hooked = this.withHooks(this.plan.server, "server");
+    const hooked = this.refusesHooks ? undefined : watch?.withHooks(this.plan.server, "server");
     const command = hooked ?? this.plan.server;
     const child = await (this.warm?.launch(command) ?? startServer(command, this.options.stdio));
     this.last = { child, command, hasHooks: hooked !== undefined };
@@ -78,7 +90,7 @@ export class CommandLauncher implements Launcher {
     this.warm?.prepareNext(this.plan.options.warmSkip);
     await watch?.endStep();
     if (!last?.hasHooks) return;
-    if (!cameUp && this.dropHooksIfBlamed("server", last.child.output("stderr").join("\n")))
+    if (!cameUp && this.dropHooksIfBlamed(last.child.output("stderr").join("\n")))
       options.reload({ kind: "save", cause: "Starting the server without the hook" });
     if (!cameUp || watch?.isHooked || this.hasSaidNoHook) return;
     this.hasSaidNoHook = true;
@@ -95,7 +107,7 @@ export class CommandLauncher implements Launcher {
 
   async close(): Promise<void> {
     this.watch?.close();
-    await this.warm?.close();
+    await Promise.all([this.warm?.close(), this.builder?.close()]);
   }
 
   private async configureWatch(): Promise<void> {
@@ -119,32 +131,30 @@ export class CommandLauncher implements Launcher {
     }
   }
 
-  private async build(builds: Build[], signal: AbortSignal, options: PrepareOptions): Promise<void> {
+  private async build(builder: Builder, due: Build[], signal: AbortSignal, options: PrepareOptions): Promise<void> {
     if (locksItsBuild(process.platform, this.plan.server)) await options.stopServer();
     this.watch?.beginBuild();
     try {
-      for (const build of builds) {
-        const command = this.withHooks(build.command, "build");
-        await runBuild({ ...build, command: command ?? build.command }, this.options.stdio, signal).catch((error) => {
-          if (!command || !this.dropHooksIfBlamed("build", Failure.from(error).report)) throw error;
-          return runBuild(build, this.options.stdio, signal);
-        });
-        this.buildState.succeeded(build);
-      }
+      await builder.run(due, this.buildSettings(due), signal, (build) => this.buildState.succeeded(build));
     } finally {
       await this.watch?.endStep();
     }
   }
 
-  private withHooks(command: Command, role: "server" | "build"): Command | undefined {
-    return this.refusesHooks.has(role) ? undefined : this.watch?.withHooks(command, role);
+  private buildSettings(due: Build[]): BuildSettings {
+    const { project, options, builds } = this.plan;
+    return {
+      resident: project.residentCompiler ?? true,
+      hooks: options.hooks,
+      isWhole: due.length === builds.length,
+      withHooks: (command) => this.watch?.withHooks(command, "build"),
+    };
   }
 
-  private dropHooksIfBlamed(role: "server" | "build", output: string): boolean {
+  private dropHooksIfBlamed(output: string): boolean {
     if (!this.watch?.blamesHook(output)) return false;
-    this.refusesHooks.add(role);
-    const consequence = role === "server" ? WITHOUT_HOOK : "so it runs without.";
-    this.options.report("warning", `The ${role} cannot run with reloaderoo's hook, ${consequence}`);
+    this.refusesHooks = true;
+    this.options.report("warning", `The server cannot run with reloaderoo's hook, ${WITHOUT_HOOK}`);
     return true;
   }
 }

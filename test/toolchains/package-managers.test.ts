@@ -1,7 +1,10 @@
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
+import { environment, run } from "../support/command.ts";
 import { expectEditLoop } from "../support/init.ts";
 import { runIn } from "../support/linked.ts";
 import { project, source } from "../support/project.ts";
+import { config, manifest } from "../support/typescript.ts";
 
 const SERVER = source(
   { tools: ["answer"], on: { "tools/call": { content: [{ type: "text", text: "WORD" }] } } },
@@ -33,4 +36,20 @@ test.each([
   runIn(where, ".", install);
   await expectEditLoop(where, { file: "src/index.ts", broken: "const = ;", complaint: /SyntaxError/ });
   expect(where.read("reloaderoo.toml")).not.toContain("npx");
+});
+
+test("a pnpm script runs without pnpm, with the steps and variables that pnpm gives it", async () => {
+  const where = project(source(), {
+    "package.json": manifest({ prebuild: "node note.cjs", build: "pnpm run inner", inner: "node note.cjs" }),
+    "reloaderoo.toml": config('command = "pnpm"\nargs = ["run", "build"]'),
+    "note.cjs": `const own = Object.entries(process.env).filter(([name]) => /^(p?npm_|PATH$|INIT_CWD$)/i.test(name));
+      require("fs").appendFileSync("../notes", JSON.stringify(own.sort()) + "\\n");`,
+  });
+  const byHand = spawnSync("pnpm", ["run", "build"], { cwd: where.dir, env: environment(where), encoding: "utf8" });
+  expect(byHand.stdout).toContain("> sample@1.0.0 inner");
+  const expected = where.read("../notes");
+  where.write("../notes", "");
+  const { code, stderr } = await run(["inspect", "ping"], where);
+  expect([code, where.read("../notes")]).toEqual([0, expected]);
+  expect(stderr).not.toContain("> sample@1.0.0");
 });

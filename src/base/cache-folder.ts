@@ -1,0 +1,33 @@
+import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { entriesOf } from "./folders.ts";
+import { shortHash } from "./hash.ts";
+
+const KEPT_FOR_MS = 90 * 24 * 3600 * 1000;
+
+/** The file in the user's cache folder for one thing of a `kind`. `identity` is whatever tells it from the others. */
+export function cachePath(
+  kind: string,
+  identity: unknown,
+  { XDG_CACHE_HOME, LOCALAPPDATA }: NodeJS.ProcessEnv,
+): string {
+  const usual = process.platform === "darwin" ? join(homedir(), "Library/Caches") : join(homedir(), ".cache");
+  return join(
+    XDG_CACHE_HOME || LOCALAPPDATA || usual,
+    "reloaderoo",
+    kind,
+    `${shortHash(JSON.stringify(identity))}.json`,
+  );
+}
+
+/** Writes a file that only the user can read, and removes the old ones of its kind. */
+export function writeToCache(path: string, text: string): void {
+  const folder = dirname(path);
+  const draft = `${path}.${process.pid}`;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(draft, text, { mode: 0o600 });
+  renameSync(draft, path);
+  for (const other of entriesOf(folder).map(({ name }) => join(folder, name)))
+    if (Date.now() - statSync(other).mtimeMs > KEPT_FOR_MS) rmSync(other);
+}
