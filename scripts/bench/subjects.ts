@@ -24,9 +24,11 @@ export const SERVER = nodeScript("programs/server.js");
 export const leanServer = (tools = 10): Words => [...nodeScript("programs/lean-server.js"), String(tools)];
 
 export const pythonWith = (module: string): string | undefined =>
-  [localPath("../../.cache/toolchains/bin/python3"), "python3"].find(
-    (python) => spawnSync(python, ["-c", `import ${module}`]).status === 0,
-  );
+  [localPath("../../.cache/toolchains/bin/python3"), "python3"]
+    .map((python) =>
+      spawnSync(python, ["-c", `import sys, ${module}; print(sys.executable)`], { encoding: "utf8" }).stdout?.trim(),
+    )
+    .find(Boolean);
 export const PYTHON = pythonWith("mcp.server.fastmcp");
 
 /** `name=command`, or just the command. No shell runs it, since that would be timed too. */

@@ -2,13 +2,14 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { median } from "../measure.ts";
 import { runOnce } from "../one-shot.ts";
 import { fastmcp, javascript, type Project, typescript } from "../projects.ts";
 import { RawClient } from "../raw-client.ts";
 import { elapsedMs, type Row } from "../row.ts";
-import { localPath, type Subject, type Words } from "../subjects.ts";
+import { localPath, pythonWith, type Subject, type Words } from "../subjects.ts";
 
 const SAVES = 9;
 const SAVES_APART_MS = 2500;
@@ -85,15 +86,8 @@ async function underTsxWatch(project: Project): Promise<number> {
 
 /** It answers from the old code until it has noticed the save, and loses what it is sent as it restarts. */
 async function underFastMcpReload(project: Project): Promise<number> {
-  const command: Words = [
-    project.run[0],
-    "-c",
-    "from fastmcp.cli import app; app()",
-    "run",
-    project.entry,
-    "--reload",
-    "--no-banner",
-  ];
+  const path = `PATH=${dirname(pythonWith("fastmcp") as string)}:${process.env.PATH}`;
+  const command: Words = ["env", path, "fastmcp", "run", project.entry, "--reload", "--no-banner"];
   const client = await RawClient.connect(command, { cwd: project.dir });
   const fresh = (word: string) =>
     new Promise<void>((done) => {
