@@ -472,7 +472,7 @@ test.each([
   }
 
   expect(await answerOfNextServer()).toBe("old");
-  pool.prepareNext();
+  pool.prepareNext(true);
   await expect.poll(() => said).toContain("A warm spare is ready");
   writeFileSync(project.path(script), source.replace("WORD", "newer"));
   expect(await answerOfNextServer()).toBe("newer");

@@ -73,7 +73,12 @@ export class Spare {
         const end = start < 0 ? -1 : output.indexOf("\n", start);
         if (end < 0) return;
         this.output = Buffer.concat([output.subarray(0, start), output.subarray(end + 1)]);
-        finish(output.toString("utf8", start + MARK.length, end).split("\t"));
+        finish(
+          output
+            .toString("utf8", start + MARK.length, end)
+            .trimEnd()
+            .split("\t"),
+        );
       };
       stdout.on("readable", read);
       void this.child.ended.then(() => finish([]));

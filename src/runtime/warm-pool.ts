@@ -1,4 +1,5 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
 import { privateFolder } from "../base/private-folder.ts";
@@ -22,8 +23,10 @@ interface Launch {
 
 /** Starts servers from a spare where it can, and keeps the next spare ready. */
 export class WarmPool {
+  /** For the hooks' own files, which a spare that is killed cannot remove. */
+  private readonly folder = `${privateFolder()}warm-${process.pid}-${++pools}`;
   /** The hook of a cold server writes this. Without it nothing shows that a spare would stop before the project's code. */
-  private readonly seenFile = `${privateFolder()}warm-${process.pid}-${++pools}`;
+  private readonly seenFile = join(this.folder, "seen");
   private last: Launch | undefined;
   private next: { spare: Promise<Spare | undefined>; command: Command; settings: string } | undefined;
   /** Imports that a spare has refused to evaluate. */
@@ -44,25 +47,32 @@ export class WarmPool {
     this.last = runtime && hookVariables(command)[HOOK_VARIABLE[runtime.kind]] ? { command, runtime } : undefined;
     const warm = await this.takeSpare();
     if (warm) return warm;
+    if (!this.last) return startServer(command, this.stdio);
+    mkdirSync(this.folder, { recursive: true });
     rmSync(this.seenFile, { force: true });
-    return startServer(this.last ? this.withHook(this.last, "cold", []) : command, this.stdio);
+    return startServer(this.withHook(this.last, "cold", []), this.stdio);
   }
 
   /** Call it when a start is over, whether or not the server came up. `skip` names packages not to evaluate early. */
-  prepareNext(skip: string[] = []): void {
+  prepareNext(cameUp: boolean, skip: string[] = []): void {
     const { last } = this;
     if (this.closed) return;
     if (last && existsSync(this.seenFile))
       this.timer = setTimeout(() => this.startSpare(last, skip), SETTLE_MS).unref();
-    else this.sayOnce("No warm spare can be made for this command, so reloads are cold.");
+    else if (cameUp) this.sayOnce("No warm spare can be made for this command, so reloads are cold.");
+  }
+
+  /** Resolves when no spare is running. */
+  async stopSpare(): Promise<void> {
+    clearTimeout(this.timer);
+    this.discardNext();
+    await Promise.all(this.discarding);
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    clearTimeout(this.timer);
-    this.discardNext();
-    rmSync(this.seenFile, { force: true });
-    await Promise.all(this.discarding);
+    await this.stopSpare();
+    rmSync(this.folder, { recursive: true, force: true });
   }
 
   private withHook({ command, runtime }: Launch, role: "cold" | "spare", skip: string[]): Command {

@@ -87,7 +87,7 @@ export class CommandLauncher implements Launcher {
 
   async started(cameUp: boolean): Promise<void> {
     const { watch, last, options } = this;
-    this.warm?.prepareNext(this.plan.options.warmSkip);
+    this.warm?.prepareNext(cameUp, this.plan.options.warmSkip);
     await watch?.endStep();
     if (!last?.hasHooks) return;
     if (!cameUp && this.dropHooksIfBlamed(last.child.output("stderr").join("\n")))
@@ -132,7 +132,8 @@ export class CommandLauncher implements Launcher {
   }
 
   private async build(builder: Builder, due: Build[], signal: AbortSignal, options: PrepareOptions): Promise<void> {
-    if (locksItsBuild(process.platform, this.plan.server)) await options.stopServer();
+    if (locksItsBuild(process.platform, this.plan.server))
+      await Promise.all([options.stopServer(), this.warm?.stopSpare()]);
     this.watch?.beginBuild();
     try {
       await builder.run(due, this.buildSettings(due), signal, (build) => this.buildState.succeeded(build));

@@ -13,7 +13,7 @@ if (!process.versions.bun && !process.versions.deno) {
     delete process.env.RELOADEROO_WARM;
     if (nodeOptions) process.env.NODE_OPTIONS = nodeOptions.slice(1);
     else delete process.env.NODE_OPTIONS;
-    if (role === "spare") require("./spare.cjs").attach(skip);
+    if (role === "spare") require("./spare.cjs").attach(require("node:path").dirname(seenFile), skip);
     else require("./wrap.cjs").guarded(() => require("node:fs").writeFileSync(seenFile, ""));
   }
 }

@@ -14,6 +14,9 @@ const { readSync, writeSync } = fs;
 const { setImmediate } = globalThis;
 const exit = process.reallyExit.bind(process);
 
+/** Where to put files of our own. reloaderoo removes it. */
+let scratch;
+
 const tell = (...fields) => writeSync(1, `\x1ereloaderoo\t${fields.join("\t").replaceAll("\n", " ")}\n`);
 
 function end(...fields) {
@@ -45,7 +48,7 @@ function watchScripts(listener) {
   session.post("Debugger.enable");
   session.on("Debugger.scriptParsed", ({ params: { url } }) => {
     const file = url.startsWith("file:") ? fileURLToPath(url) : url;
-    if (isAbsolute(file) && !file.startsWith(__dirname)) listener(file);
+    if (isAbsolute(file) && ![__dirname, scratch].some((own) => file.startsWith(own))) listener(file);
   });
   return () => session.disconnect();
 }
@@ -63,7 +66,7 @@ function standIn(from, parent) {
 
 /** Resolves, compiles and links an import without evaluating it: the import before it throws. */
 async function link({ specifier, folder }) {
-  const dir = guarded(() => fs.mkdtempSync(join(__dirname, "link-")));
+  const dir = guarded(() => fs.mkdtempSync(join(scratch, "link-")));
   const file = join(dir, "link.mjs");
   guarded(() => {
     fs.symlinkSync(folder, join(dir, "node_modules"), "junction");
@@ -79,7 +82,7 @@ async function link({ specifier, folder }) {
 /** Starts tsx and its compiler, which Node would do only once the entry point is due. */
 async function startLoaders(loaders, entry) {
   for (const specifier of loaders) await standIn(resolve("noop.js")).import(specifier);
-  const sample = join(__dirname, `sample-${process.pid}.${isModule(entry) ? "mts" : "cts"}`);
+  const sample = join(scratch, `sample-${process.pid}.${isModule(entry) ? "mts" : "cts"}`);
   fs.writeFileSync(sample, `export const started: number = ${Date.now()};`);
   try {
     await (isModule(entry) ? import(pathToFileURL(sample)) : require(sample));
@@ -193,7 +196,8 @@ function prepare(skip, run) {
     );
 }
 
-function attach(skip) {
+function attach(folder, skip) {
+  scratch = fs.realpathSync(folder);
   const { runMain } = Module;
   Module.runMain = (...words) => {
     Module.runMain = runMain;
