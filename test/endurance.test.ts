@@ -46,7 +46,7 @@ test.runIf(LINUX).each([
   async (mode, era) => {
     const warm = mode === "warm";
     const where = project(server(era), { "../version": "0", "node_modules/dependency/index.js": "" });
-    const client = rawProxy(where, ["--watch", ".", ...(warm ? ["--warm"] : [])], {
+    const client = rawProxy(where, ["--watch", ".", warm ? "--warm" : "--no-warm"], {
       stateless: era === "stateless",
       env: { NODE_OPTIONS: `--require "${PROBE}"`, BUN_OPTIONS: `--preload ${PROBE}` },
     });

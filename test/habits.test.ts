@@ -35,7 +35,7 @@ describe.each(Object.keys(OFFERS))("%s", (shell) => {
     expect(offers("insp")).toEqual(["inspect"]);
     expect(offers("inspect list-t")).toEqual(["list-templates", "list-tools"]);
     expect(offers("inspect call-tool add --par")).toEqual(["--params"]);
-    expect(offers("--no-a")).toEqual(["--no-auto-restart"]);
+    expect(offers("--no-aut")).toEqual(["--no-auto-restart"]);
     expect(offers("dev --era ")).toEqual(["auto", "handshake", "stateless"]);
     expect(offers("proxy -- node --wat")).toEqual([]);
   });
