@@ -9,6 +9,8 @@ import { COMMAND, run, start, startProcess } from "./support/command.ts";
 import { isAlive, NODE, project, source, waitFor } from "./support/project.ts";
 import { sessionsIn, suspend } from "./support/sessions.ts";
 
+const IS_EXECUTABLE = /reloaderoo-\w+-\w+$/.test(COMMAND[0]);
+
 describe.skipIf(process.platform === "win32")("a suspended session", () => {
   test("times out every command, with or without --timeout, and runs none of them later", async () => {
     const where = project();
@@ -75,7 +77,8 @@ describe.skipIf(process.platform === "win32")("a session whose folder was delete
     expect([(await manage("stop", "s")).code, isAlive(pid)]).toEqual([0, false]);
   });
 
-  test("is listed, read and stopped from inside it", async () => {
+  // Bun, which the executable runs on, does not start in a deleted folder.
+  test.skipIf(IS_EXECUTABLE)("is listed, read and stopped from inside it", async () => {
     const { where, pid } = await opened();
     const script = 'rm -r "$0" && "$@" session list >&2 && "$@" session logs s >&2 && "$@" session stop s';
     const shell = startProcess(["sh", "-c", script, where.dir, ...COMMAND], { dir: where.path("src") });

@@ -18,11 +18,25 @@ export interface HttpRequest {
   signal: AbortSignal;
 }
 
-async function send(url: URL, options: RequestOptions, body: Buffer | undefined): Promise<IncomingMessage> {
+async function send(
+  url: URL,
+  { signal, ...options }: RequestOptions & { signal: AbortSignal },
+  body: Buffer | undefined,
+): Promise<IncomingMessage> {
   const protocol = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
   // Without this, Node 18 tries only one of the addresses of "localhost".
   const anyFamily = { ...options, autoSelectFamily: true };
-  return new Promise((resolve, reject) => protocol.request(url, anyFamily, resolve).on("error", reject).end(body));
+  signal.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const request = protocol.request(url, anyFamily, resolve).on("error", reject).end(body);
+    // Not the `signal` option, with which Bun reports an uncaught error for a response that has begun.
+    const abort = () => {
+      reject(signal.reason);
+      request.destroy();
+    };
+    signal.addEventListener("abort", abort);
+    request.on("close", () => signal.removeEventListener("abort", abort));
+  });
 }
 
 /** Gives a successful response, whose body is yet to be read. */
