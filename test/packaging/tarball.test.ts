@@ -33,7 +33,7 @@ test("has no runtime dependencies, and nothing but what users need", () => {
 });
 
 test("carries the notices of what is bundled, dependencies of dependencies too", () => {
-  expectNotices(read("dist/THIRD-PARTY-NOTICES.txt"), ["valibot", "ignore", "shebang-regex", "content-type"]);
+  expectNotices(read("dist/THIRD-PARTY-NOTICES.txt"), ["valibot", "ignore", "shebang-regex", "eventsource-parser"]);
 });
 
 test("publint has nothing to say", async () => {
