@@ -22,6 +22,8 @@ export interface LastStart {
 /** Keeps one server's last good start between runs. It is only a cache, so a file that cannot be used counts as none. */
 export class LastStartCache {
   private readonly path: string;
+  /** As last saved. A client of the other era does not find it out. */
+  private speaksStateless: boolean | undefined;
   private unsaved: { start: LastStart; timer: NodeJS.Timeout } | undefined;
 
   /** `server` is whatever tells it from other servers. */
@@ -53,8 +55,8 @@ export class LastStartCache {
     this.unsaved = undefined;
     clearTimeout(timer);
     try {
-      const speaksStateless = start.speaksStateless ?? this.load()?.speaksStateless;
-      writeToCache(this.path, stringifyExact({ format: FORMAT, ...start, speaksStateless }));
+      this.speaksStateless = start.speaksStateless ?? this.speaksStateless ?? this.load()?.speaksStateless ?? false;
+      writeToCache(this.path, stringifyExact({ format: FORMAT, ...start, speaksStateless: this.speaksStateless }));
     } catch {
       // The next slow start is then answered without it.
     }

@@ -48,7 +48,7 @@ function warnings(catalog: Catalog, { era, prefix }: View): string[] {
 }
 
 /** Most edits leave the tools as they were, and a large catalogue takes as long to lint as to start. */
-const linted = new WeakMap<Catalog, { prefix: string; warnings: string[] }>();
+const linted = new WeakMap<Catalog["tools"], { prefix: string; warnings: string[] }>();
 
 /** What a reload changed, and what the client may miss of it. */
 export function restartReport(before: Catalog, after: Catalog, took: string, view: View): string {
@@ -56,12 +56,12 @@ export function restartReport(before: Catalog, after: Catalog, took: string, vie
   const changes = diffCatalogs(before, after).map((change) =>
     change.list === "tools" ? { ...change, name: prefix + change.name } : change,
   );
-  const known = changes.length === 0 && linted.get(before);
+  const known = changes.length === 0 && linted.get(before.tools);
   const found =
     known && known.prefix === prefix && before.tools.length === after.tools.length
       ? known.warnings
       : warnings(after, view);
-  linted.set(after, { prefix, warnings: found });
+  linted.set(after.tools, { prefix, warnings: found });
   const summary = changes.length === 0 && view.problems.length > 0 ? [] : report(changes);
   const lines = [
     "Child MCP server restarted successfully. New capabilities have been loaded.",
