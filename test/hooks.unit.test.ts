@@ -299,6 +299,7 @@ describe("Node's modules and launchers", () => {
   test.each([
     ["node", [NODE, "main.js"]],
     ["npm start", ["npm", "start", "--silent"]],
+    ["npx", ["npx", "--offline", "--call", "node main.js"]],
     ["a shell", ["sh", "-c", "node main.js"]],
     ["tsx", [TSX, "main.js"]],
   ])("through %s, every module is reported and the server alone reports input", async (_name, words) => {
