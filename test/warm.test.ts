@@ -251,14 +251,18 @@ test.each([
 });
 
 test.runIf(LINUX).each(["SIGTERM", "SIGKILL"])(
-  "the spare dies with the proxy on %s, and never runs the project",
+  "the spare dies with the proxy on %s, never runs the project, and leaves no file",
   async (signal) => {
     const where = project();
     const client = await warmProxy(where, SERVER);
     await client.spareReady();
     const spare = sparePid(where, client);
+    const ownFiles = () =>
+      readdirSync(`/tmp/reloaderoo-${process.getuid()}`).filter((name) => name.includes(`-${client.child.pid}_`));
+    expect(ownFiles()).toHaveLength(1);
     client.child.kill(signal);
     await expectGone([spare]);
+    await expect.poll(ownFiles).toEqual([]);
     expect(where.starts()).toHaveLength(1);
   },
 );

@@ -1,4 +1,6 @@
-import { lstatSync, mkdirSync } from "node:fs";
+import { lstatSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { attempt } from "./attempt.ts";
 import { Failure } from "./failure.ts";
 
 /**
@@ -23,6 +25,19 @@ export function privateFolder(): string {
   const uid = process.getuid?.();
   if (uid === undefined || (stats.isDirectory() && stats.uid === uid && (stats.mode & 0o077) === 0)) return folder;
   throw new Failure(`${path} must be a folder that only you can use (mode 700). Remove it and try again.`);
+}
+
+/** Names this process. Its id alone would not: a later process gets it too, and finds what this one left. */
+export const RUN_ID = `${process.pid}_${Date.now().toString(36).toUpperCase()}`;
+export const SCRATCH_FOLDER = `${privateFolderFor(process.platform, currentUser())}scratch-${RUN_ID}`;
+
+const removeScratch = () => attempt(() => rmSync(SCRATCH_FOLDER, { recursive: true, force: true }));
+
+/** A path for a file that ends with this process. The folder is made each time, as a cleaner may have removed it. */
+export function scratchPath(name: string): string {
+  privateFolder();
+  if (mkdirSync(SCRATCH_FOLDER, { recursive: true })) process.off("exit", removeScratch).on("exit", removeScratch);
+  return join(SCRATCH_FOLDER, name);
 }
 
 export const PIPES = "\\\\.\\pipe\\";

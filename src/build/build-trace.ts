@@ -2,7 +2,7 @@ import { existsSync, readFileSync, realpathSync, rmSync, type Stats, statSync, w
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "../base/attempt.ts";
 import { entriesOf } from "../base/folders.ts";
-import { privateFolder } from "../base/private-folder.ts";
+import { scratchPath } from "../base/private-folder.ts";
 import { type Command, commandLine, findProgram } from "../child/command.ts";
 import { mayHaveHooks } from "../runtime/inject.ts";
 import { install } from "../runtime/install.ts";
@@ -19,7 +19,7 @@ const SYSTEM_PATH = /^\/(proc|sys|dev)(\/|$)/;
 /** Some file systems round times down, by as much as this. */
 const COARSE_CLOCK_MS = 2000;
 
-const logPath = () => `${privateFolder()}build-trace-${process.pid}`;
+const logPath = () => scratchPath("build-trace");
 const isWithin = (folder: string, path: string) => `${path}/`.startsWith(`${folder}/`);
 
 /** The repository, or else the outermost package, that `folder` lies in. */

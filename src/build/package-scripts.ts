@@ -1,7 +1,7 @@
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { attempt } from "../base/attempt.ts";
-import { privateFolder } from "../base/private-folder.ts";
+import { scratchPath } from "../base/private-folder.ts";
 import { TIMED_OUT, within } from "../base/time.ts";
 import { Child, SHUTDOWN_GRACE } from "../child/child.ts";
 import { type Command, findProgram } from "../child/command.ts";
@@ -68,12 +68,11 @@ function parseRecords(text: string, mark: string): Command[] {
 async function askForScripts(command: Command, words: string[], signal: AbortSignal): Promise<Command[] | undefined> {
   const [program = "", ...args] = words;
   if (!hasUsualSettings(command)) return undefined;
-  const recorder = `${privateFolder()}script-shell-${process.pid}-${++recorders}`;
+  const recorder = scratchPath(`script-shell-${++recorders}`);
   const flag = `--${program === "pnpm" ? "config." : ""}script-shell=${recorder}`;
   let child: Child | undefined;
   try {
-    writeFileSync(recorder, RECORDER);
-    chmodSync(recorder, 0o700);
+    writeFileSync(recorder, RECORDER, { mode: 0o700 });
     child = await Child.start(
       { ...command, program, args: [flag, ...args], shell: false },
       { ring: new LogRing(), capture: { stdout: "build", stderr: "build" } },

@@ -1,16 +1,18 @@
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { RUN_ID, SCRATCH_FOLDER } from "../base/private-folder.ts";
 import { killTreeScript, watchdogArguments } from "./windows.ts";
 
 /**
  * The start of the name of a variable that each child gets. Descendants inherit it, so on Linux they can be found
  * even after they have left the process group and lost their parent.
  */
-export const OWNER_MARK = `RELOADEROO_TREE_${process.pid}_${Date.now().toString(36).toUpperCase()}_`;
+export const OWNER_MARK = `RELOADEROO_TREE_${RUN_ID}_`;
 
-/** Reads the live process groups from stdin, and kills them when it closes, which happens however we die. */
+/** Reads the live process groups from stdin. When that closes, however we die, it kills them and removes our scratch. */
 const SCRIPT = `
 trap '' HUP INT TERM
+trap 'rm -rf -- "$2"' EXIT
 while read -r line; do groups=$line; done
 marked() { grep -ls "$1" /proc/[0-9]*/environ | cut -d/ -f3; }
 strays=$(marked "$1")
@@ -26,7 +28,7 @@ let pipe: Socket | undefined;
 /** Starts the shell that ends our children if we are killed. Call it before a spawn, so that none goes unguarded. */
 export function startWatchdog(): void {
   if (pipe || process.platform === "win32") return;
-  const shell = spawn("/bin/sh", ["-c", SCRIPT, "reloaderoo-watchdog", OWNER_MARK], {
+  const shell = spawn("/bin/sh", ["-c", SCRIPT, "reloaderoo-watchdog", OWNER_MARK, SCRATCH_FOLDER], {
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
     cwd: "/",

@@ -1,8 +1,7 @@
-import { existsSync, mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
 import { messageOf } from "../base/failure.ts";
 import type { LogLevel } from "../base/log.ts";
-import { privateFolder } from "../base/private-folder.ts";
+import { scratchPath } from "../base/private-folder.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import { type StdioOptions, startServer } from "../transport/stdio.ts";
@@ -14,7 +13,8 @@ import { Spare, settingsOf } from "./spare.ts";
 const SETTLE_MS = 50;
 const HOOK_VARIABLE = { node: "NODE_OPTIONS", python: "PYTHONPATH" } as const;
 
-let pools = 0;
+/** The hook of a cold server writes this. Without it nothing shows that a spare would stop before the project's code. */
+const seenFile = () => scratchPath("seen");
 
 interface Launch {
   command: Command;
@@ -23,10 +23,6 @@ interface Launch {
 
 /** Starts servers from a spare where it can, and keeps the next spare ready. */
 export class WarmPool {
-  /** For the hooks' own files, which a spare that is killed cannot remove. */
-  private readonly folder = `${privateFolder()}warm-${process.pid}-${++pools}`;
-  /** The hook of a cold server writes this. Without it nothing shows that a spare would stop before the project's code. */
-  private readonly seenFile = join(this.folder, "seen");
   private last: Launch | undefined;
   private next: { spare: Promise<Spare | undefined>; command: Command; settings: string } | undefined;
   /** Imports that a spare has refused to evaluate. */
@@ -48,8 +44,7 @@ export class WarmPool {
     const warm = await this.takeSpare();
     if (warm) return warm;
     if (!this.last) return startServer(command, this.stdio);
-    mkdirSync(this.folder, { recursive: true });
-    rmSync(this.seenFile, { force: true });
+    rmSync(seenFile(), { force: true });
     return startServer(this.withHook(this.last, "cold", []), this.stdio);
   }
 
@@ -57,8 +52,7 @@ export class WarmPool {
   prepareNext(cameUp: boolean, skip: string[] = []): void {
     const { last } = this;
     if (this.closed) return;
-    if (last && existsSync(this.seenFile))
-      this.timer = setTimeout(() => this.startSpare(last, skip), SETTLE_MS).unref();
+    if (last && existsSync(seenFile())) this.timer = setTimeout(() => this.startSpare(last, skip), SETTLE_MS).unref();
     else if (cameUp) this.sayOnce("No warm spare can be made for this command, so reloads are cold.");
   }
 
@@ -72,7 +66,6 @@ export class WarmPool {
   async close(): Promise<void> {
     this.closed = true;
     await this.stopSpare();
-    rmSync(this.folder, { recursive: true, force: true });
   }
 
   private withHook({ command, runtime }: Launch, role: "cold" | "spare", skip: string[]): Command {
@@ -80,7 +73,7 @@ export class WarmPool {
     const { env } = command;
     // The hook puts the variable back as it was. The sign tells an empty one from none.
     const original = env[name] === undefined ? "" : `=${env[name]}`;
-    const fields = [role, this.seenFile, original, runtime.kind === "node" ? runtime.entry : "", ...skip];
+    const fields = [role, seenFile(), original, runtime.kind === "node" ? runtime.entry : "", ...skip];
     const RELOADEROO_WARM = fields.join(FIELD_SEPARATOR);
     return { ...command, env: { ...env, [name]: hookVariables(command)[name], RELOADEROO_WARM } };
   }
