@@ -2,8 +2,8 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { upgradeMavenCommands } from "../src/init/detect/jvm.ts";
 import { linkedPackages } from "../src/init/links/index.ts";
+import { migrate } from "../src/init/migrations.ts";
 import { project } from "./support/project.ts";
 
 /** Files (an object is saved as JSON) and symbolic links. `find` gives paths from the top of them. */
@@ -279,6 +279,15 @@ test("the Maven build that 2.0.0 wrote gains `clean`, and one that the user chan
   const goals = ["compile", "dependency:copy-dependencies", "-DincludeScope=runtime"];
   const build = ["./mvnw", "--quiet", "--batch-mode", ...goals];
   const run = ["java", "-cp", `target/classes${delimiter}target/dependency/*`, "App", "--flag"];
+  const section = ([command, ...args]) => ({ command, args });
+  const upgradeMavenCommands = ({ build, run }) => {
+    const default_paths = ["**/*.{json,jsonc,yaml,yml,toml,xml,md,txt,csv,sql,html,graphql,proto}"];
+    const file = migrate({ build: build && section(build), run: section(run), watch: { default_paths } });
+    return {
+      build: file.build.args && [file.build.command, ...file.build.args],
+      run: [file.run.command, ...file.run.args],
+    };
+  };
   const upgraded = { build: ["./mvnw", "--quiet", "--batch-mode", "clean", ...goals], run };
   expect(upgradeMavenCommands({ build, run })).toEqual(upgraded);
   const others = [

@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { requireDirectory } from "../child/command.ts";
+import { readDataFile } from "../config/data-file.ts";
 import { asStrings, PROXY_KEYS, type ProjectFile, projectFileSchema, tomlKey } from "../config/file-schema.ts";
 import { type Preset, SYNF_PRESETS } from "../config/languages.ts";
 import type { Project } from "../config/plan.ts";
 import { configFilesIn, findProjectFile } from "../config/project-file.ts";
-import { readToml } from "../config/toml.ts";
 import { unknownKeys, validate } from "../config/validate.ts";
 import type { Detected } from "../init/detect/detected.ts";
 import { detectProject, detectServer } from "../init/detect/index.ts";
@@ -34,7 +34,7 @@ function presetFor(
 }
 
 function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
-  const content = readToml(path);
+  const content = readDataFile(path);
   const file = migrate(validate(projectFileSchema, content, path));
   const preset = presetFor(file, dir, env);
   const run = words(file.run, preset.run);

@@ -64,8 +64,8 @@ export function loadClientServer(
   const found = findClientEntry(path, name, cwd);
   const entry = normalizeEntry(found.entry);
   const where = `${path}, server "${found.name}"`;
-  const expand = (value: string, key: string) => expandVariables(value, { ...found.scope, env, where, key });
-  const expandPath = (value: string, key: string) => resolve(found.scope.workspace, expandHome(expand(value, key)));
+  const expand = (value: string, key: string) => expandVariables(value, { ...found, path, env, where, key });
+  const expandPath = (value: string, key: string) => resolve(found.workspace, expandHome(expand(value, key)));
 
   const { type } = validate(typeSchema, entry, where);
   const given = asObject(entry);

@@ -3,11 +3,8 @@ import { basename, dirname } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { didYouMean } from "../base/nearest.ts";
 import { asArray, asObject, type JsonObject } from "../base/record.ts";
-import type { FileScope } from "./client-variables.ts";
 import { CLIENTS, type VariableSyntax } from "./clients.ts";
-import { parseJsonc } from "./jsonc.ts";
-import { readTextFile } from "./read-text.ts";
-import { parseToml } from "./toml.ts";
+import { readDataFile } from "./data-file.ts";
 
 /** A set of servers in a file, with the key that holds them and their project, if the file names one. */
 type Group = { key: string; servers: unknown; project?: string };
@@ -17,10 +14,6 @@ const KEYS = [...new Set(ALL_CLIENTS.map(({ key }) => key))];
 /** Each client's own folder, which may lie in a project or in the home folder. */
 const FOLDERS = [...ALL_CLIENTS.flatMap(({ file }) => /^(?:~\/)?(\.[^/]+)\//.exec(file)?.[1] ?? []), ".claude-plugin"];
 const PROJECT_FILES = [".mcp.json", "opencode.json", "opencode.jsonc"];
-
-/** An empty file is valid, since editors create their settings file that way. */
-export const parseClientFile = (text: string, path: string): unknown =>
-  /\.toml$/i.test(path) ? parseToml(text, path) : (parseJsonc(text, path, true) ?? {});
 
 /** Tells a server from a list of servers, one of which may be called "command". */
 const isEntry = (value: unknown) => ["command", "url", "type"].some((key) => typeof asObject(value)[key] === "string");
@@ -71,7 +64,7 @@ function chooseServerName(names: string[], name: string | undefined, path: strin
 
 /** The entry called `name`, or the only one, in the file at the absolute `path`. */
 export function findClientEntry(path: string, name: string | undefined, cwd: string) {
-  const content = asObject(parseClientFile(readTextFile(path), path));
+  const content = asObject(readDataFile(path));
   const groups = new Map(
     groupsOf(content, cwd).flatMap((group) => Object.keys(asObject(group.servers)).map((each) => [each, group])),
   );
@@ -82,11 +75,7 @@ export function findClientEntry(path: string, name: string | undefined, cwd: str
   }
   const chosen = chooseServerName([...groups.keys()], name, path);
   const { key, servers, project } = groups.get(chosen) as Group;
-  const scope: FileScope = {
-    path,
-    workspace: project ?? workspaceOf(path, cwd),
-    syntax: syntaxOf(path, key),
-    inputs: asArray(content.inputs ?? asObject(content.mcp).inputs).map(asObject),
-  };
-  return { name: chosen, entry: asObject(servers)[chosen], scope };
+  const workspace = project ?? workspaceOf(path, cwd);
+  const inputs = asArray(content.inputs ?? asObject(content.mcp).inputs).map(asObject);
+  return { name: chosen, entry: asObject(servers)[chosen], workspace, inputs, syntax: syntaxOf(path, key) };
 }

@@ -14,16 +14,13 @@ const REFERENCES: Record<VariableSyntax, RegExp | undefined> = {
 const ENVIRONMENT_VARIABLE = /^(?:env:([^:]+)|([A-Za-z_]\w*))(?::-(.*))?$/s;
 const PREFIXED = /^(input|file|command|config|workspaceFolder):(?!-)(.*)$/s;
 
-/** What is needed from a client's file to expand its variables. */
-export interface FileScope {
+/** A setting of a server's entry, with what is needed from its file to expand its variables. */
+interface Setting {
   path: string;
   workspace: string;
   syntax: VariableSyntax;
   /** VS Code's definitions of what it asks the user for. */
   inputs: JsonObject[];
-}
-
-interface Setting extends FileScope {
   env: NodeJS.ProcessEnv;
   /** The entry and its key, for an error. */
   where: string;
@@ -91,8 +88,7 @@ export function expandVariables(text: string, setting: Setting): string {
     // Other forms, such as ${1} or ${file%.*}, are meant for a shell.
     if (name === undefined) return reference;
     if (fallback !== undefined) return env[name] || fallback;
-    if (reference.endsWith("}")) return requireVariable(name, env, use);
-    // A bare $word may be meant for a shell too, or be part of a password, which an error must not show.
-    return reference === text ? requireVariable(name, env, use) : (env[name] ?? reference);
+    // A bare $word among other text may be meant for a shell too, or be part of a password, which an error must not show.
+    return reference.endsWith("}") || reference === text ? requireVariable(name, env, use) : (env[name] ?? reference);
   });
 }

@@ -3,9 +3,8 @@ import { dirname, join, resolve } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { asObject } from "../base/record.ts";
 import { type Command, commandOf } from "../child/command.ts";
+import { readDataFile } from "./data-file.ts";
 import { asStrings, processesSchema, table } from "./file-schema.ts";
-import { readJsonc } from "./jsonc.ts";
-import { readToml } from "./toml.ts";
 import { unknownKeys, validate } from "./validate.ts";
 
 const FILE_NAMES = ["rewatch.config.json", "reloaderoo.toml"];
@@ -24,7 +23,7 @@ export interface ProcessesConfig {
 }
 
 function readFile(path: string, env: NodeJS.ProcessEnv, into: ProcessesConfig): void {
-  const content = path.endsWith(".toml") ? readToml(path) : readJsonc(path);
+  const content = readDataFile(path);
   for (const [name, entry] of Object.entries(validate(fileSchema, content, path).processes ?? {})) {
     const cwd = resolve(dirname(path), entry.cwd ?? ".");
     // Python buffers its output to a pipe otherwise.

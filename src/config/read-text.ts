@@ -14,10 +14,8 @@ export function readTextFile(path: string): string {
   try {
     return decode(readFileSync(path), path);
   } catch (error) {
-    if (error instanceof Failure) throw error;
-    throw new Failure(
-      errnoOf(error) === "ENOENT" ? `File not found: ${path}` : `Cannot read ${path}: ${messageOf(error)}`,
-    );
+    if (errnoOf(error) === "ENOENT") throw new Failure(`File not found: ${path}`);
+    throw error instanceof Failure ? error : new Failure(`Cannot read ${path}: ${messageOf(error)}`);
   }
 }
 

@@ -4,21 +4,14 @@ import type { Host } from "../base/host.ts";
 import { isTerminal, prompt } from "../base/terminal.ts";
 import type { Language } from "../config/languages.ts";
 import { findProjectFile } from "../config/project-file.ts";
-import { type Detected, NotRunnable } from "./detect/detected.ts";
-import { detectProject } from "./detect/index.ts";
-import { isOwnProgram, type Member, serversBelow } from "./detect/members.ts";
+import { NotRunnable } from "./detect/detected.ts";
+import { hasDotnetFile } from "./detect/dotnet.ts";
+import { Folder } from "./detect/folder.ts";
+import { findProject } from "./detect/index.ts";
+import { type Member, serversBelow } from "./detect/members.ts";
 import { shellLine } from "./shell-line.ts";
 
-function detectedIn(dir: string, env: NodeJS.ProcessEnv, language: Language | undefined): Detected | undefined {
-  try {
-    return detectProject(dir, env, language);
-  } catch (error) {
-    if (error instanceof NotRunnable) return undefined;
-    throw error;
-  }
-}
-
-const label = ({ detected: { name, language }, onlyHttp }: Member) =>
+const label = ({ name, language, onlyHttp }: Member) =>
   [name, language, onlyHttp && "only HTTP"].filter(Boolean).join(", ");
 
 /** The folder to set up: `dir`, or at the root of a monorepo the folder of one of its servers. */
@@ -28,9 +21,12 @@ export async function chooseServer(
   host: Host,
 ): Promise<string> {
   if (findProjectFile(dir)) return dir;
-  const detected = detectedIn(dir, host.env, language);
-  if (detected && isOwnProgram(dir, host.env, detected)) return dir;
-  const servers = serversBelow(dir, host.env, language);
+  const folder = new Folder(dir, host.env);
+  const found = findProject(folder, language);
+  const detected = !(found instanceof NotRunnable);
+  // A .NET project is found in subfolders even with no solution at the top, where it may be one server of many.
+  if (detected && (found.language !== "dotnet" || hasDotnetFile(folder))) return dir;
+  const servers = serversBelow(folder, language);
   const [only] = servers;
   if (!only || (detected && servers.length === 1)) return dir;
   if (servers.length === 1) {

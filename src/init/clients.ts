@@ -1,6 +1,6 @@
 import { stringify } from "smol-toml";
 import type { JsonObject } from "../base/record.ts";
-import { CLIENT_NAMES, type Client, handshakeTimeoutMs } from "../config/clients.ts";
+import { type Client, handshakeTimeoutMs } from "../config/clients.ts";
 import { shellLine } from "./shell-line.ts";
 
 export interface ServerEntry {
@@ -10,12 +10,6 @@ export interface ServerEntry {
   dir: string;
   /** The PATH on which the project's toolchain is found. */
   path: string | undefined;
-}
-
-export interface PrintedEntry {
-  /** What to do with the text. */
-  instruction: string;
-  text: string;
 }
 
 export const TIMEOUT_FLAG = "--handshake-timeout";
@@ -43,23 +37,15 @@ export function entryFor(client: Client, server: ServerEntry, flags: string[] = 
   };
 }
 
-export function printedEntry(client: Client, server: ServerEntry, file: string): PrintedEntry {
-  if (client.addCommand) {
-    const text = shellLine([...client.addCommand, server.name, "--", ...commandFor(client, server)]);
-    return { instruction: "Run this:", text };
-  }
+/** The entry as `client` takes it: a command to run, or the text for its `file`. */
+export function printedEntry(client: Client, server: ServerEntry, file: string): string {
+  if (client.addCommand) return shellLine([...client.addCommand, server.name, "--", ...commandFor(client, server)]);
   const content = { [client.key]: { [server.name]: entryFor(client, server) } };
-  return {
-    instruction: `Add this to ${file}, or let --write do it:`,
-    text: file.endsWith(".toml") ? stringify(content).trim() : JSON.stringify(content, null, 2),
-  };
+  return file.endsWith(".toml") ? stringify(content).trim() : JSON.stringify(content, null, 2);
 }
 
 /** The form that most clients take. The client's timeout is unknown, so ours keeps its default. */
-export function commonEntry({ name, self, dir }: ServerEntry): PrintedEntry {
+export function commonEntry({ name, self, dir }: ServerEntry): string {
   const [command, ...args] = [...self, "dev", dir];
-  return {
-    instruction: `Add this to your client's MCP settings (--client gives the form for ${CLIENT_NAMES.join(", ")}):`,
-    text: JSON.stringify({ mcpServers: { [name]: { command, args } } }, null, 2),
-  };
+  return JSON.stringify({ mcpServers: { [name]: { command, args } } }, null, 2);
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
 import { selfCommand } from "../base/self.ts";
@@ -26,28 +27,16 @@ interface InitOptions {
   name: string | undefined;
 }
 
-const describeDetected = ({ summary, build, run }: Detected) =>
-  `Found ${summary}.\n  Build: ${build ? shellLine(build) : "(none)"}\n  Run:   ${shellLine(run)}\n`;
-
 /** Shows what is detected, and tells whether the user accepts it. */
 async function confirmDetected(detected: Detected, path: string, options: InitOptions, host: Host) {
-  host.stderr.write(describeDetected(detected));
+  const { summary, build, run } = detected;
+  host.stderr.write(`Found ${summary}.\n  Build: ${build ? shellLine(build) : "(none)"}\n  Run:   ${shellLine(run)}\n`);
   for (const note of notesOn(detected, dirname(path), host.env)) host.stderr.write(`Note: ${note}\n`);
   if (options.yes) return true;
   const question = `${existsSync(path) ? "Overwrite" : "Write"} ${path}? [Y/n]`;
   if (isTerminal(host.stdin)) return (await prompt(question, { type: "confirm" }, host)) === true;
   if (options.language) return true;
   throw new Failure("There is no terminal to confirm this on. Add --yes to accept it, or name a --language.");
-}
-
-/** A project that has its config file already need not be one that can be detected. */
-function packageName(detect: () => Detected): string | undefined {
-  try {
-    return detect().name;
-  } catch (error) {
-    if (error instanceof Failure) return undefined;
-    throw error;
-  }
 }
 
 /** Writes `reloaderoo.toml`, then prints or writes the client's entry. Gives the exit code. */
@@ -69,22 +58,25 @@ export async function initProject(folder: string, options: InitOptions, host: Ho
     return 1;
   }
 
-  const name = options.name ?? serverName((detected ? detected.name : packageName(detect)) ?? basename(dir));
+  // A project that has its config file already need not be one that can be detected.
+  const name = options.name ?? serverName((detected ?? attempt(detect))?.name ?? basename(dir));
   const server = { name, self: selfCommand(), dir, path: env.PATH };
+  const file = client ? clientFile(client, dir, env) : "";
   // Before the first write, so that a refusal leaves everything as it was.
-  const merged = client && options.write && mergeEntry(client, server, clientFile(client, dir, env));
+  const merged = client && options.write && mergeEntry(client, server, file);
   if (detected) writeFileAtomically(path, configText(detected));
   stderr.write(`${detected ? "Wrote" : "Kept"} ${path}\n`);
 
-  if (client && options.write) {
-    const file = clientFile(client, dir, env);
+  if (options.write) {
     if (merged) writeFileAtomically(file, merged);
     stderr.write(merged ? `Wrote the server "${name}" to ${file}\n` : `${file} has the server "${name}" already\n`);
     return 0;
   }
-  const entry = client ? printedEntry(client, server, clientFile(client, dir, env)) : commonEntry(server);
+  const place = client
+    ? `${file}, or let --write do it`
+    : `your client's MCP settings (--client gives the form for ${CLIENT_NAMES.join(", ")})`;
+  stderr.write(`\n${client?.addCommand ? "Run this" : `Add this to ${place}`}:\n\n`);
   // The entry is alone on stdout, so that it can be piped.
-  stderr.write(`\n${entry.instruction}\n\n`);
-  stdout.write(`${entry.text}\n`);
+  stdout.write(`${client ? printedEntry(client, server, file) : commonEntry(server)}\n`);
   return 0;
 }

@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
-import { parseClientFile } from "../config/client-file.ts";
 import type { Client } from "../config/clients.ts";
+import { parseDataFile } from "../config/data-file.ts";
 import { readTextFile } from "../config/read-text.ts";
 import { entryFor, type ServerEntry, TIMEOUT_FLAG } from "./clients.ts";
 import { setInJsonc } from "./edit-jsonc.ts";
@@ -33,7 +33,8 @@ function userFlags(old: JsonObject, { name, dir }: ServerEntry, file: string): s
 }
 
 function merge(text: string, client: Client, server: ServerEntry, file: string): string {
-  const content = parseClientFile(text, file);
+  // An empty file is valid, since editors create their settings file that way.
+  const content = parseDataFile(text, file) ?? {};
   if (!isObject(content) || !isObject(content[client.key] ?? {})) {
     throw new Failure(`${file}: ${isObject(content) ? client.key : "the top level"} must be an object`);
   }
@@ -47,7 +48,7 @@ function merge(text: string, client: Client, server: ServerEntry, file: string):
   const eol = /\r\n?|\n/.exec(text)?.[0] ?? "\n";
   const merged = changes(content).reduce((edited, [path, value]) => set(edited, path, value, eol), text);
   // A parse error is not shown, since its position is in a text that the user never sees.
-  if (attempt(() => changes(parseClientFile(merged, file)))?.length === 0) return merged;
+  if (attempt(() => changes(parseDataFile(merged, file)))?.length === 0) return merged;
   throw new Failure(`Cannot add to ${client.key} in the form that it has in ${file}.`, {
     remedy: `Give each server a [${client.key}.NAME] table. ${BY_HAND}`,
   });

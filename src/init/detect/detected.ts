@@ -1,10 +1,9 @@
-import { Failure } from "../../base/failure.ts";
 import type { Language } from "../../config/languages.ts";
 import type { Folder } from "./folder.ts";
 
 export interface Detected {
   /** The package's own name, for the client's entry. */
-  name: string | undefined;
+  name?: string | undefined;
   language: Language;
   build: string[] | undefined;
   run: string[];
@@ -21,13 +20,16 @@ export interface Detected {
   summary: string;
 }
 
+/** What an ecosystem finds. A build and lists that it leaves out are empty. */
+export type Found = Partial<Detected> & Pick<Detected, "language" | "run" | "summary">;
+
 export interface Ecosystem {
   languages: Language[];
   /** Whether the folder has this ecosystem's project file. */
   hasManifest(folder: Folder): boolean;
   /** Whether it has a script that can run without one. */
   hasScript?(folder: Folder): boolean;
-  detect(folder: Folder, language?: Language): Detected;
+  detect(folder: Folder): Found;
 }
 
 /** The folder for build output, where the toolchain has none of its own. */
@@ -41,26 +43,26 @@ export const unscoped = (name: string | undefined): string | undefined => name?.
 export const shortName = (name: string | undefined): string | undefined =>
   unscoped(name?.replace(/@?([^/]+)\/(mcp|server|mcp-server)$/, "$1-$2"));
 
-export class NotRunnable extends Failure {
-  constructor(folder: Folder, problem: string, fix: string) {
-    super(`Cannot tell how to run the server in ${folder.dir}: ${problem}.`, {
-      remedy: `${fix}, or name the command in reloaderoo.toml:\n\n  [run]\n  command = "program"\n  args = ["argument"]`,
-    });
+/** Why a folder has no program to run. Another ecosystem may still find one. */
+export class NotRunnable extends Error {
+  constructor(
+    problem: string,
+    readonly fix: string,
+  ) {
+    super(problem);
   }
 }
 
 /** Picks the server among a project's programs: the only one, or else the only one whose name suggests it. */
-export function pickProgram(folder: Folder, names: string[], projectName?: string): string | undefined {
+export function pickProgram(names: string[], projectName?: string): string | undefined {
   if (names.length <= 1) return names[0];
   const others = names.filter((name) => !/(^|[^a-z])(http|sse)([^a-z]|$)/i.test(name));
-  if (others.length > 0 && others.length < names.length) return pickProgram(folder, others, projectName);
-  const nameTests = [/stdio/i, /mcp.*server|server.*mcp/i, /mcp/i, /server/i].map(
-    (pattern) => (name: string) => pattern.test(name),
-  );
-  for (const fits of [(name: string) => name === projectName && /mcp/i.test(name), ...nameTests]) {
-    const fitting = names.filter(fits);
+  if (others.length > 0 && others.length < names.length) return pickProgram(others, projectName);
+  if (projectName && /mcp/i.test(projectName) && names.includes(projectName)) return projectName;
+  for (const pattern of [/stdio/i, /mcp.*server|server.*mcp/i, /mcp/i, /server/i]) {
+    const fitting = names.filter((name) => pattern.test(name));
     if (fitting.length === 1) return fitting[0];
   }
   if (projectName && names.includes(projectName)) return projectName;
-  throw new NotRunnable(folder, `it has several programs (${names.join(", ")})`, 'Put "mcp" in the name of the server');
+  throw new NotRunnable(`it has several programs (${names.join(", ")})`, 'Put "mcp" in the name of the server');
 }

@@ -1,11 +1,13 @@
 /** The ways to start a JavaScript server over stdio, best first. */
 import { isDeepStrictEqual } from "node:util";
+import type { JsonObject } from "../../base/record.ts";
+import { namedStrings } from "../files.ts";
 import { pickProgram, unscoped } from "./detected.ts";
 import type { Folder } from "./folder.ts";
-import { exportedFile, type PackageJson, sourceOf } from "./package-json.ts";
+import { exportedFile, sourceOf } from "./package-json.ts";
 import { type Entry, entryAt, entryOfScript, INSPECTOR } from "./script.ts";
 import { publishedArguments } from "./server-json.ts";
-import { servesHttp, sourceFiles } from "./transports.ts";
+import { servesHttp } from "./transports.ts";
 
 type Scripts = Record<string, string | undefined>;
 
@@ -30,7 +32,7 @@ const HTTP_VARIABLE = /(^|_)(HTTP|SSE)(_\w+)?=(true|1)$/i;
 function overStdio(folder: Folder, entry: Entry): Entry {
   const { args } = entry;
   // Without an HTTP transport, a port is that of something else, such as a database.
-  const hasHttp = () => servesHttp(folder, sourceFiles(folder, "javascript"));
+  const hasHttp = () => servesHttp(folder, "javascript");
   const hasAddress =
     args.some((word) => HTTP_VALUE.test(word) || HTTP_SWITCH.test(word)) ||
     (args.some((word) => ADDRESS_FLAG.test(word)) && hasHttp());
@@ -55,7 +57,7 @@ function overStdio(folder: Folder, entry: Entry): Entry {
 const STARTS_SERVER = /^((start|dev|serve|server|run|mcp|stdio|inspect|inspector)([:_-]|$))+$/;
 
 /** The entry points of the scripts: those known to use stdio, and `start` and `dev`. */
-export function scriptEntries(folder: Folder, scripts: Scripts = {}) {
+export function scriptEntries(folder: Folder, scripts: Scripts) {
   const entryOf = (name: string) => {
     const entry = entryOfScript(scripts, name);
     return entry && overStdio(folder, entry);
@@ -81,13 +83,12 @@ export function scriptEntries(folder: Folder, scripts: Scripts = {}) {
 }
 
 /** What the package names as its program. */
-export function declaredEntries(folder: Folder, { name, bin = {}, main, module, exports, scripts }: PackageJson) {
-  const { stdio, inspected, start, dev } = scriptEntries(folder, scripts);
-  const programs = typeof bin === "string" ? [bin] : [...new Set(Object.values(bin))];
-  const program =
-    typeof bin === "string" || programs.length <= 1
-      ? programs[0]
-      : bin[pickProgram(folder, Object.keys(bin), unscoped(name)) as string];
+export function declaredEntries(folder: Folder, manifest: JsonObject) {
+  const { name, bin, main, module } = namedStrings(manifest);
+  const { stdio, inspected, start, dev } = scriptEntries(folder, namedStrings(manifest, "scripts"));
+  const programs = namedStrings(manifest, "bin");
+  const [only = bin, ...others] = new Set(Object.values(programs));
+  const program = others.length === 0 ? only : programs[pickProgram(Object.keys(programs), unscoped(name)) as string];
   const published = publishedArguments(folder, name);
 
   const sourceAt = (file: string) => sourceOf(folder, file) ?? file;
@@ -110,7 +111,7 @@ export function declaredEntries(folder: Folder, { name, bin = {}, main, module, 
     separateStdio,
     binary,
     start && { ...start, args: asStarted(start.file)?.args ?? [] },
-    ...[main, exportedFile(exports), module].map(asStarted),
+    ...[main, exportedFile(manifest.exports), module].map(asStarted),
     dev,
     inspected,
   ];

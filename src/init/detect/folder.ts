@@ -1,28 +1,20 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, posix, resolve } from "node:path";
-import * as v from "valibot";
 import which from "which";
-import { asObject } from "../../base/record.ts";
-import { parseJsonc } from "../../config/jsonc.ts";
+import { asObject, type JsonObject } from "../../base/record.ts";
+import { parseDataFile } from "../../config/data-file.ts";
 import { readTextFile } from "../../config/read-text.ts";
-import { readToml } from "../../config/toml.ts";
+import { cached } from "../files.ts";
 
 const NOT_SOURCE = /^([._].*|node_modules|vendor|venv|target|obj)$/;
 const TESTS_AND_EXAMPLES = /^(tests?|testdata|examples?)$/;
 
-/** An optional key in another tool's file. An invalid value counts as absent, since reporting it is that tool's job. */
-export const lenient = <Schema extends v.GenericSchema>(schema: Schema) => v.fallback(v.optional(schema), undefined);
-
-/** A project's folder. Paths are relative to it and use `/`, as they do in the config file. */
+/** A project's folder, by its absolute path. Other paths are relative to it and use `/`, as they do in the config file. */
 export class Folder {
-  readonly dir: string;
-
   constructor(
-    dir: string,
+    readonly dir: string,
     readonly env: NodeJS.ProcessEnv,
-  ) {
-    this.dir = resolve(dir);
-  }
+  ) {}
 
   has(path: string): boolean {
     return existsSync(resolve(this.dir, path));
@@ -58,15 +50,14 @@ export class Folder {
   }
 
   /** Empty when there is no such file. */
-  text(path: string): string {
-    return this.has(path) ? readTextFile(resolve(this.dir, path)) : "";
+  readonly text = cached((path) => (this.has(path) ? readTextFile(resolve(this.dir, path)) : ""));
+
+  /** The top table of a JSON or TOML file. A mistake in its syntax is an error. */
+  data(path: string): JsonObject {
+    return asObject(parseDataFile(this.text(path), resolve(this.dir, path)));
   }
 
-  json<Schema extends v.GenericSchema>(path: string, schema: Schema): v.InferOutput<Schema> {
-    return v.parse(schema, asObject(parseJsonc(this.text(path), resolve(this.dir, path), true)));
-  }
-
-  toml<Schema extends v.GenericSchema>(path: string, schema: Schema): v.InferOutput<Schema> {
-    return v.parse(schema, this.has(path) ? readToml(resolve(this.dir, path)) : {});
+  mentions(files: string[], pattern: RegExp): boolean {
+    return files.some((file) => pattern.test(this.text(file)));
   }
 }

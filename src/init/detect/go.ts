@@ -3,6 +3,7 @@ import { parseArgsStringToArgv } from "string-argv";
 import { type Ecosystem, NotRunnable, OUTPUT_FOLDER, pickProgram, shortName, WINDOWS } from "./detected.ts";
 
 const ARTEFACT = `${OUTPUT_FOLDER}/server${WINDOWS ? ".exe" : ""}`;
+const SOURCE = /(?<!_test)\.go$/;
 
 /** As Cobra and urfave/cli declare one. */
 const STDIO_SUBCOMMAND = /(\bUse:|\bcli\.Command\{[\s{]*Name:)\s*"stdio[" ]/;
@@ -22,21 +23,21 @@ export const go: Ecosystem = {
   hasManifest: (folder) => folder.has("go.mod"),
   hasScript: (folder) => folder.has("main.go"),
   detect(folder) {
-    const sources = folder.files(/(?<!_test)\.go$/, 6).map((file) => ({ file, text: folder.text(file) }));
-    const programs = sources.filter(({ text }) => isProgram(text)).map(({ file }) => posix.dirname(file));
-    const main = programs.includes(".") ? "." : pickProgram(folder, [...new Set(programs)]);
-    if (!main) throw new NotRunnable(folder, "no Go package has a main function", "Add one");
-    if (!folder.nearest(["go.mod"])) throw new NotRunnable(folder, "it has no go.mod", "Run `go mod init`");
+    const sources = folder.files(SOURCE, 6);
+    const programs = sources.filter((file) => isProgram(folder.text(file))).map(posix.dirname);
+    const main = programs.includes(".") ? "." : pickProgram([...new Set(programs)]);
+    if (!main) throw new NotRunnable("no Go package has a main function", "Add one");
+    if (!folder.nearest(["go.mod"])) throw new NotRunnable("it has no go.mod", "Run `go mod init`");
     const target = main === "." ? main : `./${main}`;
     // A program that has a subcommand for stdio mostly prints its usage without it.
-    const hasSubcommand = sources.some(({ file, text }) => posix.dirname(file) === main && STDIO_SUBCOMMAND.test(text));
+    const hasSubcommand = folder.mentions(folder.files(SOURCE, 0, main), STDIO_SUBCOMMAND);
     const module = /^module\s+"?([^\s"]+)/m.exec(folder.text("go.mod"))?.[1];
     return {
       name: shortName(module?.replace(/\/v\d+$/, "")),
       language: "golang",
       build: ["go", "build", "-o", ARTEFACT, target],
       run: [`./${ARTEFACT}`, ...(hasSubcommand ? ["stdio"] : [])],
-      watch: sources.flatMap(({ file, text }) => embedded(file, text)),
+      watch: sources.flatMap((file) => embedded(file, folder.text(file))),
       ignore: [OUTPUT_FOLDER],
       summary: `a Go module with its main package in ${main === "." ? "the top folder" : main}`,
     };

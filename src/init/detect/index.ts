@@ -8,16 +8,15 @@ import { javascript } from "./javascript.ts";
 import { jvm } from "./jvm.ts";
 import { python } from "./python.ts";
 import { rust } from "./rust.ts";
-import { servesOnlyHttp, sourceFiles } from "./transports.ts";
+import { speaksOnlyHttp } from "./transports.ts";
 
 const ECOSYSTEMS = [javascript, python, jvm, go, rust, dotnet];
 
 /** A bare `build` would be ignored at any depth, and hide the source in `src/build`. */
 const anchored = (pattern: string) => (pattern.includes("/") ? pattern : `./${pattern}`);
 
-/** How to build, run and watch the server in `dir`. Reads files and starts nothing. */
-export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
-  const folder = new Folder(dir, env);
+/** The program in `folder`, or why there is none. Reads files and starts nothing. */
+export function findProject(folder: Folder, language?: Language): Detected | NotRunnable {
   const candidates = language
     ? ECOSYSTEMS.filter(({ languages }) => languages.includes(language))
     : [
@@ -25,35 +24,34 @@ export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: La
         ...ECOSYSTEMS.filter((ecosystem) => ecosystem.hasScript?.(folder)),
       ];
   // A package.json that only holds a formatter must not hide the Go module beside it.
-  let firstFailure: Failure | undefined;
+  let firstFailure: NotRunnable | undefined;
   for (const ecosystem of candidates) {
     try {
-      const detected = ecosystem.detect(folder, language);
-      return { ...detected, ignore: detected.ignore.map(anchored) };
+      const { build, watch = [], ignore = [], ...found } = ecosystem.detect(folder);
+      return { ...found, language: language ?? found.language, build, watch, ignore: ignore.map(anchored) };
     } catch (error) {
       if (!(error instanceof NotRunnable)) throw Failure.from(error);
       firstFailure ??= error;
     }
   }
-  throw (
-    firstFailure ??
-    new NotRunnable(
-      folder,
-      "it has no package.json, deno.json, pyproject.toml, go.mod, Cargo.toml, build.gradle, pom.xml, .csproj or server script",
-      "Name the project's folder",
-    )
-  );
+  const manifests = "package.json, deno.json, pyproject.toml, go.mod, Cargo.toml, build.gradle, pom.xml, .csproj";
+  return firstFailure ?? new NotRunnable(`it has no ${manifests} or server script`, "Name the project's folder");
 }
 
-export const speaksOnlyHttp = (folder: Folder, { entryFiles, language }: Detected): boolean =>
-  servesOnlyHttp(folder, entryFiles ?? sourceFiles(folder, language));
+/** How to build, run and watch the server in `dir`. */
+export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
+  const found = findProject(new Folder(dir, env), language);
+  if (!(found instanceof NotRunnable)) return found;
+  throw new Failure(`Cannot tell how to run the server in ${dir}: ${found.message}.`, {
+    remedy: `${found.fix}, or name the command in reloaderoo.toml:\n\n  [run]\n  command = "program"\n  args = ["argument"]`,
+  });
+}
 
 /** As `detectProject`, for a server that is to be run as detected. It must speak stdio. */
 export function detectServer(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
   const detected = detectProject(dir, env, language);
-  const folder = new Folder(dir, env);
-  if (!speaksOnlyHttp(folder, detected)) return detected;
-  throw new Failure(`The server in ${folder.dir} speaks only HTTP, and \`reloaderoo dev\` needs stdio.`, {
+  if (!speaksOnlyHttp(new Folder(dir, env), detected)) return detected;
+  throw new Failure(`The server in ${dir} speaks only HTTP, and \`reloaderoo dev\` needs stdio.`, {
     remedy:
       "Give it a stdio transport, or start it yourself and use `reloaderoo inspect --url`. " +
       "If it has one already, name the command under [run] in reloaderoo.toml.",

@@ -1,15 +1,12 @@
 import { basename, delimiter, posix } from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import * as v from "valibot";
-import { type Detected, type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
-import { type Folder, lenient } from "./folder.ts";
+import { asString, table } from "../files.ts";
+import { type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
+import type { Folder } from "./folder.ts";
 
 const GRADLE_FILE = /^build\.gradle(\.kts)?$/;
 const CATALOG = "gradle/libs.versions.toml";
 const APPLICATION =
   /^\s*application\s*(\{|$)|[{;]\s*application\s*[;}]|(id|plugin:)\s*\(?\s*["'](application|io\.ktor\.plugin)["']/m;
-
-type JvmPlan = Pick<Detected, "name" | "build" | "run" | "ignore"> & { how: string };
 
 function wrapperOr(folder: Folder, tool: string, wrapper: string, windowsExtension: string): string {
   const path = folder.nearest([wrapper]);
@@ -19,17 +16,13 @@ function wrapperOr(folder: Folder, tool: string, wrapper: string, windowsExtensi
 const setting = (text: string, key: string) =>
   new RegExp(`(?:^|[{;])\\s*(?:\\w+\\.)?${key}\\s*(?:=|\\.set\\()?\\s*["']([^"'$]*)["']`, "m").exec(text)?.[1];
 
-const Catalog = v.object({
-  plugins: lenient(v.record(v.string(), v.union([v.string(), v.object({ id: v.string() })]))),
-});
-
 /** A build script with each plugin of the version catalog under its id, and without the plugins that it does not apply. */
 function buildScript(folder: Folder, file: string): string {
-  const { plugins = {} } = folder.toml(folder.nearest([CATALOG]) ?? CATALOG, Catalog);
+  const plugins = table(folder.data(folder.nearest([CATALOG]) ?? CATALOG), "plugins");
   const idOf = (alias: string) => {
     const plugin = Object.entries(plugins).find(([key]) => key.replace(/[-_]/g, ".") === alias)?.[1];
     if (!plugin) return /spring.*boot/i.test(alias) ? "org.springframework.boot" : alias;
-    return typeof plugin === "string" ? plugin.split(":")[0] : plugin.id;
+    return asString(plugin)?.split(":")[0] ?? table(plugin).id;
   };
   return folder
     .text(file)
@@ -39,21 +32,21 @@ function buildScript(folder: Folder, file: string): string {
 }
 
 /** `gradlew run` would print its progress on stdout, so the server is packaged and then started on its own. */
-function gradle(folder: Folder): JvmPlan {
+function gradle(folder: Folder) {
   const scripts = new Map(folder.files(GRADLE_FILE, 2).map((file) => [posix.dirname(file), buildScript(folder, file)]));
   // A folder with settings of its own is another build, whose tasks this one does not know.
   const runnable = [...scripts]
     .filter(([dir]) => dir === "." || !folder.first([`${dir}/settings.gradle`, `${dir}/settings.gradle.kts`]))
     .filter(([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["']/.test(text));
   const dirs = runnable.map(([name]) => name);
-  const dir = pickProgram(folder, dirs, ".");
-  if (!dir) throw new NotRunnable(folder, "no Gradle project has the application plugin", "Apply it and set mainClass");
+  const dir = pickProgram(dirs, ".");
+  if (!dir) throw new NotRunnable("no Gradle project has the application plugin", "Apply it and set mainClass");
   const script = scripts.get(dir) ?? "";
   const settings = folder.text("settings.gradle.kts") || folder.text("settings.gradle");
   const isSubproject = !settings && folder.nearest(["settings.gradle.kts", "settings.gradle"]);
   const rootName = setting(settings, "rootProject\\.name");
   const name = dir === "." ? (rootName ?? basename(folder.dir)) : posix.basename(dir);
-  const plan = (task: string, run: string[]): JvmPlan => ({
+  const plan = (task: string, run: string[]) => ({
     // A subproject is mostly called `app` or `server`.
     name: rootName ?? name,
     build: [
@@ -85,42 +78,23 @@ function mainClassOf(folder: Folder, file: string): string[] {
   return [packageName ? `${packageName}.${className}` : className];
 }
 
-const MAVEN_FLAGS = ["--quiet", "--batch-mode"];
-const MAVEN_GOALS = ["compile", "dependency:copy-dependencies", "-DincludeScope=runtime"];
-
 /** Only `clean` removes what Maven copied earlier: the jar of a changed or removed dependency, or a deleted resource. */
-const mavenBuild = (maven: string) => [maven, ...MAVEN_FLAGS, "clean", ...MAVEN_GOALS];
-
-/** Upgrades the Maven build that `init` wrote in 2.0.0. Any other commands are returned unchanged. */
-export function upgradeMavenCommands<Commands extends Pick<Detected, "build" | "run">>(commands: Commands): Commands {
-  const [maven = "", ...args] = commands.build ?? [];
-  const [, flag, classPath = ""] = commands.run;
-  const isOldDefault =
-    /^(mvn|\.\/mvnw(\.cmd)?)$/.test(maven) &&
-    isDeepStrictEqual(args, [...MAVEN_FLAGS, ...MAVEN_GOALS]) &&
-    flag === "-cp" &&
-    /^target\/classes[:;]target\/dependency\/\*$/.test(classPath);
-  return isOldDefault ? { ...commands, build: mavenBuild(maven) } : commands;
-}
+const MAVEN_GOALS = ["clean", "compile", "dependency:copy-dependencies", "-DincludeScope=runtime"];
 
 /** Running from the class path works whichever plugin packages the project, and skips packaging. */
-function maven(folder: Folder): JvmPlan {
+function maven(folder: Folder) {
   const pom = folder.text("pom.xml").replace(/<!--.*?-->/gs, "");
   const mainClasses = () =>
     folder.files(/\.(java|kt)$/, 12, "src/main", { all: true }).flatMap((file) => mainClassOf(folder, file));
   const declared = /<(?:exec\.mainClass|mainClass|start-class)>\s*([\w.]+)\s*</.exec(pom)?.[1];
-  const mainClass = declared ?? pickProgram(folder, mainClasses());
+  const mainClass = declared ?? pickProgram(mainClasses());
   if (!mainClass || pom.includes("<modules>")) {
-    throw new NotRunnable(
-      folder,
-      "no Maven module with a main class is at its top",
-      "Name the folder of the server's module",
-    );
+    throw new NotRunnable("no Maven module with a main class is at its top", "Name the folder of the server's module");
   }
   const ownPart = pom.replace(/<(parent|dependencies|build|profiles)>.*?<\/\1>/gs, "");
   return {
     name: /<artifactId>\s*([\w.-]+)\s*</.exec(ownPart)?.[1],
-    build: mavenBuild(wrapperOr(folder, "mvn", "mvnw", ".cmd")),
+    build: [wrapperOr(folder, "mvn", "mvnw", ".cmd"), "--quiet", "--batch-mode", ...MAVEN_GOALS],
     run: ["java", "-cp", ["target/classes", "target/dependency/*"].join(delimiter), mainClass],
     ignore: ["target"],
     how: "Maven",
@@ -132,15 +106,11 @@ const usesGradle = (folder: Folder) => folder.files(/^(build|settings)\.gradle(\
 export const jvm: Ecosystem = {
   languages: ["kotlin", "java"],
   hasManifest: (folder) => usesGradle(folder) || folder.has("pom.xml"),
-  detect(folder, asked) {
-    if (!this.hasManifest(folder)) throw new NotRunnable(folder, "it has no build.gradle or pom.xml", "Add one");
+  detect(folder) {
+    if (!this.hasManifest(folder)) throw new NotRunnable("it has no build.gradle or pom.xml", "Add one");
     const { how, ...commands } = usesGradle(folder) ? gradle(folder) : maven(folder);
     const kotlin = folder.files(/\.kt$/, 12, ".", { all: true }).length > 0;
-    return {
-      language: asked ?? (kotlin ? "kotlin" : "java"),
-      ...commands,
-      watch: [],
-      summary: `a ${kotlin ? "Kotlin" : "Java"} project built by ${how}`,
-    };
+    const summary = `a ${kotlin ? "Kotlin" : "Java"} project built by ${how}`;
+    return { ...commands, language: kotlin ? "kotlin" : "java", summary };
   },
 };

@@ -3,37 +3,27 @@
 import { join, posix } from "node:path";
 import { attempt } from "../../base/attempt.ts";
 import type { Language } from "../../config/languages.ts";
-import type { Detected } from "./detected.ts";
+import { type Detected, NotRunnable } from "./detected.ts";
 import { Folder } from "./folder.ts";
-import { detectProject, speaksOnlyHttp } from "./index.ts";
-import { servesMcp, sourceFiles } from "./transports.ts";
+import { findProject } from "./index.ts";
+import { servesMcp, speaksOnlyHttp } from "./transports.ts";
 
 const MANIFEST =
   /^(package\.json|deno\.jsonc?|pyproject\.toml|requirements\.txt|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|.*\.(cs|fs|vb)proj)$/;
 
-export interface Member {
-  /** Relative to the root. */
-  path: string;
-  detected: Detected;
-  onlyHttp: boolean;
-}
+/** `path` is relative to the root. */
+export type Member = Detected & { path: string; onlyHttp: boolean };
 
-/** A .NET project is found in subfolders even with no solution at the top, where it may be one server of many. */
-export function isOwnProgram(dir: string, env: NodeJS.ProcessEnv, { language }: Detected): boolean {
-  return language !== "dotnet" || new Folder(dir, env).files(/\.(slnx?|(cs|fs|vb)proj)$/).length > 0;
-}
-
-export function serversBelow(root: string, env: NodeJS.ProcessEnv, language?: Language): Member[] {
-  const paths = new Set(new Folder(root, env).files(MANIFEST, 3).map(posix.dirname));
+export function serversBelow(root: Folder, language?: Language): Member[] {
+  const paths = new Set(root.files(MANIFEST, 3).map(posix.dirname));
   paths.delete(".");
   const runnable = [...paths].flatMap((path) => {
-    const folder = new Folder(join(root, path), env);
-    const detected = attempt(() => detectProject(folder.dir, env, language));
-    return detected ? [{ path, folder, detected, onlyHttp: speaksOnlyHttp(folder, detected) }] : [];
+    const folder = new Folder(join(root.dir, path), root.env);
+    const found = attempt(() => findProject(folder, language));
+    if (!found || found instanceof NotRunnable) return [];
+    return { ...found, path, onlyHttp: speaksOnlyHttp(folder, found), isServer: servesMcp(folder, found.language) };
   });
-  const servers = runnable.filter(({ folder, detected }) => servesMcp(folder, sourceFiles(folder, detected.language)));
+  const servers = runnable.filter(({ isServer }) => isServer);
   // If no known framework was found, guess by name.
-  return servers.length > 0
-    ? servers
-    : runnable.filter(({ path, detected }) => /mcp|server/i.test(`${path} ${detected.name}`));
+  return servers.length > 0 ? servers : runnable.filter(({ path, name }) => /mcp|server/i.test(`${path} ${name}`));
 }

@@ -1,7 +1,9 @@
 import { posix } from "node:path";
-import { type Detected, NotRunnable } from "./detected.ts";
+import type { JsonObject } from "../../base/record.ts";
+import { namedStrings, table } from "../files.ts";
+import { type Found, NotRunnable } from "./detected.ts";
 import type { Folder } from "./folder.ts";
-import { isWorkspaceRoot, PackageJson, sourceOf, TYPESCRIPT_FILE } from "./package-json.ts";
+import { isWorkspaceRoot, sourceOf, TYPESCRIPT_FILE } from "./package-json.ts";
 import type { Entry } from "./script.ts";
 import { emitOf } from "./tsconfig.ts";
 
@@ -15,32 +17,29 @@ const MANAGER_OF_LOCK: Record<string, string> = {
   "package-lock.json": "npm",
 };
 
-export interface NodePlan extends Pick<Detected, "build" | "run" | "ignore"> {
-  /** The file that runs. */
-  file: string;
-  how: string;
-}
+/** `file` is the one that runs. */
+type NodePlan = Pick<Found, "build" | "run" | "ignore"> & { file: string; how: string };
 
-function packageManager(folder: Folder, manifest: PackageJson): string {
-  const declared = /^(npm|pnpm|yarn|bun)@/.exec(manifest.packageManager ?? "")?.[1];
+function packageManager(folder: Folder, manifest: JsonObject): string {
+  const declared = /^(npm|pnpm|yarn|bun)@/.exec(String(manifest.packageManager))?.[1];
   return declared ?? MANAGER_OF_LOCK[posix.basename(folder.nearest(Object.keys(MANAGER_OF_LOCK)) ?? "")] ?? "npm";
 }
 
 /** The command for the package's own build script. One that watches would never end, so it does not count. */
-export function buildCommand(folder: Folder, manifest: PackageJson): string[] | undefined {
-  const script = manifest.scripts?.build;
+export function buildCommand(folder: Folder, manifest: JsonObject): string[] | undefined {
+  const script = namedStrings(manifest, "scripts").build;
   return script && !/\s(--watch|-w$)/.test(script) ? [packageManager(folder, manifest), "run", "build"] : undefined;
 }
 
-const declares = ({ dependencies, devDependencies }: PackageJson, name: string) =>
-  name in { ...dependencies, ...devDependencies };
+const declares = ({ dependencies, devDependencies }: JsonObject, name: string) =>
+  name in { ...table(dependencies), ...table(devDependencies) };
 
 /** The command for `program` of the project's dependency `name`. Not npx, which downloads what it cannot find. */
-function ownProgram(folder: Folder, manifest: PackageJson, name: string, program = name): string[] | undefined {
+function ownProgram(folder: Folder, manifest: JsonObject, name: string, program = name): string[] | undefined {
   const plugAndPlay = folder.nearest([".pnp.cjs"]);
   if (plugAndPlay) {
     if (declares(manifest, name)) return ["yarn", program];
-    const root = folder.json(posix.join(plugAndPlay, "../package.json"), PackageJson);
+    const root = folder.data(posix.join(plugAndPlay, "../package.json"));
     return declares(root, name) ? ["yarn", "run", "--top-level", program] : undefined;
   }
   const installed = folder.nearest([`node_modules/${name}`]);
@@ -65,7 +64,7 @@ function outputsOf(folder: Folder, file: string, outDir: string | undefined): st
 }
 
 /** How to run `entry` on Node or Bun. Undefined when it neither exists nor can be built. */
-export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): NodePlan | undefined {
+export function nodePlan(folder: Folder, manifest: JsonObject, entry: Entry): NodePlan | undefined {
   const manager = packageManager(folder, manifest);
   const onBun = entry.runtime ? entry.runtime === "bun" : manager === "bun";
   const runtime = onBun ? ["bun"] : folder.nearest([".pnp.cjs"]) ? ["yarn", "node"] : ["node"];
@@ -82,7 +81,6 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
   });
   const direct = (name: string, words: string[], file: string): NodePlan => ({
     ...running(words, file),
-    build: undefined,
     ignore: outDir && !file.startsWith(`${outDir}/`) ? [outDir] : [],
     how: `run by ${name}`,
   });
@@ -95,7 +93,7 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
       const isLeftOver = writesElsewhere && !entry.file.includes("/") && !folder.has(entry.file);
       return isLeftOver ? undefined : built(build);
     }
-    if (source && outDir && !noEmit && !entry.runtime && /^tsc\b/.test(manifest.scripts?.build ?? "")) {
+    if (source && outDir && !noEmit && !entry.runtime && /^tsc\b/.test(String(table(manifest, "scripts").build))) {
       const compiled = posix.join(outDir, posix.relative(rootDir ?? posix.dirname(source), source));
       return built(build, compiled.replace(/tsx?$/, "js"));
     }
@@ -117,7 +115,6 @@ export function nodePlan(folder: Folder, manifest: PackageJson, entry: Entry): N
   if (tsNode) return direct("ts-node", tsNode, source);
   if (folder.onPath("tsx")) return direct("tsx", ["tsx"], source);
   throw new NotRunnable(
-    folder,
     `nothing in package.json builds or runs ${source}`,
     `Add tsx (${manager} add -D tsx), add a "build" script and a "bin" that names its output`,
   );

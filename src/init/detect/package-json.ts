@@ -1,25 +1,8 @@
-import * as v from "valibot";
-import { isObject } from "../../base/record.ts";
-import { type Folder, lenient } from "./folder.ts";
-
-const strings = lenient(v.record(v.string(), v.string()));
-
-export const PackageJson = v.object({
-  name: lenient(v.string()),
-  packageManager: lenient(v.string()),
-  bin: lenient(v.union([v.string(), v.record(v.string(), v.string())])),
-  main: lenient(v.string()),
-  module: lenient(v.string()),
-  exports: v.optional(v.unknown()),
-  workspaces: v.optional(v.unknown()),
-  scripts: lenient(v.record(v.string(), lenient(v.string()))),
-  dependencies: strings,
-  devDependencies: strings,
-});
-export type PackageJson = v.InferOutput<typeof PackageJson>;
+import { isObject, type JsonObject } from "../../base/record.ts";
+import type { Folder } from "./folder.ts";
 
 /** pnpm keeps a lone package's settings in the same file. */
-export const isWorkspaceRoot = (folder: Folder, { workspaces }: PackageJson): boolean =>
+export const isWorkspaceRoot = (folder: Folder, { workspaces }: JsonObject): boolean =>
   Boolean(workspaces) || /^packages:/m.test(folder.text("pnpm-workspace.yaml"));
 
 export const TYPESCRIPT_FILE = /\.[cm]?tsx?$/;

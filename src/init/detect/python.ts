@@ -1,33 +1,20 @@
 import { posix } from "node:path";
-import * as v from "valibot";
-import { type Detected, type Ecosystem, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
-import { type Folder, lenient } from "./folder.ts";
+import type { JsonObject } from "../../base/record.ts";
+import { namedStrings, table } from "../files.ts";
+import { type Ecosystem, type Found, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
+import type { Folder } from "./folder.ts";
 import { publishedArguments } from "./server-json.ts";
-
-const scripts = lenient(v.record(v.string(), v.string()));
-const PyProject = v.object({
-  project: lenient(v.object({ name: lenient(v.string()), scripts })),
-  "build-system": v.optional(v.unknown()),
-  tool: lenient(
-    v.object({
-      uv: lenient(v.object({ package: lenient(v.boolean()) })),
-      poetry: lenient(v.object({ name: lenient(v.string()), scripts })),
-    }),
-  ),
-});
-type PyProject = v.InferOutput<typeof PyProject>;
-const FastMcpJson = v.object({ source: lenient(v.object({ path: v.string() })) });
 
 const USUAL_FILES = ["server.py", "main.py", "app.py", "src/server.py", "src/main.py"];
 const VENVS = [".venv", "venv", "env"].map((name) => `${name}/${WINDOWS ? "Scripts/python.exe" : "bin/python"}`);
 
-function interpreter(folder: Folder, { project, tool }: PyProject): { python: string[]; name: string } {
+function interpreter(folder: Folder, { project, tool }: JsonObject): { python: string[]; name: string } {
   const uv = { python: ["uv", "run", "python"], name: "uv" };
   const venv = folder.first(VENVS);
-  const wantsUv = tool?.uv || (project && folder.nearest(["uv.lock"]));
+  const wantsUv = table(tool).uv || (project && folder.nearest(["uv.lock"]));
   if (wantsUv && (!venv || folder.onPath("uv"))) return uv;
   if (venv) return { python: [`./${venv}`], name: `the environment in ${venv.split("/")[0]}` };
-  if (tool?.poetry || folder.has("poetry.lock")) return { python: ["poetry", "run", "python"], name: "Poetry" };
+  if (table(tool).poetry || folder.has("poetry.lock")) return { python: ["poetry", "run", "python"], name: "Poetry" };
   if (project && folder.onPath("uv")) return uv;
   const system = WINDOWS ? "python" : "python3";
   return { python: [system], name: system };
@@ -61,7 +48,7 @@ function argumentsFor(folder: Folder, file: string): string[] {
 const isPlaceholder = (folder: Folder, file: string) => /print\("Hello from /.test(folder.text(file));
 
 function serverFile(folder: Folder): string | undefined {
-  const named = folder.json("fastmcp.json", FastMcpJson).source?.path;
+  const named = namedStrings(folder.data("fastmcp.json"), "source").path;
   if (named && folder.has(named)) return posix.normalize(named);
   const usual = USUAL_FILES.filter((file) => folder.has(file));
   // A folder with a manifest of its own is another project.
@@ -71,14 +58,14 @@ function serverFile(folder: Folder): string | undefined {
   const topLevel = folder.files(/^(?!test_|setup\.|conftest\.).*\.py$/);
   const importsMcp = (file: string) => /^\s*(from|import) (fast)?mcp\b/m.test(folder.text(file));
   const inPackage = () => {
-    const dir = pickProgram(folder, [...new Set(inPackages.filter(importsMcp).map(posix.dirname))]);
+    const dir = pickProgram([...new Set(inPackages.filter(importsMcp).map(posix.dirname))]);
     return dir && folder.first([`${dir}/__main__.py`, `${dir}/server.py`]);
   };
   return (
     usual.find(importsMcp) ??
     inPackage() ??
     inPackages.find((file) => file.endsWith("/__main__.py")) ??
-    pickProgram(folder, topLevel.filter(importsMcp)) ??
+    pickProgram(topLevel.filter(importsMcp)) ??
     usual.find((file) => !isPlaceholder(folder, file))
   );
 }
@@ -88,36 +75,36 @@ export const python: Ecosystem = {
   hasManifest: (folder) => Boolean(folder.first(["pyproject.toml", "requirements.txt", "setup.py", "fastmcp.json"])),
   hasScript: (folder) => folder.files(/\.py$/, 1).length > 0,
   detect(folder) {
-    const manifest = folder.toml("pyproject.toml", PyProject);
+    const manifest = folder.data("pyproject.toml");
+    const project = { ...table(manifest, "tool", "poetry"), ...table(manifest, "project") };
+    const packageName = namedStrings(project).name;
     const { python, name } = interpreter(folder, manifest);
     // Installing belongs to the build, whose time limit allows for it.
     const sync = name === "uv" ? ["uv", "sync", "--inexact"] : undefined;
-    const found = (start: string, run: string[], build: string[] | undefined, runner = name): Detected => ({
-      name: manifest.project?.name ?? manifest.tool?.poetry?.name,
+    const found = (start: string, run: string[], build: string[] | undefined, runner = name): Found => ({
+      name: packageName,
       language: "python",
       build,
       run,
-      watch: [],
       ignore: ["build", "**/*.egg-info"],
       summary: `a Python project that starts at ${start}, run by ${runner}`,
     });
 
-    const programs = manifest.project?.scripts ?? manifest.tool?.poetry?.scripts ?? {};
-    const program = pickProgram(folder, Object.keys(programs), manifest.project?.name);
+    const programs = namedStrings(project, "scripts");
+    const program = pickProgram(Object.keys(programs), packageName);
     const [, module, callable] = /^\s*([^\s:]+)\s*:\s*([^\s[]+)/.exec(programs[program ?? ""] ?? "") ?? [];
     const hasPlaceholder = isPlaceholder(folder, `src/${module}/__init__.py`);
     if (program && module && callable && !(hasPlaceholder && serverFile(folder))) {
-      const installed = name === "uv" && (manifest.tool?.uv?.package ?? manifest["build-system"]);
+      const installed = name === "uv" && (table(manifest, "tool", "uv").package ?? manifest["build-system"]);
       const top = `src/${module.split(".")[0]}`;
       const root = folder.first([top, `${top}.py`]) ? "src" : ".";
       const run = installed ? ["uv", "run", program] : [...python, ...callArguments(root, module, callable)];
-      return found(`${module}:${callable}`, [...run, ...publishedArguments(folder, manifest.project?.name)], sync);
+      return found(`${module}:${callable}`, [...run, ...publishedArguments(folder, packageName)], sync);
     }
 
     const file = serverFile(folder);
     if (!file) {
       throw new NotRunnable(
-        folder,
         "it has no server.py, and no file that imports mcp",
         "Add the server to [project.scripts] in pyproject.toml",
       );

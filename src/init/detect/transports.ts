@@ -1,5 +1,6 @@
 /** Which transports a project's source sets up, judging by the names that the SDKs give them. */
 import type { Language } from "../../config/languages.ts";
+import type { Detected } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 
 const JAVASCRIPT = /(?<!\.(d|test|spec))\.[cm]?[jt]sx?$/;
@@ -34,17 +35,17 @@ const SERVES_STDIO = anyOf(
   /\bServerHandler\b|serverInfo\W{0,2}:/,
 );
 
-export const sourceFiles = (folder: Folder, language: Language): string[] =>
+const sourceFiles = (folder: Folder, language: Language): string[] =>
   folder.files(SOURCE_FILE[language], 12, ".", { all: language === "java" || language === "kotlin" });
 
-const mentions = (folder: Folder, files: string[], pattern: RegExp) =>
-  files.some((file) => pattern.test(folder.text(file)));
+export const servesHttp = (folder: Folder, language: Language): boolean =>
+  folder.mentions(sourceFiles(folder, language), SERVES_HTTP);
 
-export const servesHttp = (folder: Folder, files: string[]): boolean => mentions(folder, files, SERVES_HTTP);
-
-export const servesOnlyHttp = (folder: Folder, files: string[]): boolean =>
-  !mentions(folder, files, MAY_SERVE_STDIO) && servesHttp(folder, files);
+export function speaksOnlyHttp(folder: Folder, { entryFiles, language }: Detected): boolean {
+  const files = entryFiles ?? sourceFiles(folder, language);
+  return !folder.mentions(files, MAY_SERVE_STDIO) && folder.mentions(files, SERVES_HTTP);
+}
 
 /** Tells a server from the libraries, clients and tools beside it. */
-export const servesMcp = (folder: Folder, files: string[]): boolean =>
-  mentions(folder, files, anyOf(SERVES_STDIO, SERVES_HTTP));
+export const servesMcp = (folder: Folder, language: Language): boolean =>
+  folder.mentions(sourceFiles(folder, language), anyOf(SERVES_STDIO, SERVES_HTTP));

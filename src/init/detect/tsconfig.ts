@@ -1,28 +1,24 @@
 import { posix } from "node:path";
-import * as v from "valibot";
-import { type Folder, lenient } from "./folder.ts";
+import { stringsIn, table } from "../files.ts";
+import type { Folder } from "./folder.ts";
 
-const Emit = v.object({ outDir: lenient(v.string()), rootDir: lenient(v.string()), noEmit: lenient(v.boolean()) });
-type Emit = Partial<v.InferOutput<typeof Emit>>;
+type Emit = { outDir?: string; rootDir?: string; noEmit?: boolean };
 
-const TsConfig = v.object({
-  extends: lenient(v.union([v.string(), v.array(v.string())])),
-  compilerOptions: lenient(Emit),
-});
 const PROJECT_FOLDER = /^\$\{configDir\}/;
 
 /** Where tsc writes, following `extends` through the project's own files. */
 export function emitOf(folder: Folder, path = "tsconfig.json", seen: string[] = []): Emit {
   if (seen.includes(path)) return {};
-  const { extends: bases = [], compilerOptions: own } = folder.json(path, TsConfig);
+  const config = folder.data(path);
+  const { outDir, rootDir, noEmit } = table(config, "compilerOptions");
   const located = (name: string) =>
     posix.join(PROJECT_FOLDER.test(name) ? "." : posix.dirname(path), name.replace(PROJECT_FOLDER, "."), ".");
   const emit: Emit = {};
-  for (const base of [bases].flat().filter((name) => name.startsWith("."))) {
+  for (const base of stringsIn([config.extends].flat()).filter((name) => name.startsWith("."))) {
     Object.assign(emit, emitOf(folder, located(base.endsWith(".json") ? base : `${base}.json`), [...seen, path]));
   }
-  if (own?.outDir) emit.outDir = located(own.outDir);
-  if (own?.rootDir) emit.rootDir = located(own.rootDir);
-  if (own?.noEmit !== undefined) emit.noEmit = own.noEmit;
+  if (outDir && typeof outDir === "string") emit.outDir = located(outDir);
+  if (rootDir && typeof rootDir === "string") emit.rootDir = located(rootDir);
+  if (typeof noEmit === "boolean") emit.noEmit = noEmit;
   return emit;
 }

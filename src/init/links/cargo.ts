@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "../../child/command.ts";
-import { ancestors, cached, foldersAt, membersOf, table, tomlAt } from "./files.ts";
+import { ancestors, cached, foldersAt, membersOf, table, tomlAt } from "../files.ts";
 import { dependenciesFirst } from "./package.ts";
 
 /** Development dependencies are left out, because only tests and examples are built with them. */

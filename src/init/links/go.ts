@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { entriesOf } from "../../base/folders.ts";
 import type { Command } from "../../child/command.ts";
-import { foldersAt, nearestWith, textAt } from "./files.ts";
+import { foldersAt, nearestWith, textAt } from "../files.ts";
 import { dependenciesFirst } from "./package.ts";
 
 /** The words after each `verb` in a go.mod or go.work, whether it stands on one line or opens a block. */

@@ -1,9 +1,9 @@
 import { attempt } from "../../base/attempt.ts";
 import type { Command } from "../../child/command.ts";
 import type { LinkedPackage } from "../../config/plan.ts";
+import { realFolder } from "../files.ts";
 import { cargoLinks } from "./cargo.ts";
 import { dotnetLinks } from "./dotnet.ts";
-import { realFolder } from "./files.ts";
 import { goLinks } from "./go.ts";
 import { javascriptLinks } from "./javascript.ts";
 import { pythonLinks } from "./python.ts";

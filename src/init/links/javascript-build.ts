@@ -1,13 +1,11 @@
 import { posix, resolve } from "node:path";
-import * as v from "valibot";
 import { attempt } from "../../base/attempt.ts";
 import type { JsonObject } from "../../base/record.ts";
 import type { LinkedPackage } from "../../config/plan.ts";
 import { Folder } from "../detect/folder.ts";
 import { buildCommand, USUAL_OUTPUTS } from "../detect/node-plan.ts";
-import { PackageJson } from "../detect/package-json.ts";
 import { emitOf } from "../detect/tsconfig.ts";
-import { isWithin } from "./files.ts";
+import { isWithin, namedStrings } from "../files.ts";
 
 const TYPESCRIPT_SOURCE = /(?<!\.d)\.[cm]?tsx?$/;
 const SOURCE_EXTENSIONS = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"];
@@ -18,8 +16,10 @@ const filesIn = (value: unknown): string[] => {
 };
 
 /** A folder that is wrongly called an output would hide edits, so one that is in doubt is left out. */
-function outputsOf(folder: Folder, { main, module, exports, bin, scripts }: PackageJson): string[] {
-  const tsconfig = /\btsc\b[^&;]*\s(?:-p|--project|-b|--build)\s+(\S+\.json)/.exec(scripts?.build ?? "")?.[1];
+function outputsOf(folder: Folder, { main, module, exports, bin, scripts }: JsonObject): string[] {
+  const tsconfig = /\btsc\b[^&;]*\s(?:-p|--project|-b|--build)\s+(\S+\.json)/.exec(
+    namedStrings(scripts).build ?? "",
+  )?.[1];
   const { outDir, rootDir, noEmit } = attempt(() => emitOf(folder, tsconfig)) ?? {};
   const isBuilt = (top: string, file: string) =>
     USUAL_OUTPUTS.includes(top) ||
@@ -38,9 +38,8 @@ function outputsOf(folder: Folder, { main, module, exports, bin, scripts }: Pack
 }
 
 /** How the JavaScript package in `dir` is built. */
-export function buildOf(dir: string, packageJson: JsonObject, env: NodeJS.ProcessEnv): LinkedPackage {
+export function buildOf(dir: string, manifest: JsonObject, env: NodeJS.ProcessEnv): LinkedPackage {
   const folder = new Folder(dir, env);
-  const manifest = v.parse(PackageJson, packageJson);
   const build = buildCommand(folder, manifest);
   return { dir, build, outputs: (build && attempt(() => outputsOf(folder, manifest))) ?? [] };
 }

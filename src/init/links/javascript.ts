@@ -1,12 +1,12 @@
 import { existsSync, readlinkSync } from "node:fs";
 import { join, sep } from "node:path";
+import { parse } from "jsonc-parser";
 import { attempt } from "../../base/attempt.ts";
 import { entriesOf } from "../../base/folders.ts";
 import { asObject } from "../../base/record.ts";
 import type { Command } from "../../child/command.ts";
-import { parsePartialJsonc } from "../../config/jsonc.ts";
 import type { LinkedPackage } from "../../config/plan.ts";
-import { ancestors, cached, foldersAt, isWithin, nearestWith, realFolder, table, textAt } from "./files.ts";
+import { ancestors, cached, foldersAt, isWithin, nearestWith, realFolder, table, textAt } from "../files.ts";
 import { buildOf } from "./javascript-build.ts";
 import { dependenciesFirst } from "./package.ts";
 
@@ -40,7 +40,8 @@ function yarnWorkspaces(root: string): Map<string, string> {
 
 export function javascriptLinks({ cwd, env }: Command): LinkedPackage[] {
   if (!["package.json", "node_modules"].some((name) => existsSync(join(cwd, name)))) return [];
-  const manifestOf = cached((dir) => asObject(parsePartialJsonc(textAt(join(dir, "package.json")))));
+  // The parser gives as much as it can read of a broken file.
+  const manifestOf = cached((dir) => asObject(parse(textAt(join(dir, "package.json")))));
   const packageAt = cached((dir) => buildOf(dir, manifestOf(dir), env));
   const plugAndPlayRoot = cached((dir) => nearestWith(dir, ".pnp.cjs"));
   const workspacesOf = cached(yarnWorkspaces);

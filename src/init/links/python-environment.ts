@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { attempt } from "../../base/attempt.ts";
 import { entriesOf } from "../../base/folders.ts";
 import { type Command, findProgram } from "../../child/command.ts";
-import { foldersAt, foldersMatching, isWithin, table, textAt } from "./files.ts";
+import { foldersAt, foldersMatching, isWithin, table, textAt } from "../files.ts";
 
 const INTERPRETER = /^(python|pypy)[\d.]*w?(\.exe)?$/i;
 const RUNNER = /^(uv|poetry|pdm|hatch|pipenv)(\.exe)?$/i;

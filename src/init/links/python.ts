@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Command } from "../../child/command.ts";
-import { ancestors, cached, foldersAt, membersOf, stringsIn, table, tomlAt } from "./files.ts";
+import { ancestors, cached, foldersAt, membersOf, stringsIn, table, tomlAt } from "../files.ts";
 import { dependenciesFirst } from "./package.ts";
 import { editableInstalls, environmentOf } from "./python-environment.ts";
 

@@ -1,11 +1,12 @@
+/** Reads other tools' files. A value of the wrong type counts as absent, since reporting it is that tool's job. */
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { parse, TomlError } from "smol-toml";
-import { attempt } from "../../base/attempt.ts";
-import { entriesOf } from "../../base/folders.ts";
-import { asArray, asObject, type JsonObject } from "../../base/record.ts";
-import { readTextFile } from "../../config/read-text.ts";
+import { attempt } from "../base/attempt.ts";
+import { entriesOf } from "../base/folders.ts";
+import { asArray, asObject, type JsonObject } from "../base/record.ts";
+import { readTextFile } from "../config/read-text.ts";
 
 /** Empty when the file is missing or unreadable. */
 export const textAt = (path: string): string => (existsSync(path) && attempt(() => readTextFile(path))) || "";
@@ -26,6 +27,14 @@ export function tomlAt(path: string): JsonObject {
 /** The table under `keys`, empty when a manifest has something else there. */
 export const table = (value: unknown, ...keys: string[]): JsonObject =>
   keys.reduce((inner, key) => asObject(inner[key]), asObject(value));
+
+export const asString = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+
+/** The strings in the table under `keys`, by name. */
+export const namedStrings = (value: unknown, ...keys: string[]) =>
+  Object.fromEntries(
+    Object.entries(table(value, ...keys)).flatMap(([name, item]) => (typeof item === "string" ? [[name, item]] : [])),
+  );
 
 export const stringsIn = (value: unknown): string[] => asArray(value).filter((item) => typeof item === "string");
 
