@@ -1,12 +1,15 @@
 import { asArray, isObject, type JsonObject } from "../base/record.ts";
 import type { ServerDescription } from "../mcp/description.ts";
-import { LISTS, type ListName } from "../mcp/methods.ts";
+import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import { listAll, type Requester } from "../mcp/requests.ts";
 
 /** What a server offers, as data. */
 export type Catalog = Record<ListName, JsonObject[]>;
 
-export const emptyCatalog = (): Catalog => ({ tools: [], prompts: [], resources: [], resourceTemplates: [] });
+export const perList = <Value>(valueFor: (list: ListName) => Value) =>
+  Object.fromEntries(LIST_NAMES.map((list) => [list, valueFor(list)])) as Record<ListName, Value>;
+
+export const emptyCatalog = (): Catalog => perList(() => []);
 
 export const itemsOf = (result: JsonObject, list: ListName): JsonObject[] => asArray(result[list]).filter(isObject);
 

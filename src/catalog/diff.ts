@@ -33,7 +33,7 @@ function schemaDifferences(key: SchemaKey, before: unknown, after: unknown): Ite
   if (before === undefined) return [[false, `${key} was added`]];
   if (after === undefined) return [[true, `${key} was removed`]];
   const { whole, part, breaksIf } = SCHEMA_ROLES[key];
-  return diffSchemas(before, after).map(({ path, effect, text }) => [
+  return diffSchemas(before, after).map(([path, effect, text]) => [
     effect === breaksIf || effect === "shifts",
     `${path ? `${part} ${path}` : whole} ${text}`,
   ]);
@@ -71,27 +71,22 @@ function compareItems(list: ListName, before: JsonObject, after: JsonObject): It
     });
 }
 
-export function diffCatalogs(before: Catalog, after: Catalog): Change[] {
-  return LIST_NAMES.flatMap((list) => {
-    const old = indexOf(list, before[list]);
-    const changes: Change[] = [];
-    const record = (name: string, type: Change["type"], differences: ItemDifference[], item?: JsonObject) => {
-      const texts = (wanted: boolean) => [
-        ...new Set(differences.filter(([breaking]) => breaking === wanted).map(([, text]) => text)),
-      ];
-      const reasons = texts(true);
-      changes.push({ list, name, type, breaking: reasons.length > 0, reasons, details: texts(false), item });
-    };
-    for (const [name, item] of indexOf(list, after[list])) {
-      const previous = old.get(name);
-      old.delete(name);
-      const differences = previous ? compareItems(list, previous, item) : [];
-      if (!previous || differences.length > 0) record(name, previous ? "changed" : "added", differences, item);
-    }
-    for (const name of old.keys()) record(name, "removed", [[true, `the ${LISTS[list].noun} was removed`]]);
-    return changes;
-  });
+function changeOf(list: ListName, name: string, old: JsonObject | undefined, item: JsonObject | undefined): Change {
+  const type = old && item ? "changed" : old ? "removed" : "added";
+  const [reasons, details] = [new Set<string>(), new Set<string>()];
+  if (!item) reasons.add(`the ${LISTS[list].noun} was removed`);
+  for (const [breaking, text] of old && item ? compareItems(list, old, item) : [])
+    (breaking ? reasons : details).add(text);
+  return { list, name, type, breaking: reasons.size > 0, reasons: [...reasons], details: [...details], item };
 }
+
+export const diffCatalogs = (before: Catalog, after: Catalog): Change[] =>
+  LIST_NAMES.flatMap((list) => {
+    const [old, now] = [indexOf(list, before[list]), indexOf(list, after[list])];
+    return [...new Set([...now.keys(), ...old.keys()])]
+      .map((name) => changeOf(list, name, old.get(name), now.get(name)))
+      .filter(({ type, breaking, details }) => type !== "changed" || breaking || details.length > 0);
+  });
 
 const VERBS = { added: "Added", removed: "Removed", changed: "Changed" };
 const MAX_DIFFERENCES_SHOWN = 20;

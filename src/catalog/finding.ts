@@ -27,30 +27,29 @@ const SEVERITIES = {
 } as const;
 export type Rule = keyof typeof SEVERITIES;
 
-/** An item of a list, or a path in it. With neither, the finding is about the whole server. */
-export interface Place {
+/** With no list and no path, a finding is about the whole server. */
+export interface Finding {
+  severity: "error" | "warning";
+  rule: Rule;
   list?: ListName;
   name?: string;
   /** A JSON Pointer into the item, or into the result that the message names. */
   path?: string;
-}
-
-export interface Finding extends Place {
-  severity: "error" | "warning";
-  rule: Rule;
   message: string;
   remedy: string;
   /** What the server printed. */
   evidence?: string;
 }
 
-export const finding = (rule: Rule, place: Place, message: string, remedy: string): Finding => ({
-  severity: SEVERITIES[rule],
-  rule,
-  ...place,
-  message,
-  remedy,
-});
+/** What a rule finds at a path. Its caller knows in which item. */
+export type Problem = [rule: Rule, path: string | undefined, message: string, remedy: string];
+
+export function finding(
+  [rule, path, message, remedy]: Problem,
+  { list, name, evidence }: Partial<Finding> = {},
+): Finding {
+  return { severity: SEVERITIES[rule], rule, list, name, path, message, remedy, evidence };
+}
 
 export const isError = ({ severity }: Finding): boolean => severity === "error";
 

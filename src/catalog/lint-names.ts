@@ -1,4 +1,4 @@
-import { type Finding, finding } from "./finding.ts";
+import type { Problem } from "./finding.ts";
 
 /** What goes before a tool's own name by the time that a model sees it. */
 export interface Naming {
@@ -18,31 +18,22 @@ const CLIENTS = [
   { client: "Claude Desktop", limit: 64, prefix: () => "" },
 ];
 
-function lengthFindings(name: string, { server, prefix }: Naming): Finding[] {
+export function* nameProblems(name: string, { server, prefix }: Naming): Generator<Problem> {
   // With no server name to go by, only what is too long under any name is reported.
   const exceeded = CLIENTS.map((each) => ({ ...each, full: each.prefix(server ?? "x") + prefix + name }))
     .filter(({ full, limit }) => full.length > limit)
     .sort((a, b) => b.full.length - b.limit - (a.full.length - a.limit));
   const [worst] = exceeded;
-  if (!worst) return [];
-  const clients = exceeded.map(({ client, limit }) => `${client} (${limit})`).join(", ");
-  const assumed = server === undefined ? ", even with a one-letter server name" : "";
-  const parts = ["the tool's name", prefix && "the proxy's prefix", server && "the server's name"].filter(Boolean);
-  return [
-    finding(
-      "name-length",
-      { list: "tools", name, path: "/name" },
-      `The full name ${worst.full} has ${worst.full.length} characters${assumed}. It is over the limit of ${clients}.`,
-      `Shorten ${parts.join(" or ")} by ${server === undefined ? "at least " : ""}${worst.full.length - worst.limit}.`,
-    ),
-  ];
-}
-
-export function lintToolName(name: string, naming: Naming): Finding[] {
-  const findings = lengthFindings(name, naming);
-  if (/^[\w-]+$/.test(name)) return findings;
+  if (worst) {
+    const clients = exceeded.map(({ client, limit }) => `${client} (${limit})`).join(", ");
+    const assumed = server === undefined ? ", even with a one-letter server name" : "";
+    const parts = ["the tool's name", prefix && "the proxy's prefix", server && "the server's name"].filter(Boolean);
+    const message = `The full name ${worst.full} has ${worst.full.length} characters${assumed}. It is over the limit of ${clients}.`;
+    const remedy = `Shorten ${parts.join(" or ")} by ${server === undefined ? "at least " : ""}${worst.full.length - worst.limit}.`;
+    yield ["name-length", "/name", message, remedy];
+  }
+  if (/^[\w-]+$/.test(name)) return;
   const invalid = [...new Set(name.match(/[^\w-]/gu))].map((character) => JSON.stringify(character)).join(", ");
   const message = `The name ${invalid ? `contains ${invalid}` : "is empty"}, so some model APIs refuse the whole request.`;
-  const remedy = "Use only ASCII letters, digits, _ and -.";
-  return [...findings, finding("name-characters", { list: "tools", name, path: "/name" }, message, remedy)];
+  yield ["name-characters", "/name", message, "Use only ASCII letters, digits, _ and -."];
 }

@@ -1,14 +1,12 @@
 /** What makes clients refuse a tool's schema. Validity under its draft takes a validator, which only `check` loads. */
 
 import { attempt } from "../base/attempt.ts";
-import { asObject, isObject, type JsonObject } from "../base/record.ts";
+import { asObject, type JsonObject } from "../base/record.ts";
 import { type Era, TRAITS } from "../mcp/era.ts";
-import { type Finding, finding, type Rule } from "./finding.ts";
+import type { Problem } from "./finding.ts";
 import { HEADER_MARK, invalidMarks } from "./header-marks.ts";
 import { formatValue } from "./schema-limits.ts";
 import { pointer, type Resolver, resolverFor, type SchemaKey, schemasIn } from "./schema-walk.ts";
-
-type Problem = [rule: Rule, path: string, message: string, remedy: string];
 
 const COMBINATORS = ["anyOf", "oneOf", "allOf"];
 const PORTABLE_KEY = /^[\w.-]{1,64}$/;
@@ -85,7 +83,7 @@ function* portabilityProblems(schema: JsonObject, path: string): Generator<Probl
   }
 }
 
-function* schemaProblems(root: JsonObject, key: SchemaKey, era: Era): Generator<Problem> {
+export function* schemaProblems(root: JsonObject, key: SchemaKey, era: Era): Generator<Problem> {
   const resolve = resolverFor(root);
   yield* rootProblems(root, key, era);
   for (const [schema, path] of schemasIn(root, `/${key}`)) {
@@ -97,9 +95,4 @@ function* schemaProblems(root: JsonObject, key: SchemaKey, era: Era): Generator<
     const remedy = "Mark only string, integer and boolean properties, each with a header name of its own.";
     yield ["header-mark", `/${key}${path}/${HEADER_MARK}`, message, remedy];
   }
-}
-
-export function lintSchema(name: string, key: SchemaKey, root: unknown, era: Era): Finding[] {
-  const problems = isObject(root) ? [...schemaProblems(root, key, era)] : [];
-  return problems.map(([rule, path, message, remedy]) => finding(rule, { list: "tools", name, path }, message, remedy));
 }

@@ -1,47 +1,42 @@
-import type { JsonObject } from "../base/record.ts";
+import { isObject, type JsonObject } from "../base/record.ts";
 import type { Era } from "../mcp/era.ts";
 import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import type { Catalog } from "./catalog.ts";
-import { type Finding, finding, isError, type Rule } from "./finding.ts";
-import { lintToolName, type Naming } from "./lint-names.ts";
-import { lintSchema } from "./lint-schema.ts";
+import { type Finding, finding, isError, type Problem, type Rule } from "./finding.ts";
+import { type Naming, nameProblems } from "./lint-names.ts";
+import { schemaProblems } from "./lint-schema.ts";
 import { SCHEMA_KEYS } from "./schema-walk.ts";
-import { ITEM_SHAPES, mismatches } from "./shapes.ts";
+import { ITEM_SHAPES, shapeProblems } from "./shapes.ts";
 
-/** The item's name, or its position in the list if it has none. */
-export function labelOf(list: ListName, item: JsonObject, index: number): string {
-  const identity = item[LISTS[list].identity];
-  return typeof identity === "string" ? identity : `#${index + 1}`;
-}
+type ItemRules = (item: JsonObject, name: string) => Iterable<Problem>;
 
-function lintTool(tool: JsonObject, name: string, era: Era, naming: Naming): Finding[] {
-  const findings = SCHEMA_KEYS.flatMap((key) => lintSchema(name, key, tool[key], era));
-  if (String(tool.description ?? "").trim() === "") {
-    const place = { list: "tools", name, path: "/description" } as const;
-    findings.push(
-      finding("description", place, "It has no description.", "Tell the model what it does and when to use it."),
-    );
-  }
-  return tool.name === name ? [...lintToolName(name, naming), ...findings] : findings;
-}
-
-function lintList(list: ListName, items: JsonObject[], era: Era, naming: Naming): Finding[] {
-  const { identity, noun } = LISTS[list];
-  const seen = new Set<string>();
-  return items.flatMap((item, index) => {
-    const name = labelOf(list, item, index);
-    const findings = mismatches(ITEM_SHAPES[list], item).map(({ path, problem, remedy }) =>
-      finding("protocol", { list, name, path }, `It ${problem}, so clients refuse the whole list.`, remedy),
-    );
-    if (seen.has(name)) {
-      const message = `Another ${noun} has the same ${identity}.`;
-      findings.push(
-        finding("duplicate", { list, name, path: `/${identity}` }, message, "Rename or remove one of them."),
-      );
-    }
-    seen.add(name);
-    return list === "tools" ? [...findings, ...lintTool(item, name, era, naming)] : findings;
+/** An item that has no name is called by its position in the list. */
+export const findingsIn = (catalog: Catalog, list: ListName, rules: ItemRules): Finding[] =>
+  catalog[list].flatMap((item, index) => {
+    const identity = item[LISTS[list].identity];
+    const name = typeof identity === "string" ? identity : `#${index + 1}`;
+    return Array.from(rules(item, name), (problem) => finding(problem, { list, name }));
   });
+
+function rulesFor(list: ListName, era: Era, naming: Naming): ItemRules {
+  const { identity, noun } = LISTS[list];
+  const duplicate = `Another ${noun} has the same ${identity}.`;
+  const seen = new Set<string>();
+  return function* (item, name) {
+    yield* shapeProblems(ITEM_SHAPES[list], item, (fault) => `It ${fault}, so clients refuse the whole list.`);
+    if (seen.has(name)) yield ["duplicate", `/${identity}`, duplicate, "Rename or remove one of them."];
+    seen.add(name);
+    if (list !== "tools") return;
+    if (item.name === name) yield* nameProblems(name, naming);
+    for (const key of SCHEMA_KEYS) if (isObject(item[key])) yield* schemaProblems(item[key], key, era);
+    if (String(item.description ?? "").trim() === "")
+      yield [
+        "description",
+        "/description",
+        "It has no description.",
+        "Tell the model what it does and when to use it.",
+      ];
+  };
 }
 
 /** Errors first. One fault in a schema can break several rules, and is reported under the first. */
@@ -57,7 +52,7 @@ export function dedupeFindings(findings: Finding[]): Finding[] {
 }
 
 export const lintCatalog = (catalog: Catalog, era: Era, naming: Naming): Finding[] =>
-  dedupeFindings(LIST_NAMES.flatMap((list) => lintList(list, catalog[list], era, naming)));
+  dedupeFindings(LIST_NAMES.flatMap((list) => findingsIn(catalog, list, rulesFor(list, era, naming))));
 
 const TOOL_DROPPING_RULES: Rule[] = ["name-length", "name-characters", "root-combinator"];
 

@@ -16,17 +16,15 @@ export interface Branch {
   values: Map<string, unknown> | undefined;
 }
 
-/** Bounds the work, since unions inside intersections expand exponentially. */
+/** Unions inside intersections expand exponentially. Past this bound they throw a `RangeError`, as deep nesting does. */
 const MAX_STEPS = 200_000;
-
-export class SchemaTooComplex extends Error {}
 
 function alternativesOf(schemas: unknown[], resolve: Resolver): JsonObject[][] {
   let steps = 0;
   const ancestors = new Set<JsonObject>();
   const countSteps = (count: number) => {
     steps += count;
-    if (steps > MAX_STEPS) throw new SchemaTooComplex();
+    if (steps > MAX_STEPS) throw new RangeError("The schema is too complex");
   };
   const intersect = (left: JsonObject[][], right: JsonObject[][]) => {
     countSteps(left.length * right.length);

@@ -1,24 +1,15 @@
 import { asArray } from "../base/record.ts";
 import { fingerprint } from "../jsonrpc/equality.ts";
-import {
-  type Branch,
-  branchesOf,
-  KINDS,
-  type Kind,
-  SchemaTooComplex,
-  schemasByName,
-  valuesOf,
-} from "./schema-branches.ts";
+import { type Branch, branchesOf, KINDS, type Kind, schemasByName, valuesOf } from "./schema-branches.ts";
 import { type Effect, formatValues, isInteger, limitNotes } from "./schema-limits.ts";
 import { pairBranches, tagOf } from "./schema-pairs.ts";
-import { type Resolver, resolverFor } from "./schema-walk.ts";
+import { resolverFor } from "./schema-walk.ts";
 
-export interface Difference {
-  /** Where in the value, such as `filter.tags[]`. Empty for the whole. */
-  path: string;
-  effect: Effect;
-  text: string;
-}
+/** `path` says where in the value, such as `filter.tags[]`, and is empty for the whole. */
+type Difference = [path: string, effect: Effect, text: string];
+/** Subschemas that are still to be compared. A value must match all of a side's. */
+type Pair = { before: unknown[]; after: unknown[]; path: string };
+type Steps = Generator<Difference | Pair>;
 
 const ANY_KEY = { type: "string" };
 
@@ -48,126 +39,107 @@ function describeTypes(kinds: Map<Kind, Branch[]>): string {
   return names.join(" or ") || "nothing";
 }
 
-/** Walks two schemas side by side. Each pair of subschemas is compared once, so cycles end and the time is linear. */
-class Comparison {
-  private readonly differences: Difference[] = [];
-  private readonly queue: [before: unknown[], after: unknown[], path: string][] = [];
-  private readonly seen = new Set<string>();
-  private readonly ids = new Map<unknown, number>();
-
-  constructor(
-    private readonly resolveBefore: Resolver,
-    private readonly resolveAfter: Resolver,
-  ) {}
-
-  run(before: unknown, after: unknown): Difference[] {
-    this.enqueue([before], [after], "");
-    for (const [old, now, path] of this.queue) {
-      try {
-        this.compare(old, now, path);
-      } catch (error) {
-        if (!(error instanceof SchemaTooComplex || error instanceof RangeError)) throw error;
-        this.record(path, "shifts", "is too intricate to compare");
-      }
-    }
-    return this.differences;
+function* compareKinds(old: Map<Kind, Branch[]>, now: Map<Kind, Branch[]>, path: string): Steps {
+  const { size } = union(old.keys(), now.keys());
+  if (size > now.size || size > old.size) {
+    const effect = size === old.size ? "narrows" : size === now.size ? "widens" : "shifts";
+    yield [path, effect, `type went from ${describeTypes(old)} to ${describeTypes(now)}`];
   }
-
-  private enqueue(before: unknown[], after: unknown[], path: string): void {
-    const idsOf = (schemas: unknown[]) =>
-      [...new Set(schemas)]
-        .map((schema) => this.ids.get(schema) ?? this.ids.set(schema, this.ids.size).size - 1)
-        .sort();
-    const key = `${idsOf(before)}|${idsOf(after)}`;
-    if (this.seen.has(key)) return;
-    this.seen.add(key);
-    this.queue.push([before, after, path]);
-  }
-
-  private record(path: string, effect: Effect, text: string): void {
-    this.differences.push({ path, effect, text });
-  }
-
-  private compare(before: unknown[], after: unknown[], path: string): void {
-    const old = branchesOf(before, this.resolveBefore);
-    const now = branchesOf(after, this.resolveAfter);
-    const { size } = union(old.keys(), now.keys());
-    if (size > now.size || size > old.size) {
-      const effect = size === old.size ? "narrows" : size === now.size ? "widens" : "shifts";
-      this.record(path, effect, `type went from ${describeTypes(old)} to ${describeTypes(now)}`);
-    }
-    for (const [kind, branches] of old) {
-      const newBranches = now.get(kind);
-      if (newBranches) this.compareUnions(kind, branches, newBranches, path);
-    }
-  }
-
-  private compareUnions(kind: Kind, before: Branch[], after: Branch[], path: string): void {
-    const { pairs, removed, added } = pairBranches(before, after);
-    for (const [old, now] of pairs) {
-      for (const [effect, text] of limitNotes(kind, old, now)) this.record(path, effect, text);
-      const [was, is] = [valuesOf(old, "default").slice(0, 1), valuesOf(now, "default").slice(0, 1)];
-      if (fingerprint(was) !== fingerprint(is)) {
-        this.record(path, "none", `default went from ${formatValues(was) || "none"} to ${formatValues(is) || "none"}`);
-      }
-      if (kind === "object") this.compareObjects(old, now, path);
-      if (kind === "array") this.compareArrays(old, now, path);
-    }
-    const hasMembers = kind === "object" || kind === "array";
-    const isCovered = (branch: Branch, others: Branch[]) =>
-      !hasMembers && others.some((other) => limitNotes(kind, branch, other).every(([effect]) => effect === "widens"));
-    const describe = (branch: Branch) =>
-      `${kind} alternative ${tagOf(branch) || formatValues(branch.parts.slice(-1))}`.trimEnd();
-    for (const old of removed) if (!isCovered(old, after)) this.record(path, "narrows", `lost the ${describe(old)}`);
-    for (const now of added) if (!isCovered(now, before)) this.record(path, "widens", `gained the ${describe(now)}`);
-  }
-
-  private compareObjects(before: Branch, after: Branch, path: string): void {
-    const [old, now] = [schemasByName(before, "properties"), schemasByName(after, "properties")];
-    const [oldRequired, nowRequired] = [requiredBy(before), requiredBy(after)];
-    const [oldExtras, nowExtras] = [extrasOf(before), extrasOf(after)];
-    const [wasClosed, isClosed] = [oldExtras.includes(false), nowExtras.includes(false)];
-
-    for (const name of union(union(old.keys(), now.keys()), union(oldRequired, nowRequired))) {
-      const at = memberPath(path, name);
-      const [was, is] = [old.get(name), now.get(name)];
-      if (was && is) this.enqueue(was, is, at);
-      else if (was && isClosed) this.record(at, "narrows", "was removed, and extra properties are refused");
-      else if (is && wasClosed) this.record(at, "widens", "was added, where extra properties were refused");
-      else if (was || is) {
-        this.record(at, "none", was ? "was removed" : "was added");
-        // A property that is not declared on one side is checked there by `additionalProperties`.
-        if ((was ? nowExtras : oldExtras).some((extra) => extra !== true && fingerprint(extra) !== "{}")) {
-          this.enqueue(was ?? oldExtras, is ?? nowExtras, at);
-        }
-      }
-      if (nowRequired.has(name) && !oldRequired.has(name)) this.record(at, "narrows", "is now required");
-      if (oldRequired.has(name) && !nowRequired.has(name)) this.record(at, "widens", "is no longer required");
-    }
-
-    if (isClosed && !wasClosed) this.record(path, "narrows", "now refuses extra properties");
-    else if (wasClosed && !isClosed) this.record(path, "widens", "now allows extra properties");
-    else this.enqueue(oldExtras, nowExtras, memberPath(path, "*"));
-    const oldPatterns = schemasByName(before, "patternProperties");
-    const nowPatterns = schemasByName(after, "patternProperties");
-    for (const pattern of union(oldPatterns.keys(), nowPatterns.keys())) {
-      const at = memberPath(path, `/${pattern}/`);
-      this.enqueue(oldPatterns.get(pattern) ?? oldExtras, nowPatterns.get(pattern) ?? nowExtras, at);
-    }
-    const keysOf = (branch: Branch) => [ANY_KEY, ...valuesOf(branch, "propertyNames")];
-    this.enqueue(keysOf(before), keysOf(after), memberPath(path, "(keys)"));
-  }
-
-  private compareArrays(before: Branch, after: Branch, path: string): void {
-    const [old, now] = [elementsOf(before), elementsOf(after)];
-    for (let index = 0; index < Math.max(old.first.length, now.first.length); index++) {
-      const at = ({ first, rest }: typeof old) => (index < first.length ? [first[index]] : rest);
-      this.enqueue(at(old), at(now), `${path}[${index}]`);
-    }
-    this.enqueue(old.rest, now.rest, `${path}[]`);
+  for (const [kind, branches] of old) {
+    const newBranches = now.get(kind);
+    if (newBranches) yield* compareUnions(kind, branches, newBranches, path);
   }
 }
 
-/** How the values that `after` allows differ from those that `before` allowed. */
-export const diffSchemas = (before: unknown, after: unknown): Difference[] =>
-  new Comparison(resolverFor(before), resolverFor(after)).run(before, after);
+function* compareUnions(kind: Kind, before: Branch[], after: Branch[], path: string): Steps {
+  const { pairs, removed, added } = pairBranches(before, after);
+  for (const [old, now] of pairs) {
+    for (const [effect, text] of limitNotes(kind, old, now)) yield [path, effect, text];
+    const [was, is] = [valuesOf(old, "default").slice(0, 1), valuesOf(now, "default").slice(0, 1)];
+    if (fingerprint(was) !== fingerprint(is)) {
+      yield [path, "none", `default went from ${formatValues(was) || "none"} to ${formatValues(is) || "none"}`];
+    }
+    if (kind === "object") yield* compareObjects(old, now, path);
+    if (kind === "array") yield* compareArrays(old, now, path);
+  }
+  const hasMembers = kind === "object" || kind === "array";
+  const isCovered = (branch: Branch, others: Branch[]) =>
+    !hasMembers &&
+    others.some((other) => [...limitNotes(kind, branch, other)].every(([effect]) => effect === "widens"));
+  const describe = (branch: Branch) =>
+    `${kind} alternative ${tagOf(branch) || formatValues(branch.parts.slice(-1))}`.trimEnd();
+  for (const old of removed) if (!isCovered(old, after)) yield [path, "narrows", `lost the ${describe(old)}`];
+  for (const now of added) if (!isCovered(now, before)) yield [path, "widens", `gained the ${describe(now)}`];
+}
+
+function* compareObjects(before: Branch, after: Branch, path: string): Steps {
+  const [old, now] = [schemasByName(before, "properties"), schemasByName(after, "properties")];
+  const [oldRequired, nowRequired] = [requiredBy(before), requiredBy(after)];
+  const [oldExtras, nowExtras] = [extrasOf(before), extrasOf(after)];
+  const [wasClosed, isClosed] = [oldExtras.includes(false), nowExtras.includes(false)];
+
+  for (const name of union(union(old.keys(), now.keys()), union(oldRequired, nowRequired))) {
+    const at = memberPath(path, name);
+    const [was, is] = [old.get(name), now.get(name)];
+    if (was && is) yield { before: was, after: is, path: at };
+    else if (was && isClosed) yield [at, "narrows", "was removed, and extra properties are refused"];
+    else if (is && wasClosed) yield [at, "widens", "was added, where extra properties were refused"];
+    else if (was || is) {
+      yield [at, "none", was ? "was removed" : "was added"];
+      // A property that is not declared on one side is checked there by `additionalProperties`.
+      if ((was ? nowExtras : oldExtras).some((extra) => extra !== true && fingerprint(extra) !== "{}")) {
+        yield { before: was ?? oldExtras, after: is ?? nowExtras, path: at };
+      }
+    }
+    if (nowRequired.has(name) && !oldRequired.has(name)) yield [at, "narrows", "is now required"];
+    if (oldRequired.has(name) && !nowRequired.has(name)) yield [at, "widens", "is no longer required"];
+  }
+
+  if (isClosed && !wasClosed) yield [path, "narrows", "now refuses extra properties"];
+  else if (wasClosed && !isClosed) yield [path, "widens", "now allows extra properties"];
+  else yield { before: oldExtras, after: nowExtras, path: memberPath(path, "*") };
+  const oldPatterns = schemasByName(before, "patternProperties");
+  const nowPatterns = schemasByName(after, "patternProperties");
+  for (const pattern of union(oldPatterns.keys(), nowPatterns.keys())) {
+    const at = memberPath(path, `/${pattern}/`);
+    yield { before: oldPatterns.get(pattern) ?? oldExtras, after: nowPatterns.get(pattern) ?? nowExtras, path: at };
+  }
+  const keysOf = (branch: Branch) => [ANY_KEY, ...valuesOf(branch, "propertyNames")];
+  yield { before: keysOf(before), after: keysOf(after), path: memberPath(path, "(keys)") };
+}
+
+function* compareArrays(before: Branch, after: Branch, path: string): Steps {
+  const [old, now] = [elementsOf(before), elementsOf(after)];
+  for (let index = 0; index < Math.max(old.first.length, now.first.length); index++) {
+    const at = ({ first, rest }: typeof old) => (index < first.length ? [first[index]] : rest);
+    yield { before: at(old), after: at(now), path: `${path}[${index}]` };
+  }
+  yield { before: old.rest, after: now.rest, path: `${path}[]` };
+}
+
+/**
+ * How the values that `now` allows differ from those that `old` allowed. Each pair of subschemas is compared once, at
+ * its shortest path, so cycles end and the time is linear.
+ */
+export function diffSchemas(old: unknown, now: unknown): Difference[] {
+  const [resolveOld, resolveNow] = [resolverFor(old), resolverFor(now)];
+  const ids = new Map<unknown, number>();
+  const idsOf = (schemas: unknown[]) =>
+    [...new Set(schemas)].map((schema) => ids.get(schema) ?? ids.set(schema, ids.size).size - 1).sort();
+  const keyOf = ({ before, after }: Pair) => `${idsOf(before)}|${idsOf(after)}`;
+  const root = { before: [old], after: [now], path: "" };
+  const pairs = new Map<string, Pair>([[keyOf(root), root]]);
+  const differences: Difference[] = [];
+  for (const { before, after, path } of pairs.values()) {
+    try {
+      for (const step of compareKinds(branchesOf(before, resolveOld), branchesOf(after, resolveNow), path)) {
+        if (Array.isArray(step)) differences.push(step);
+        else if (!pairs.has(keyOf(step))) pairs.set(keyOf(step), step);
+      }
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      differences.push([path, "shifts", "is too intricate to compare"]);
+    }
+  }
+  return differences;
+}

@@ -6,7 +6,7 @@ import { type Branch, type Kind, typesOf, valuesOf } from "./schema-branches.ts"
 
 /** What a difference does to the set of valid values. "shifts" may do both. */
 export type Effect = "narrows" | "widens" | "shifts" | "none";
-export type Note = [effect: Effect, text: string];
+type Note = [effect: Effect, text: string];
 
 const MAX_VALUES_SHOWN = 8;
 
@@ -61,60 +61,52 @@ function boundOf({ parts }: Branch, keyword: string, direction: number): Bound |
     .sort((a, b) => tightness(b, a, direction))[0];
 }
 
-function boundNotes(kind: Kind, before: Branch, after: Branch): Note[] {
+function* boundNotes(kind: Kind, before: Branch, after: Branch): Generator<Note> {
   const describe = (bound?: Bound) => (bound ? `${bound.value}${bound.exclusive ? " (exclusive)" : ""}` : "none");
-  return (BOUNDS[kind] ?? []).flatMap((keyword, index): Note[] => {
+  for (const [index, keyword] of (BOUNDS[kind] ?? []).entries()) {
     const direction = index === 0 ? 1 : -1;
     const [old, now] = [boundOf(before, keyword, direction), boundOf(after, keyword, direction)];
     const change = tightness(now, old, direction);
-    const text = `${keyword} went from ${describe(old)} to ${describe(now)}`;
-    return change ? [[change > 0 ? "narrows" : "widens", text]] : [];
-  });
-}
-
-function enumNotes({ values: old }: Branch, { values: now }: Branch): Note[] {
-  if (!old) return now ? [["narrows", `is now limited to ${formatValues([...now.values()])}`]] : [];
-  if (!now) return [["widens", `is no longer limited to ${formatValues([...old.values()])}`]];
-  const lost = [...old].filter(([key]) => !now.has(key)).map(([, value]) => value);
-  const gained = [...now].filter(([key]) => !old.has(key)).map(([, value]) => value);
-  const notes: Note[] = [];
-  if (lost.length > 0) notes.push(["narrows", `enum lost ${formatValues(lost)}`]);
-  if (gained.length > 0) notes.push(["widens", `enum gained ${formatValues(gained)}`]);
-  return notes;
+    if (change) yield [change > 0 ? "narrows" : "widens", `${keyword} went from ${describe(old)} to ${describe(now)}`];
+  }
 }
 
 export const isInteger = ({ parts }: Branch): boolean => parts.some((part) => !typesOf(part).includes("number"));
 
-function numberNotes(before: Branch, after: Branch): Note[] {
-  const notes: Note[] = [];
-  if (isInteger(after) && !isInteger(before)) notes.push(["narrows", "type went from number to integer"]);
-  if (isInteger(before) && !isInteger(after)) notes.push(["widens", "type went from integer to number"]);
+function* numberNotes(before: Branch, after: Branch): Generator<Note> {
+  if (isInteger(after) && !isInteger(before)) yield ["narrows", "type went from number to integer"];
+  if (isInteger(before) && !isInteger(after)) yield ["widens", "type went from integer to number"];
   const [old, now] = [before, after].map((branch) => valuesOf(branch, "multipleOf").find(isNumeric));
-  if (fingerprint(old) === fingerprint(now)) return notes;
+  if (fingerprint(old) === fingerprint(now)) return;
   const divides = (step?: Numeric, other?: Numeric) => !step || Number.isInteger(Number(other) / Number(step));
   const effect = divides(now, old) ? "widens" : divides(old, now) ? "narrows" : "shifts";
-  return [...notes, [effect, `multipleOf went from ${old ?? "none"} to ${now ?? "none"}`]];
+  yield [effect, `multipleOf went from ${old ?? "none"} to ${now ?? "none"}`];
 }
 
-function keywordNotes(keyword: string, before: Branch, after: Branch): Note[] {
+function* keywordNotes(keyword: string, before: Branch, after: Branch): Generator<Note> {
   const stated = (branch: Branch) =>
     valuesOf(branch, keyword).filter((value) => keyword !== "uniqueItems" || value !== false);
   const [old, now] = [stated(before), stated(after)];
-  if (fingerprint(old) === fingerprint(now)) return [];
-  if (old.length === 0) return [["narrows", `gained ${keyword} ${formatValues(now)}`]];
-  if (now.length === 0) return [["widens", `lost ${keyword} ${formatValues(old)}`]];
-  return [["shifts", `${keyword} went from ${formatValues(old)} to ${formatValues(now)}`]];
+  if (fingerprint(old) === fingerprint(now)) return;
+  if (old.length === 0) yield ["narrows", `gained ${keyword} ${formatValues(now)}`];
+  else if (now.length === 0) yield ["widens", `lost ${keyword} ${formatValues(old)}`];
+  else yield ["shifts", `${keyword} went from ${formatValues(old)} to ${formatValues(now)}`];
 }
 
-export function limitNotes(kind: Kind, before: Branch, after: Branch): Note[] {
-  // If both are enums, no other keyword matters.
-  if (before.values && after.values) return enumNotes(before, after);
-  return [
-    ...enumNotes(before, after),
-    ...boundNotes(kind, before, after),
-    ...(kind === "number" ? numberNotes(before, after) : []),
-    ...[...(INCOMPARABLE[kind] ?? []), ...INCOMPARABLE_FOR_ALL].flatMap((keyword) =>
-      keywordNotes(keyword, before, after),
-    ),
-  ];
+export function* limitNotes(kind: Kind, before: Branch, after: Branch): Generator<Note> {
+  const [old, now] = [before.values, after.values];
+  const lost = [...(old ?? [])].filter(([key]) => !now?.has(key)).map(([, value]) => value);
+  const gained = [...(now ?? [])].filter(([key]) => !old?.has(key)).map(([, value]) => value);
+  if (old && now) {
+    if (lost.length > 0) yield ["narrows", `enum lost ${formatValues(lost)}`];
+    if (gained.length > 0) yield ["widens", `enum gained ${formatValues(gained)}`];
+    // If both are enums, no other keyword matters.
+    return;
+  }
+  if (now) yield ["narrows", `is now limited to ${formatValues(gained)}`];
+  if (old) yield ["widens", `is no longer limited to ${formatValues(lost)}`];
+  yield* boundNotes(kind, before, after);
+  if (kind === "number") yield* numberNotes(before, after);
+  for (const keyword of [...(INCOMPARABLE[kind] ?? []), ...INCOMPARABLE_FOR_ALL])
+    yield* keywordNotes(keyword, before, after);
 }

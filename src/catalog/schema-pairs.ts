@@ -21,11 +21,9 @@ export const tagOf = (branch: Branch, includes = (_name: string) => true): strin
 
 /** Keys by which to match an old branch with a new one, most reliable first. An empty key matches nothing. */
 function matchKeysFor(branches: Branch[]): ((branch: Branch) => string)[] {
-  const uses = new Map<string, number>();
-  for (const name of branches.flatMap((branch) => [...constantsOf(branch).keys()])) {
-    uses.set(name, (uses.get(name) ?? 0) + 1);
-  }
-  const sharedTag = (branch: Branch) => tagOf(branch, (name) => uses.get(name) === branches.length);
+  const constants = branches.map(constantsOf);
+  const shared = new Set([...(constants[0]?.keys() ?? [])].filter((name) => constants.every((own) => own.has(name))));
+  const sharedTag = (branch: Branch) => tagOf(branch, (name) => shared.has(name));
   return [
     ({ parts, values }) => (values ? "listed" : fingerprint(parts.at(-1))),
     (branch) => tagOf(branch),
@@ -55,5 +53,5 @@ export function pairBranches(before: Branch[], after: Branch[]) {
       added.delete(now);
     }
   }
-  return { pairs, removed: [...removed], added: [...added] };
+  return { pairs, removed, added };
 }

@@ -24,13 +24,11 @@ export function schemasIn(root: unknown, rootPath = ""): [JsonObject, string][] 
   const found: [JsonObject, string][] = isObject(root) ? [[root, rootPath]] : [];
   for (const [schema, path] of found) {
     for (const [keyword, value] of Object.entries(schema)) {
-      if (HOLDS_SCHEMAS.has(keyword) && isObject(value)) found.push([value, pointer(path, keyword)]);
-      else if (
-        HOLDS_SCHEMAS.has(keyword) ? Array.isArray(value) : HOLDS_NAMED_SCHEMAS.has(keyword) && isObject(value)
-      ) {
-        for (const [key, inner] of Object.entries(value as object)) {
-          if (isObject(inner)) found.push([inner, pointer(pointer(path, keyword), key)]);
-        }
+      if (isObject(value) && HOLDS_SCHEMAS.has(keyword)) found.push([value, pointer(path, keyword)]);
+      const holdsSeveral = isObject(value) ? HOLDS_NAMED_SCHEMAS : Array.isArray(value) ? HOLDS_SCHEMAS : undefined;
+      if (!holdsSeveral?.has(keyword)) continue;
+      for (const [key, inner] of Object.entries(value as object)) {
+        if (isObject(inner)) found.push([inner, pointer(pointer(path, keyword), key)]);
       }
     }
   }

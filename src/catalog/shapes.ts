@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { anyObject } from "../base/any-object.ts";
 import { isNumeric } from "../jsonrpc/equality.ts";
 import type { ListName } from "../mcp/methods.ts";
+import type { Problem } from "./finding.ts";
 import { formatValue } from "./schema-limits.ts";
 import { pointer } from "./schema-walk.ts";
 
@@ -59,21 +60,12 @@ export const ITEM_SHAPES: Record<ListName, v.GenericSchema> = {
   resourceTemplates: object({ ...item, uriTemplate: string, ...resourceMembers }),
 };
 
-export interface Mismatch {
-  path: string;
-  /** Finishes the sentence "It …". */
-  problem: string;
-  remedy: string;
-}
-
-export function mismatches(shape: v.GenericSchema, value: unknown): Mismatch[] {
-  return (v.safeParse(shape, value).issues ?? []).map(({ path = [], input, message: wanted }) => ({
-    path: path.reduce((prefix, { key }) => pointer(prefix, String(key)), ""),
-    ...(input === undefined
-      ? { problem: "is missing", remedy: `Add ${path.at(-1)?.key}.` }
-      : {
-          problem: `is ${formatValue(input)}, not ${wanted}`,
-          remedy: `Send ${wanted}${input === null ? ", or leave out an optional member that has no value" : ""}.`,
-        }),
-  }));
+/** `sentence` makes the message from words such as "is missing". */
+export function shapeProblems(shape: v.GenericSchema, value: unknown, sentence: (fault: string) => string): Problem[] {
+  return (v.safeParse(shape, value).issues ?? []).map(({ path = [], input, message: wanted }) => {
+    const at = path.reduce((prefix, { key }) => pointer(prefix, String(key)), "");
+    if (input === undefined) return ["protocol", at, sentence("is missing"), `Add ${path.at(-1)?.key}.`];
+    const remedy = `Send ${wanted}${input === null ? ", or leave out an optional member that has no value" : ""}.`;
+    return ["protocol", at, sentence(`is ${formatValue(input)}, not ${wanted}`), remedy];
+  });
 }

@@ -1,12 +1,11 @@
 import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
-import { emptyCatalog } from "../catalog/catalog.ts";
 import { type Change, diffCatalogs } from "../catalog/diff.ts";
 import { type Finding, finding, isError } from "../catalog/finding.ts";
-import { dedupeFindings, lintCatalog } from "../catalog/lint.ts";
+import { dedupeFindings, findingsIn, lintCatalog } from "../catalog/lint.ts";
 import type { Naming } from "../catalog/lint-names.ts";
 import type { Target } from "../inspect/inspector.ts";
-import { type Capabilities, type Examination, type ExamineOptions, Examiner, failureFinding } from "./examine.ts";
+import { type Capabilities, type Examination, type ExamineOptions, Examiner } from "./examine.ts";
 import { readSnapshot, writeSnapshot } from "./snapshot.ts";
 
 export interface CheckOptions extends Omit<ExamineOptions, "capabilities"> {
@@ -30,35 +29,18 @@ export interface Report extends Examination {
   snapshot: SnapshotOutcome | undefined;
 }
 
-/** The validator takes about as long to get ready as a server takes to start, so the two overlap. */
-const prepareValidator = () => void import("./drafts.ts").then(({ validatorFor }) => validatorFor("2020-12"));
-
-async function examineAndLint(
-  findTarget: () => Promise<Target>,
-  options: CheckOptions & ExamineOptions,
-): Promise<Examination> {
-  let target: Target;
-  try {
-    target = await findTarget();
-  } catch (error) {
-    options.signal.throwIfAborted();
-    const findings = [failureFinding("start", "The server did not start", error)];
-    return { findings, catalog: emptyCatalog(), complete: false };
-  }
-  const examination = await new Examiner(target, options, prepareValidator).run();
+async function withLint(examination: Examination, naming: Naming): Promise<Examination> {
   const { server, catalog, findings } = examination;
   if (!server) return examination;
-  const { draftFindings } = await import("./drafts.ts");
+  const { draftProblems } = await import("./drafts.ts");
   try {
-    const prefix = options.naming.prefix || (target.prefixName ? `${target.prefixName}_` : "");
-    const linted = [
-      ...lintCatalog(catalog, server.era, { ...options.naming, prefix }),
-      ...draftFindings(catalog.tools),
-    ];
-    return { ...examination, findings: dedupeFindings([...findings, ...linted]) };
+    const prefix = naming.prefix || (server.prefixName ? `${server.prefixName}_` : "");
+    const linted = lintCatalog(catalog, server.era, { ...naming, prefix });
+    const invalid = findingsIn(catalog, "tools", draftProblems);
+    return { ...examination, findings: dedupeFindings([...findings, ...linted, ...invalid]) };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    const tooDeep = finding("invalid-schema", {}, "A schema is nested too deeply to read.", "Flatten it.");
+    const tooDeep = finding(["invalid-schema", undefined, "A schema is nested too deeply to read.", "Flatten it."]);
     return { ...examination, findings: [tooDeep, ...findings], complete: false };
   }
 }
@@ -83,7 +65,7 @@ function compareOrWriteSnapshot(
     return { file, status: "written", changes };
   } catch (error) {
     const { message, remedy = "Correct the file, or name another." } = Failure.from(error);
-    findings.unshift(finding("snapshot", {}, message, remedy));
+    findings.unshift(finding(["snapshot", undefined, message, remedy]));
     return skipped;
   }
 }
@@ -93,7 +75,7 @@ export async function runCheck(findTarget: () => Promise<Target>, options: Check
   // A broken snapshot is reported later, with the other findings.
   const capabilities =
     options.capabilities ?? (file ? attempt(() => readSnapshot(file))?.capabilities : undefined) ?? "all";
-  const examination = await examineAndLint(findTarget, { ...options, capabilities });
+  const examination = await withLint(await new Examiner({ ...options, capabilities }).run(findTarget), options.naming);
   const snapshot = file ? compareOrWriteSnapshot(file, update, capabilities, examination) : undefined;
   const fails = (each: Finding) => strict || isError(each);
   const hasDrifted = !update && snapshot?.changes.some(({ breaking }) => strict || breaking);

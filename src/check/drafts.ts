@@ -3,10 +3,9 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { isObject, type JsonObject } from "../base/record.ts";
 import { ajvFor, DRAFTS, type Draft, draftOf, withPlainNumbers } from "../catalog/dialects.ts";
-import { type Finding, finding } from "../catalog/finding.ts";
-import { labelOf } from "../catalog/lint.ts";
+import type { Problem } from "../catalog/finding.ts";
 import { formatValue } from "../catalog/schema-limits.ts";
-import { SCHEMA_KEYS, type SchemaKey } from "../catalog/schema-walk.ts";
+import { SCHEMA_KEYS } from "../catalog/schema-walk.ts";
 import { fingerprint } from "../jsonrpc/equality.ts";
 
 const MAX_ERRORS_PER_SCHEMA = 200;
@@ -43,28 +42,20 @@ function remedyFor({ instancePath, data }: ErrorObject, draft: Draft): string {
   return data === null ? "Leave out a keyword that has no value." : "Correct the value, or remove the keyword.";
 }
 
-function schemaFindings(name: string, key: SchemaKey, schema: JsonObject): Finding[] {
-  const at = (path: string) => ({ list: "tools", name, path: `/${key}${path}` }) as const;
-  const draft = draftOf(schema);
-  const findings: Finding[] = [];
-  if (!draft || draft === "draft-04") {
-    const message = `Some clients do not support the dialect ${formatValue(schema.$schema)}.${draft ? "" : " It was not validated."}`;
-    findings.push(finding("dialect", at("/$schema"), message, "Use JSON Schema 2020-12, which needs no $schema."));
+export function* draftProblems(tool: JsonObject): Generator<Problem> {
+  for (const key of SCHEMA_KEYS) {
+    const schema = tool[key];
+    if (!isObject(schema)) continue;
+    const draft = draftOf(schema);
+    if (!draft || draft === "draft-04") {
+      const message = `Some clients do not support the dialect ${formatValue(schema.$schema)}.${draft ? "" : " It was not validated."}`;
+      yield ["dialect", `/${key}/$schema`, message, "Use JSON Schema 2020-12, which needs no $schema."];
+    }
+    const validate = draft && validatorFor(draft);
+    if (!validate || validate(withPlainNumbers(schema))) continue;
+    for (const error of deepestErrors(validate.errors ?? [])) {
+      const message = `${formatValue(error.data)} is not valid in JSON Schema ${draft}: it ${error.message}.`;
+      yield ["invalid-schema", `/${key}${error.instancePath}`, message, remedyFor(error, draft)];
+    }
   }
-  if (!draft) return findings;
-  const validate = validatorFor(draft);
-  if (validate(withPlainNumbers(schema))) return findings;
-  for (const error of deepestErrors(validate.errors ?? [])) {
-    const message = `${formatValue(error.data)} is not valid in JSON Schema ${draft}: it ${error.message}.`;
-    findings.push(finding("invalid-schema", at(error.instancePath), message, remedyFor(error, draft)));
-  }
-  return findings;
 }
-
-export const draftFindings = (tools: JsonObject[]): Finding[] =>
-  tools.flatMap((tool, index) =>
-    SCHEMA_KEYS.flatMap((key) => {
-      const schema = tool[key];
-      return isObject(schema) ? schemaFindings(labelOf("tools", tool, index), key, schema) : [];
-    }),
-  );

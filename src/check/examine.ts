@@ -4,7 +4,7 @@ import { Failure } from "../base/failure.ts";
 import { plural, shorten } from "../base/text.ts";
 import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
 import { type Catalog, emptyCatalog, fetchList, offers } from "../catalog/catalog.ts";
-import { type Finding, finding } from "../catalog/finding.ts";
+import { type Finding, finding, type Rule } from "../catalog/finding.ts";
 import { SHUTDOWN_GRACE } from "../child/child.ts";
 import type { Target } from "../inspect/inspector.ts";
 import { repliesFrom } from "../inspect/replies.ts";
@@ -14,7 +14,7 @@ import type { ServerDescription } from "../mcp/description.ts";
 import type { Era, EraChoice } from "../mcp/era.ts";
 import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import { type Requester, RpcError } from "../mcp/requests.ts";
-import { descriptionFindings, pageFindings } from "./results.ts";
+import { descriptionProblems, pageProblems } from "./results.ts";
 
 /** What we declare as a client: roots, sampling and elicitation, or nothing. */
 export const CAPABILITY_CHOICES = ["all", "none"] as const;
@@ -31,7 +31,7 @@ export interface ExamineOptions {
 export interface Examination {
   findings: Finding[];
   /** Missing if it did not start. */
-  server?: { era: Era; serverDescription: ServerDescription; startMs: number };
+  server?: { era: Era; serverDescription: ServerDescription; startMs: number; prefixName: string | undefined };
   catalog: Catalog;
   /** Whether the catalogue holds all that the server offers. */
   complete: boolean;
@@ -41,32 +41,24 @@ export interface Examination {
 const LONG_GRACE = { ...SHUTDOWN_GRACE, stdinMs: 2000 };
 const MAX_NOISE_SHOWN = 5;
 
-export function failureFinding(rule: "start" | "listing", what: string, error: unknown, output = ""): Finding {
-  const { message, evidence, remedy = "Correct the cause, then run the check again." } = Failure.from(error);
-  const shown = evidence?.includes(output) ? evidence : [evidence, output].filter(Boolean).join("\n");
-  return { ...finding(rule, {}, `${what}: ${message}`, remedy), ...(shown && { evidence: shown }) };
-}
+/** The validator takes about as long to get ready as a server takes to start, so the two overlap. */
+const prepareValidator = () => void import("./drafts.ts").then(({ validatorFor }) => validatorFor("2020-12"));
 
 export class Examiner {
   private readonly result: Examination = { findings: [], catalog: emptyCatalog(), complete: false };
   private readonly client: McpClient;
   private readonly noise = { lines: 0, first: [] as string[] };
-  private readonly deadline: number;
+  private target!: Target;
+  private deadline = 0;
   private openedAt = 0;
   private isClosing = false;
   private askedAfterClose = false;
 
-  /** `onOpen` is called once the server is launched, before it answers. */
-  constructor(
-    target: Target,
-    private readonly options: ExamineOptions,
-    onOpen: () => void,
-  ) {
-    this.deadline = performance.now() + options.timeoutMs;
+  constructor(private readonly options: ExamineOptions) {
     const open = async () => {
-      const connection = await target.open();
+      const connection = await this.target.open();
       this.openedAt = performance.now();
-      onOpen();
+      prepareValidator();
       return connection;
     };
     const onNoise = (text: string) => {
@@ -88,18 +80,27 @@ export class Examiner {
     return { ...replies, to };
   }
 
-  async run(): Promise<Examination> {
+  async run(findTarget: () => Promise<Target>): Promise<Examination> {
     try {
-      if (await this.start()) await this.readLists();
-    } finally {
-      await this.end();
+      await this.start(findTarget);
+      await this.readLists();
+    } catch (error) {
+      this.reportFailure("start", "The server did not start", error);
     }
+    await this.end();
     this.options.signal.throwIfAborted();
     return this.result;
   }
 
-  private record(findings: Finding[]): void {
-    for (const each of findings) this.result.findings.push(each);
+  private report(rule: Rule, message: string, remedy: string, evidence?: string): void {
+    this.result.findings.push(finding([rule, undefined, message, remedy], { evidence }));
+  }
+
+  private reportFailure(rule: Rule, what: string, error: unknown): void {
+    const { message, evidence, remedy = "Correct the cause, then run the check again." } = Failure.from(error);
+    const output = this.client.evidence();
+    const shown = evidence?.includes(output) ? evidence : [evidence, output].filter(Boolean).join("\n");
+    this.report(rule, `${what}: ${message}`, remedy, shown || undefined);
   }
 
   private async beforeDeadline<T>(work: Promise<T>): Promise<T> {
@@ -109,24 +110,18 @@ export class Examiner {
     throw new Failure(`No answer within ${timeoutMs}ms.`, { remedy: this.client.timeoutRemedy() });
   }
 
-  private async start(): Promise<boolean> {
-    const { client } = this;
-    try {
-      await this.beforeDeadline(client.connect());
-    } catch (error) {
-      this.record([failureFinding("start", "The server did not start", error, client.evidence())]);
-      return false;
-    }
+  private async start(findTarget: () => Promise<Target>): Promise<void> {
+    const { client, result, options } = this;
+    this.target = await findTarget();
+    this.deadline = performance.now() + options.timeoutMs;
+    await this.beforeDeadline(client.connect());
     const startMs = Math.round(performance.now() - this.openedAt);
-    this.result.server = { era: client.era, serverDescription: client.serverDescription, startMs };
-    this.record(descriptionFindings(client.era, client.rawDescription));
-    if (startMs > this.options.slowStartMs) {
-      const message = `It took ${formatDuration(startMs)} to start. Codex waits about 1s for an optional server, and Cline 1.5s.`;
-      this.record([
-        finding("slow-start", {}, message, "Put off slow work until the first call, or raise --slow-start."),
-      ]);
-    }
-    return true;
+    const { era, serverDescription, rawDescription } = client;
+    result.server = { era, serverDescription, startMs, prefixName: this.target.prefixName };
+    for (const problem of descriptionProblems(era, rawDescription)) result.findings.push(finding(problem));
+    if (startMs <= options.slowStartMs) return;
+    const message = `It took ${formatDuration(startMs)} to start. Codex waits about 1s for an optional server, and Cline 1.5s.`;
+    this.report("slow-start", message, "Put off slow work until the first call, or raise --slow-start.");
   }
 
   private async readLists(): Promise<void> {
@@ -140,26 +135,25 @@ export class Examiner {
         // No capability tells whether a server has templates, so clients expect this.
         if (isUnknown && list === "resourceTemplates") continue;
         const { method, kind } = LISTS[list];
-        const cause = isUnknown
-          ? error.withRemedy(`Answer ${method}, or do not declare the ${kind} capability.`)
-          : error;
-        this.record([failureFinding("listing", `${method} failed`, cause, client.evidence())]);
+        const remedy = `Answer ${method}, or do not declare the ${kind} capability.`;
+        this.reportFailure("listing", `${method} failed`, isUnknown ? error.withRemedy(remedy) : error);
         result.complete = false;
         if (!(error instanceof RpcError)) return;
       }
     }
     if (result.complete && LIST_NAMES.every((list) => result.catalog[list].length === 0)) {
       const remedy = "If it has some, declare them in its capabilities: clients ask only for what is declared.";
-      this.record([finding("empty", {}, "The server offers no tools, prompts or resources.", remedy)]);
+      this.report("empty", "The server offers no tools, prompts or resources.", remedy);
     }
   }
 
   private read(list: ListName) {
     const request: Requester = async (method, params) => {
       const page = await this.client.request(method, params);
-      const findings = pageFindings(this.client.era, list, page);
-      if (findings.some(({ path }) => path?.startsWith(`/${list}`))) this.result.complete = false;
-      this.record(findings);
+      for (const each of pageProblems(this.client.era, list, page).map((problem) => finding(problem))) {
+        if (each.path?.startsWith(`/${list}`)) this.result.complete = false;
+        this.result.findings.push(each);
+      }
       return page;
     };
     return fetchList(request, list);
@@ -171,13 +165,11 @@ export class Examiner {
     const exitedOnStdinEnd = await this.client.close(checksExit ? LONG_GRACE : SHUTDOWN_GRACE);
     if (checksExit && !exitedOnStdinEnd && !this.askedAfterClose) {
       const message = `It still ran ${formatDuration(LONG_GRACE.stdinMs)} after its stdin ended, so it can outlive its client.`;
-      this.record([finding("ignores-stdin", {}, message, "Exit, and end any child processes, when stdin ends.")]);
+      this.report("ignores-stdin", message, "Exit, and end any child processes, when stdin ends.");
     }
     const { lines, first } = this.noise;
     if (lines === 0) return;
     const message = `Stdout had ${plural(lines, "line")} of something other than JSON-RPC, for which strict clients disconnect.`;
-    this.record([
-      { ...finding("stdout-noise", {}, message, "Write logs and banners to stderr."), evidence: first.join("\n") },
-    ]);
+    this.report("stdout-noise", message, "Write logs and banners to stderr.", first.join("\n"));
   }
 }

@@ -1,4 +1,5 @@
 import { plainText, plural } from "../base/text.ts";
+import { perList } from "../catalog/catalog.ts";
 import { describeChange } from "../catalog/diff.ts";
 import { describeFinding, isError } from "../catalog/finding.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
@@ -6,17 +7,11 @@ import { LIST_NAMES, LISTS } from "../mcp/methods.ts";
 import type { Report, SnapshotOutcome } from "./check.ts";
 
 export function reportAsJson({ ok, server, catalog, findings, snapshot }: Report): string {
+  const { serverInfo: info = null, protocolVersion } = server?.serverDescription ?? {};
   const report = {
     ok,
-    server: server
-      ? {
-          info: server.serverDescription.serverInfo ?? null,
-          era: server.era,
-          protocolVersion: server.serverDescription.protocolVersion,
-          startMs: server.startMs,
-        }
-      : null,
-    counts: Object.fromEntries(LIST_NAMES.map((list) => [list, catalog[list].length])),
+    server: server ? { info, era: server.era, protocolVersion, startMs: server.startMs } : null,
+    counts: perList((list) => catalog[list].length),
     findings,
     snapshot: snapshot ? { ...snapshot, changes: snapshot.changes.map(({ item: _, ...change }) => change) } : null,
   };

@@ -2,8 +2,8 @@
 
 import * as v from "valibot";
 import { anyObject } from "../base/any-object.ts";
-import { type Finding, finding } from "../catalog/finding.ts";
-import { array, boolean, mismatches, named, number, object, oneOf, optional, string } from "../catalog/shapes.ts";
+import type { Problem } from "../catalog/finding.ts";
+import { array, boolean, named, number, object, oneOf, optional, shapeProblems, string } from "../catalog/shapes.ts";
 import { type Era, HANDSHAKE_VERSIONS, LATEST_HANDSHAKE_VERSION, META, STATELESS_VERSION } from "../mcp/era.ts";
 import { LISTS, type ListName } from "../mcp/methods.ts";
 
@@ -34,32 +34,26 @@ const knownVersion = v.custom(
   (protocolVersion) => HANDSHAKE_VERSIONS.includes(protocolVersion),
   `a version that has a handshake, such as "${LATEST_HANDSHAKE_VERSION}"`,
 );
+const supportedVersions = v.pipe(
+  array(string),
+  v.check((versions) => versions.includes(STATELESS_VERSION), `a list that has "${STATELESS_VERSION}"`),
+);
 
 const DESCRIPTIONS = {
   handshake: { method: "initialize", members: { protocolVersion: knownVersion, serverInfo } },
-  stateless: {
-    method: "server/discover",
-    members: {
-      supportedVersions: v.pipe(
-        array(string),
-        v.check((versions) => versions.includes(STATELESS_VERSION), `a list that has "${STATELESS_VERSION}"`),
-      ),
-    },
-  },
+  stateless: { method: "server/discover", members: { supportedVersions } },
 };
 
-function resultFindings(method: string, era: Era, members: v.ObjectEntries, result: unknown): Finding[] {
-  return mismatches(object({ ...ENVELOPES[era], ...members }), result).map(({ path, problem, remedy }) => {
-    const message = `In the result of ${method} it ${problem}, which breaks the protocol's schema.`;
-    return finding("protocol", { path }, message, remedy);
-  });
+function resultProblems(method: string, era: Era, members: v.ObjectEntries, result: unknown): Problem[] {
+  const sentence = (fault: string) => `In the result of ${method} it ${fault}, which breaks the protocol's schema.`;
+  return shapeProblems(object({ ...ENVELOPES[era], ...members }), result, sentence);
 }
 
-export function descriptionFindings(era: Era, result: unknown): Finding[] {
+export function descriptionProblems(era: Era, result: unknown): Problem[] {
   const { method, members } = DESCRIPTIONS[era];
-  return resultFindings(method, era, { ...members, capabilities, ...optional({ instructions: string }) }, result);
+  return resultProblems(method, era, { ...members, capabilities, ...optional({ instructions: string }) }, result);
 }
 
 /** The items themselves are left to the lint, which names them. */
-export const pageFindings = (era: Era, list: ListName, page: unknown): Finding[] =>
-  resultFindings(LISTS[list].method, era, { [list]: array(anyObject), ...optional({ nextCursor: string }) }, page);
+export const pageProblems = (era: Era, list: ListName, page: unknown): Problem[] =>
+  resultProblems(LISTS[list].method, era, { [list]: array(anyObject), ...optional({ nextCursor: string }) }, page);

@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { Failure, messageOf } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject } from "../base/record.ts";
 import { writeFileAtomically } from "../base/write-file.ts";
-import { type Catalog, identityOf } from "../catalog/catalog.ts";
+import { type Catalog, identityOf, perList } from "../catalog/catalog.ts";
 import { stableItem } from "../catalog/stable.ts";
 import { readTextFile } from "../config/read-text.ts";
 import { compareText, isNumeric } from "../jsonrpc/equality.ts";
 import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
-import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
+import { LISTS, type ListName } from "../mcp/methods.ts";
 import { CAPABILITY_CHOICES, type Capabilities } from "./examine.ts";
 
 const VERSION_KEY = "reloaderooSnapshot";
@@ -19,9 +19,6 @@ export interface Snapshot {
   capabilities: Capabilities;
   catalog: Catalog;
 }
-
-const eachList = (items: (list: ListName) => JsonObject[]) =>
-  Object.fromEntries(LIST_NAMES.map((list) => [list, items(list)])) as Catalog;
 
 const corruptSnapshot = (path: string, problem: string) =>
   new Failure(`${path} ${problem}.`, { remedy: "Restore the file, or delete it and write it anew with --update." });
@@ -67,11 +64,11 @@ export function readSnapshot(path: string): Snapshot | undefined {
   }
   const capabilities = version === 1 ? "none" : CAPABILITY_CHOICES.find((each) => each === snapshot.capabilities);
   if (!capabilities) throw corruptSnapshot(path, 'has no "capabilities" of "all" or "none"');
-  return { capabilities, catalog: eachList((list) => itemsIn(snapshot, list, path)) };
+  return { capabilities, catalog: perList((list) => itemsIn(snapshot, list, path)) };
 }
 
 export function writeSnapshot(path: string, { capabilities, catalog }: Snapshot): void {
-  const lists = eachList((list) =>
+  const lists = perList((list) =>
     catalog[list].map(stableItem).sort((a, b) => compareText(identityOf(list, a), identityOf(list, b))),
   );
   writeFileAtomically(path, `${stringifyExact({ [VERSION_KEY]: FORMAT_VERSION, capabilities, ...lists }, 2)}\n`);

@@ -1,11 +1,11 @@
-import { Failure } from "../base/failure.ts";
-import { TIMED_OUT, within } from "../base/time.ts";
+import { Failure, messageOf } from "../base/failure.ts";
+import { type TIMED_OUT, within } from "../base/time.ts";
 import { Child, type Exit, type Grace } from "../child/child.ts";
 import { isOutput } from "../child/log-line.ts";
 import { compilePattern, type LogPage, type LogQuery, queryLog } from "../child/log-query.ts";
 import { LogRing } from "../child/log-ring.ts";
 import type { ProcessConfig } from "../config/processes-file.ts";
-import { lineAppears, portAccepts, portOpens } from "./readiness.ts";
+import { lineAppears, portAccepts, portOpens, type Sign } from "./readiness.ts";
 
 const FIXED_DELAY_MS = 3000;
 const READY_LIMIT_MS = 30_000;
@@ -23,18 +23,16 @@ export class ManagedProcess {
   error: string | undefined;
   /** The last cursor that a client was given. */
   lastReadCursor = 0;
-  private run: { child: Child; ended: Promise<void> } | undefined;
-  private exitCode: Exit["code"] | undefined;
+  private child: Child | undefined;
+  /** Settled whenever no run is under way. */
+  private ended: Promise<Exit | undefined> = Promise.resolve(undefined);
   private queue: Promise<unknown> = Promise.resolve();
-  private newest: { superseded: AbortController; started?: Promise<StartResult> } | undefined;
+  private newest = new AbortController();
+  /** What a cancelled restart gives instead: the result of the restart that replaced it, unless a stop did. */
+  private newestStart: Promise<StartResult> | undefined;
 
   get pid(): number | undefined {
-    return this.status === "starting" || this.status === "running" ? this.run?.child.pid : undefined;
-  }
-
-  /** Resolves when the current run is over, or at once when there is none. */
-  get ended(): Promise<void> {
-    return this.run?.ended ?? Promise.resolve();
+    return this.status === "starting" || this.status === "running" ? this.child?.pid : undefined;
   }
 
   readLog(query: LogQuery): LogPage {
@@ -42,52 +40,52 @@ export class ManagedProcess {
     return queryLog(this.ring, query);
   }
 
+  /** Waits for the first of the `signs` or for the end of the run, for at most `ms`. */
+  async waitFor(signs: Sign[], ms: number, signal: AbortSignal): Promise<"seen" | "ended" | typeof TIMED_OUT> {
+    const waiting = new AbortController();
+    const seen = signs.map((sign) => sign(waiting.signal).then(() => "seen" as const));
+    const ended = this.ended.then(() => "ended" as const);
+    return within(Promise.race([...seen, ended]), ms, signal).finally(() => waiting.abort());
+  }
+
   restart(config: ProcessConfig): Promise<StartResult> {
     const pattern = config.readyPattern === undefined ? undefined : compilePattern(config.readyPattern, "readyPattern");
-    const { done, signal } = this.enqueue(async (superseded) => {
-      await this.end(STOP_GRACE);
-      superseded.throwIfAborted();
-      return this.start(config, pattern, superseded);
+    const signal = this.endRun(STOP_GRACE);
+    const started = this.queue.then(() => this.start(config, pattern, signal));
+    this.queue = started.catch(() => {});
+    this.newestStart = started.catch((error) => {
+      if (!signal.aborted) throw error;
+      return this.newestStart ?? { outcome: "failed" };
     });
-    const started: Promise<StartResult> = done.catch((error) =>
-      signal.aborted ? (this.newest?.started ?? { outcome: "failed" }) : Promise.reject(error),
-    );
-    Object.assign(this.newest ?? {}, { started });
-    return started;
+    return this.newestStart;
   }
 
   /** A short `grace` also speeds up a stop that is already under way. */
   async stop(grace: Grace): Promise<void> {
-    await Promise.all([this.enqueue(() => this.end(grace)).done, this.run?.child.stop(grace)]);
+    this.endRun(grace);
+    await Promise.all([this.queue, this.child?.stop(grace)]);
   }
 
-  private enqueue<T>(work: (superseded: AbortSignal) => Promise<T>): { done: Promise<T>; signal: AbortSignal } {
-    this.newest?.superseded.abort();
-    const superseded = new AbortController();
-    this.newest = { superseded };
-    const done = this.queue.then(() => work(superseded.signal));
-    this.queue = done.catch(() => {});
-    return { done, signal: superseded.signal };
+  /** Cancels the work before it, and queues the end of the run. The next call aborts the signal that it returns. */
+  private endRun(grace: Grace): AbortSignal {
+    this.newest.abort();
+    this.newest = new AbortController();
+    this.newestStart = undefined;
+    this.queue = this.queue.then(async () => {
+      await this.child?.stop(grace);
+      await this.ended;
+      this.status = "stopped";
+      this.error = undefined;
+    });
+    return this.newest.signal;
   }
 
-  private async end(grace: Grace): Promise<void> {
-    const { run } = this;
-    await run?.child.stop(grace);
-    await run?.ended;
-    this.run = undefined;
-    this.status = "stopped";
-    this.error = undefined;
-  }
-
-  private async start(
-    config: ProcessConfig,
-    pattern: RegExp | undefined,
-    superseded: AbortSignal,
-  ): Promise<StartResult> {
+  private async start(config: ProcessConfig, pattern: RegExp | undefined, signal: AbortSignal): Promise<StartResult> {
+    signal.throwIfAborted();
     const { ring } = this;
     const { command, readyPort } = config;
     ring.clear();
-    const cursor = ring.cursor;
+    const { cursor } = ring;
     this.lastReadCursor = cursor;
     try {
       // Another process's listener would be mistaken for ours being ready.
@@ -95,44 +93,34 @@ export class ManagedProcess {
       await this.spawn(command);
     } catch (error) {
       this.status = "error";
-      this.error = Failure.from(error).message;
+      this.error = messageOf(error);
       ring.add("error", this.error);
       return { outcome: "failed" };
     }
 
-    const waiting = new AbortController();
-    const checks = [
-      ...(pattern ? [lineAppears(ring, { cursor, pattern, filter: isOutput }, waiting.signal)] : []),
-      ...(readyPort ? [portOpens(readyPort, waiting.signal)] : []),
-    ];
-    const waitedMs = config.startupDelayMs ?? (checks.length > 0 ? READY_LIMIT_MS : FIXED_DELAY_MS);
-    try {
-      const first = await within(
-        Promise.race([this.ended, ...checks.map((check) => check.then(() => "ready"))]),
-        waitedMs,
-        superseded,
-      );
-      // A process with a readiness check that exits before passing it has failed, even with code 0.
-      if (!this.pid)
-        return { outcome: this.exitCode === 0 && (checks.length === 0 || first === "ready") ? "finished" : "failed" };
-      return first === TIMED_OUT && checks.length > 0 ? { outcome: "not ready", waitedMs } : { outcome: "ready" };
-    } finally {
-      waiting.abort();
+    const signs = pattern ? [lineAppears(ring, cursor, pattern, isOutput)] : [];
+    if (readyPort) signs.push(portOpens(readyPort));
+    const waitedMs = config.startupDelayMs ?? (signs.length > 0 ? READY_LIMIT_MS : FIXED_DELAY_MS);
+    const first = await this.waitFor(signs, waitedMs, signal).finally(() => {
       if (this.status === "starting") this.status = "running";
-    }
+    });
+    const isReady = signs.length === 0 || first === "seen";
+    if (this.pid) return isReady ? { outcome: "ready" } : { outcome: "not ready", waitedMs };
+    // A process that exits before its sign of readiness has failed, even with code 0.
+    return { outcome: isReady && (await this.ended)?.code === 0 ? "finished" : "failed" };
   }
 
   private async spawn(command: ProcessConfig["command"]): Promise<void> {
     const { ring } = this;
     const child = await Child.start(command, { ring, capture: { stdout: "stdout", stderr: "stderr" } });
     ring.add("system", `Process started successfully (PID: ${child.pid})`);
+    this.child = child;
     this.status = "starting";
-    const ended = child.ended.then((exit) => {
+    this.ended = child.ended.then((exit) => {
       this.status = "stopped";
-      this.exitCode = exit.code;
       ring.add("exit", describeExit(exit));
       void child.stop(STOP_GRACE);
+      return exit;
     });
-    this.run = { child, ended };
   }
 }

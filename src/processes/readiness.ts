@@ -24,31 +24,28 @@ function accepts(host: string, port: number): Promise<boolean> {
 export const portAccepts = async (port: number): Promise<boolean> =>
   (await Promise.all(LOOPBACK_ADDRESSES.map((host) => accepts(host, port)))).includes(true);
 
-export async function portOpens(port: number, signal: AbortSignal): Promise<void> {
-  while (!(await portAccepts(port))) await sleep(PORT_POLL_MS, signal);
+/** Resolves when what it looks for is there. It stops looking once `signal` aborts. */
+export type Sign = (signal: AbortSignal) => Promise<void>;
+
+export function portOpens(port: number): Sign {
+  return async (signal) => {
+    while (!(await portAccepts(port))) await sleep(PORT_POLL_MS, signal);
+  };
 }
 
-/** Resolves when a line after `cursor` matches. It stops looking, and never settles, once `signal` aborts. */
-export function lineAppears(
-  ring: LogRing,
-  { cursor, pattern, filter }: { cursor: number; pattern: RegExp; filter: (line: LogLine) => boolean },
-  signal: AbortSignal,
-): Promise<void> {
-  return new Promise((resolve, reject) => {
-    let checked = cursor;
-    const check = () => {
-      try {
-        const found = matching(ring.since(checked).filter(filter), pattern).length > 0;
-        checked = Math.max(checked, ring.cursor);
-        if (!found) return;
-        resolve();
-      } catch (error) {
-        reject(error);
-      }
-      stop();
-    };
-    const stop = ring.onOutput(check);
-    signal.addEventListener("abort", stop);
-    check();
-  });
+export function lineAppears(ring: LogRing, after: number, pattern: RegExp, filter: (line: LogLine) => boolean): Sign {
+  return (signal) =>
+    new Promise((resolve, reject) => {
+      let checked = after;
+      const check = () => {
+        try {
+          if (matching(ring.since(checked).filter(filter), pattern).length > 0) resolve();
+          checked = Math.max(checked, ring.cursor);
+        } catch (error) {
+          reject(error);
+        }
+      };
+      signal.addEventListener("abort", ring.onOutput(check));
+      check();
+    });
 }

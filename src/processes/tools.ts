@@ -1,9 +1,8 @@
 import * as v from "valibot";
 import { Failure } from "../base/failure.ts";
-import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
-import type { LogLine } from "../child/log-line.ts";
+import { formatDuration, TIMED_OUT } from "../base/time.ts";
 import { isOutput } from "../child/log-line.ts";
-import { compilePattern, type LogQuery } from "../child/log-query.ts";
+import { compilePattern } from "../child/log-query.ts";
 import { logArguments } from "../mcp/log-arguments.ts";
 import { defineTool, described, type OwnTool, READ_ONLY, type ToolContext } from "../mcp/own-tool.ts";
 import { type ManagedProcess, STOP_GRACE } from "./managed-process.ts";
@@ -49,27 +48,6 @@ const restartProcess = (table: ProcessTable) =>
     },
   });
 
-/** Waits for a matching line. Returns an explanation if none came. */
-async function awaitLine(
-  managed: ManagedProcess,
-  wait_for: string,
-  { timeout_ms = DEFAULT_WAIT_MS, since, stream }: LogQuery & { timeout_ms?: number | undefined },
-  context: ToolContext,
-): Promise<string | undefined> {
-  const waiting = new AbortController();
-  const filter = stream ? (line: LogLine) => line.stream === stream : isOutput;
-  const wanted = { cursor: since ?? managed.lastReadCursor, pattern: compilePattern(wait_for, "wait_for"), filter };
-  const first = Promise.race([
-    lineAppears(managed.ring, wanted, waiting.signal).then(() => undefined),
-    managed.ended.then(() => "the process is not running"),
-  ]);
-  const wait = within(first, timeout_ms, context.signal).finally(() => waiting.abort());
-  const reason = await withProgress(wait, context, `Waiting for ${wait_for}`);
-  if (!reason) return undefined;
-  const why = reason === TIMED_OUT ? ` within ${formatDuration(timeout_ms)}` : `, and ${reason}`;
-  return `No line after cursor ${wanted.cursor} matched ${wanted.pattern}${why}.`;
-}
-
 const getProcessLogs = (table: ProcessTable) =>
   defineTool({
     name: "get_process_logs",
@@ -92,9 +70,18 @@ const getProcessLogs = (table: ProcessTable) =>
       BAD_NAME,
     ),
     annotations: READ_ONLY,
-    async run({ name, wait_for, ...query }, context) {
+    async run({ name, wait_for, timeout_ms = DEFAULT_WAIT_MS, ...query }, context) {
       const managed = table.find(name);
-      const unmet = wait_for === undefined ? undefined : await awaitLine(managed, wait_for, query, context);
+      let unmet: string | undefined;
+      if (wait_for !== undefined) {
+        const { since = managed.lastReadCursor, stream } = query;
+        const pattern = compilePattern(wait_for, "wait_for");
+        const sign = lineAppears(managed.ring, since, pattern, stream ? (line) => line.stream === stream : isOutput);
+        const wait = managed.waitFor([sign], timeout_ms, context.signal);
+        const first = await withProgress(wait, context, `Waiting for ${wait_for}`);
+        const why = first === TIMED_OUT ? ` within ${formatDuration(timeout_ms)}` : ", and the process is not running";
+        if (first !== "seen") unmet = `No line after cursor ${since} matched ${pattern}${why}.`;
+      }
       const { text, footer } = managed.readLog(query);
       if (unmet) throw new Failure(unmet, { evidence: text, remedy: footer });
       return [text || "No logs available", footer];
