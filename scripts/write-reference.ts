@@ -65,7 +65,8 @@ export async function generateReference(): Promise<string> {
 
 \`reloaderoo [flags] [--] command…\` means \`proxy\`. Every word after the first \`--\` belongs to the server, which runs
 with no shell. A flag wins over its variable, and a variable over [the config file](config.md). A switch's variable is
-on for \`true\`, \`1\`, \`yes\` and \`on\`. \`-V\` prints the version, and \`-h\` or \`help <command>\` the help.
+on for \`true\`, \`1\`, \`yes\` and \`on\`, and off for \`false\`, \`0\`, \`no\` and \`off\`, in any case. Any other word counts
+as off, with a warning. \`-V\` prints the version, and \`-h\` or \`help <command>\` the help.
 
 ${commands.map((each) => section(each, commands)).join("\n\n")}
 `;

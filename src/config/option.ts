@@ -34,11 +34,14 @@ export const flagName = (key: string): string => key.replace(/[A-Z]/g, (letter) 
 
 const nonEmpty = v.pipe(v.string("must be a string"), v.nonEmpty("must not be empty"));
 
+const ON = /^\s*(true|1|yes|on)\s*$/i;
+const OFF = /^\s*(false|0|no|off)\s*$/i;
+
 export const toggle = (spec: OptionSpec & { default?: boolean }): Option<boolean> => ({
   default: false,
   ...spec,
   schema: v.boolean("must be true or false"),
-  fromText: (text) => /^(true|1|yes|on)$/i.test(text.trim()),
+  fromText: (text) => ON.test(text),
 });
 
 export const text = (spec: OptionSpec & { hint: string; schema?: v.GenericSchema }): Option<string | undefined> => ({
@@ -98,7 +101,13 @@ export function fromVariables<Table extends Options>(table: Table, env: NodeJS.P
   const values: Record<string, unknown> = {};
   for (const [key, option] of Object.entries(table)) {
     const typed = option.variable && env[option.variable];
-    if (typed) values[key] = parseOptionValue(option, option.variable as string, typed);
+    if (!typed) continue;
+    values[key] = parseOptionValue(option, option.variable as string, typed);
+    // reloaderoo 1.1 reads any other word as off, so a client's entry that has one must still start.
+    if (values[key] === false && !OFF.test(typed)) {
+      const rule = `${option.variable} must be true, 1, yes, on, false, 0, no or off`;
+      process.stderr.write(`Warning: ${rule} (got '${typed}'). It counts as off.\n`);
+    }
   }
   return values as Partial<Values<Table>>;
 }
