@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { run } from "./support/command.ts";
 import { dev } from "./support/dev.ts";
 import { project, source, waitFor } from "./support/project.ts";
+import { sessionsIn } from "./support/sessions.ts";
 import { config, manifest } from "./support/typescript.ts";
 
 const BUILD = `import fs from "node:fs";
@@ -119,5 +120,37 @@ describe.skipIf(process.platform === "win32")("a build at the start", () => {
     await client.exited;
     expect(await where.builds()).toBe(false);
     await (await dev(where, ["--rebuild"])).logged(/Building now/);
+  });
+
+  test("is skipped by check, unless an input has changed or --rebuild is given", async () => {
+    const where = buildable();
+    const builds = async (...flags) => {
+      const { code, stderr } = await run(["check", ...flags], where);
+      expect(code, stderr).toBe(0);
+      return stderr.includes("Building now");
+    };
+    expect([await builds(), await builds(), await builds("--rebuild")]).toEqual([true, false, true]);
+    where.write("input.txt", "two");
+    expect([await builds(), await builds(), await where.builds()]).toEqual([true, false, false]);
+    expect(where.read("dist/output.txt")).toBe("two");
+  });
+
+  test("is skipped by a session, which builds once for each --rebuild and `session restart`", async () => {
+    const where = buildable();
+    const { text, manage } = sessionsIn(where);
+    const buildsAfter = async (...flags) => {
+      await text("version", ...flags);
+      return (await manage("logs", "s")).stdout.split("Building now").length - 1;
+    };
+    await where.builds();
+    expect(await buildsAfter()).toBe(0);
+    await manage("restart", "s");
+    expect([await buildsAfter(), await buildsAfter("--rebuild"), await buildsAfter()]).toEqual([1, 2, 2]);
+    await manage("stop", "s");
+    expect(await where.builds()).toBe(false);
+    expect([await buildsAfter("--rebuild"), await buildsAfter("--rebuild")]).toEqual([1, 2]);
+    await manage("stop", "s");
+    where.write("input.txt", "two");
+    expect([await buildsAfter(), where.read("dist/output.txt")]).toEqual([1, "two"]);
   });
 });

@@ -70,7 +70,10 @@ export async function runInNamedSession(
     });
   });
   await startInBackground({ options, given, serverCommand, cwd: host.cwd }, limit, host.signal);
-  const code = await runInFirstSession([dir], name, argv, host, limit);
+  // The start was the build that --rebuild asks for.
+  const end = argv.length - serverCommand.length;
+  const words = argv.filter((word, index) => word !== "--rebuild" || index >= end);
+  const code = await runInFirstSession([dir], name, words, host, limit);
   if (code === undefined) throw new Failure(`Session '${name}' ended as soon as it had started.`);
   return code;
 }

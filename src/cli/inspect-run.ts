@@ -31,6 +31,7 @@ export async function inspectOnce(invocation: OneShotInvocation, operation: () =
     const { runInNamedSession, requireSameServer } = await import("../app/session-target.ts");
     if (!session) return runInNamedSession(invocation, options.session, invocation.argv);
     await requireSameServer(invocation, session);
+    if (options.rebuild) await (await import("../sessions/connection.ts")).restartSession(session, false, host.signal);
   } else refuseSessionFlags(invocation);
 
   const work = await operation();
