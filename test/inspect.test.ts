@@ -1,6 +1,18 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { statelessServer } from "./fixtures/http-servers.mjs";
 import { COMMAND, run, start, textOf } from "./support/command.ts";
-import { BROKEN, expectGone, modern, project, referenceServer, SERVER, source, waitFor } from "./support/project.ts";
+import {
+  BROKEN,
+  expectGone,
+  modern,
+  NODE,
+  project,
+  referenceServer,
+  SERVER,
+  source,
+  waitFor,
+} from "./support/project.ts";
+import { rawClient } from "./support/raw-client.ts";
 import { CLIENTS } from "./support/sdk-client.ts";
 
 /** Reads nothing until the client has tried the second era too, unless this is its second start. */
@@ -34,7 +46,9 @@ test("the eight subcommands work on server-everything", async () => {
   const [{ uri }] = (await ask("list-resources")).resources;
   expect((await ask("read-resource", uri)).contents[0].uri).toBe(uri);
   expect((await ask("list-prompts")).prompts.map(({ name }) => name)).toContain("args-prompt");
-  expect((await ask("get-prompt", "args-prompt", "-a", '{"city":"Oslo"}')).messages[0].content.text).toContain("Oslo");
+  expect((await ask("get-prompt", "args-prompt", "--args", '{"city":"Oslo"}')).messages[0].content.text).toContain(
+    "Oslo",
+  );
   expect(await ask("ping")).toEqual({});
 });
 
@@ -184,4 +198,59 @@ test.each(CLIENTS)("inspect mcp serves a %s client its eight tools on one server
     content: [{ text: expect.stringContaining("out of cheese") }],
   });
   expect((await json("ping")).success).toBe(true);
+});
+
+/** Each has a server asked for its tools, and gives all that the command said. */
+const LISTERS = {
+  async "inspect list-tools"(flags, where, env) {
+    const { stdout, stderr } = await run(["inspect", "list-tools", ...flags], where, { env });
+    return stdout + stderr;
+  },
+  async check(flags, where, env) {
+    const { stdout, stderr } = await run(["check", "--strict", ...flags], where, { env });
+    return stdout + stderr;
+  },
+  async "inspect mcp"(flags, where, env) {
+    const client = rawClient(start(["inspect", "mcp", ...flags], where, env));
+    const listing = client.initialize().then(() => client.text("list_tools"));
+    const text = await listing.catch(() => "");
+    client.child.stdin.end();
+    await client.closed;
+    return text + client.stderr;
+  },
+};
+
+describe.each(Object.entries(LISTERS))("%s reaches a server as its flags say", (_, list) => {
+  const SAYING = source({}, { before: 'console.error("A is " + process.env.A);' });
+
+  test("--config, --server, --env-file, --working-dir, --log-level and --quiet", async () => {
+    const mcpServers = { other: { command: "false" }, ours: { command: NODE, args: ["server.mjs"] } };
+    const files = { "sub/server.mjs": SAYING, "sub/a.env": "A=1", "mcp.json": JSON.stringify({ mcpServers }) };
+    const where = project(null, files);
+    const flags = ["--config", "mcp.json", "--server", "ours", "-e", "a.env", "-w", "sub"];
+    expect(await list([...flags, "-l", "debug"], where)).toMatch(/\[DEBUG[\s\S]*A is 1/);
+    expect(await list([...flags, "-q"], where)).not.toMatch(/\[DEBUG|A is/);
+    expect(where.received("tools/list")).toHaveLength(2);
+  });
+
+  test("--url, --header and --era", async () => {
+    const { url, received } = await statelessServer();
+    await list(["--url", url, "--header", "X-Team: blue", "--era", "stateless"], project());
+    expect(received("tools/list")).toMatchObject([{ headers: { "x-team": "blue" } }]);
+    expect(received("initialize")).toEqual([]);
+  });
+
+  test("--build, --build-timeout and the time limit's variable", async () => {
+    const where = project(waitFor("never"));
+    const build = ["--build", `"${NODE}" server.mjs`, "--build-timeout", "100"];
+    expect(await list([...build, "--", ...SERVER], where)).toContain("did not finish within 100ms");
+    expect(await list(["--", ...SERVER], where, { MCPDEV_PROXY_TIMEOUT: "200" })).toMatch(/(after|within) 200ms/);
+  });
+});
+
+test("inspect mcp answers a server's questions from its flags", async () => {
+  const flags = ["--root", "file:///r", "--sampling-reply", "Hello", "--elicitation-reply", "decline"];
+  const client = await rawClient(start(["inspect", "mcp", ...flags, "--", ...SERVER], project(modern()))).initialize();
+  for (const [name, reply] of Object.entries({ roots: "file:///r", sample: "Hello", confirm: "decline" }))
+    expect(await client.text("call_tool", { name })).toContain(reply);
 });

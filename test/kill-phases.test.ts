@@ -210,7 +210,7 @@ describe.runIf(LINUX)("SIGKILL leaves no process behind", LONG, () => {
       await restart();
       const again = () => restart().then(again, () => {});
       again();
-      // The one wait on the clock: the gaps between phases have no event.
+      // The moment is the random input: the gaps between phases have no event.
       await sleep(Math.random() * 500);
       return killAndExpectNothingLeft(where, pid);
     }));

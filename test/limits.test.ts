@@ -49,7 +49,7 @@ async function holding(where) {
   return client;
 }
 
-/** A process has read all that it is going to once its count of bytes stands still. */
+/** No event says that a process will read no more, so this waits until its count of bytes stands still for a time. */
 async function stopsReading(pid) {
   let before = 0;
   const bytesSinceLastLook = () => {

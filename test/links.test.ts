@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { textOf } from "./support/command.ts";
-import { expectSavesToAnswer, initAndDev } from "./support/dev.ts";
+import { run, textOf } from "./support/command.ts";
+import { dev, expectSavesToAnswer, initAndDev } from "./support/dev.ts";
 import { library, runIn, serverUsing, WORD } from "./support/linked.ts";
 
 const CORE = "../core/src/index.js";
@@ -48,6 +48,13 @@ test("a linked package's failed build is the answer until a save mends it", asyn
 
   where.write(CORE, WORD.replace("first", "fixed"));
   expect(await client.text("answer"), client.stderr).toBe("fixed");
+});
+
+test("with linked = false, a linked package is not built", async () => {
+  const where = workspace(library("core", { built: true }));
+  await run(["init", "--yes"], where);
+  where.write("reloaderoo.toml", where.read("reloaderoo.toml").replace("linked = true", "linked = false"));
+  expect(await (await dev(where)).text("answer")).toMatch(/Cannot find (module|package).*core/);
 });
 
 test("neither a linked package's build nor a save in a member that the server does not use restarts it", async () => {

@@ -1,23 +1,26 @@
 import { expect, test } from "vitest";
 import { run, textOf } from "./support/command.ts";
-import { expectGone, project, SERVER } from "./support/project.ts";
+import { expectGone, project, SERVER, waitFor } from "./support/project.ts";
 import { proxy } from "./support/raw-client.ts";
 import { bare } from "./support/servers.ts";
 
-const dying = (ms) =>
-  bare(
-    `if (method === "initialize") { note({ event: "greeted" }); return setTimeout(() => { answer(hello); process.exit(3); }, ${ms}); }`,
-  );
+const DYING = bare(`if (method === "initialize") return (async () => {
+  note({ event: "greeted" });
+  ${waitFor("go")}
+  answer(hello);
+  process.exit(3);
+})();`);
 
 test("a server that exits just after its handshake, while the proxy is busy", async () => {
   const where = project();
   const client = await proxy(where, ["--watch", ".", "--no-auto-restart"]);
   await client.call("version");
-  where.edit(dying(200));
+  where.edit(DYING);
   const call = client.call("version");
   const greeted = () => where.journal().find(({ event }) => event === "greeted");
-  await expect.poll(greeted, { interval: 5 }).toBeDefined();
+  await expect.poll(greeted).toBeDefined();
   client.child.kill("SIGSTOP");
+  where.release("go");
   await expectGone([greeted().pid]).finally(() => client.child.kill("SIGCONT"));
   expect(textOf(await call)).toMatch(/exited with code 3/);
 });

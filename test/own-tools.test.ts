@@ -124,6 +124,7 @@ test.each([
 test.each([true, false])(
   "a tool that is registered late is not reported as removed (announced: %s)",
   async (announces) => {
+    // Elapsed time is what is tested: the proxy gives a server as long to register as earlier ones took.
     const registering = (names) =>
       bare(`state ??= [];
     if (method === "notifications/initialized") setTimeout(() => {

@@ -163,6 +163,11 @@ test("readyPort waits for the port with progress, and refuses one that is taken"
   expect(textOf(await restart())).toContain(`Port ${port} is already in use`);
 });
 
+test("ready_port and startup_delay are readyPort and startupDelay", async () => {
+  const { restart } = await serving({ app: script(FOREVER, { ready_port: await freePort(), startup_delay: 200 }) });
+  expect(textOf(await restart())).toContain("is running but not ready after 200ms");
+});
+
 test("a process that is not ready in time is said to run, and a prompt with no newline counts", async () => {
   const { client, restart } = await serving({
     app: script(FOREVER, { readyPattern: "never", startupDelay: 200 }),

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { linkSync, readdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { sessionAddress } from "../src/sessions/address.ts";
@@ -6,7 +6,7 @@ import { run, start, textOf } from "./support/command.ts";
 import { BROKEN, expectGone, isAlive, modern, NODE, project, SERVER, source, waitFor } from "./support/project.ts";
 import { proxy, rawProxy } from "./support/raw-client.ts";
 import { modernClient, viaProxy } from "./support/sdk-client.ts";
-import { bare } from "./support/servers.ts";
+import { bare, loadedBefore, TWO_IMPORTS } from "./support/servers.ts";
 import { sessionsIn } from "./support/sessions.ts";
 
 test("a session keeps one server for every call, and can be listed, read, restarted and stopped", async () => {
@@ -69,6 +69,39 @@ test("--watch and --build work in a session, and a broken build or start is an e
   for (const words of [["call-tool", "version"], ["call-tool", "new", "a=1"], ["list-tools"]])
     expect((await inspect(words)).error).toContain("SyntaxError");
   expect(await manage("restart", "s")).toMatchObject({ code: 1, stderr: expect.stringContaining("SyntaxError") });
+});
+
+test("a session takes the flags for watching, and an env file", async () => {
+  const where = project(source(), { "a.env": "A=file" });
+  linkSync(where.path("server.mjs"), where.path("../twin"));
+  const { open, text } = sessionsIn(where);
+  const pid = await open("--watch", ".", "--ignore", "notes.js", "--poll", "--no-hooks", "-e", "a.env");
+  expect([await text("env", "-p", '{"name":"A"}'), await text("env", "-p", '{"name":"RELOADEROO_HOOK"}')]).toEqual([
+    "file",
+    "(unset)",
+  ]);
+  where.write("notes.js", "");
+  expect(await text("pid")).toBe(pid);
+  // Only polling sees a write through a hard link elsewhere.
+  where.write("../twin", source({ version: "two" }));
+  expect(await text("version")).toBe("two");
+});
+
+test("a session takes the flags for a spare", async () => {
+  const where = project(null, TWO_IMPORTS);
+  const { open, text, manage } = sessionsIn(where);
+  await open("--warm", "--warm-skip", "late");
+  await expect.poll(async () => (await manage("logs", "s")).stdout).toContain("spare is ready");
+  expect(await loadedBefore(() => manage("restart", "s"), text)).toEqual(["early"]);
+});
+
+test("session restart --force does not wait for an open call", async () => {
+  const where = project();
+  const editor = await proxy(where, ["--session", "s", "--drain-timeout", "300000"]);
+  const call = editor.text("hang");
+  await where.reached("hang");
+  expect((await sessionsIn(where).manage("restart", "s", "--force")).code).toBe(0);
+  expect(await call).toContain("interrupted by a reload");
 });
 
 test("a different command or different flags for a live name are refused", async () => {

@@ -161,6 +161,7 @@ test("unknown methods, error data and notifications pass", async () => {
 test("progress and cancellation pass, and a call has no time limit", async () => {
   const where = project();
   const client = await proxy(where, ["-t", "1000", "--drain-timeout", "0", "-d", "0"]);
+  // Elapsed time is what is tested: the call outlasts each of these limits.
   const params = { name: "ticks", arguments: { steps: 3, ms: 450 }, _meta: { progressToken: 0 } };
   expect(textOf((await client.request("tools/call", params)).result)).toBe("done");
   expect(client.notifications("progress").map(({ params }) => params)).toEqual(

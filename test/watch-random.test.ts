@@ -42,6 +42,7 @@ for (const name of ["server.js", "value.js", "generated.js"]) {
   await writeSomehow(random, "dist/" + name, text);
 }`;
 
+/** Its pauses wait for nothing. They are random input, which moves each step to another phase of a reload. */
 async function play(seed, hasBuild) {
   const random = seeded(seed);
   const { where, client } = await initialised(

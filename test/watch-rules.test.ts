@@ -89,6 +89,7 @@ test.each(["quick", "slow"])(
     for (let round = 0; round < 10; round++) {
       const pid = await client.evaluate('fs.writeFileSync("data.json", "b"); return process.pid');
       where.write("data.json", "");
+      // Elapsed time is what is tested: the file stays empty for longer than a burst of saves lasts.
       if (speed === "slow") await pause(50);
       where.write("data.json", "a");
       expect(await client.pid()).not.toBe(pid);
@@ -427,6 +428,7 @@ test("a slow save of the same content restarts nothing, and a file that stays em
   const { where, client } = await initialised({ "server.mjs": stateful('read("a.md")'), "a.md": "a" });
   await client.count();
   where.write("a.md", "");
+  // Elapsed time is what is tested: longer than a burst of saves, and shorter than an emptied file is given.
   await pause(50);
   where.write("a.md", "a");
   expect(await client.count()).toBe("2");

@@ -18,3 +18,18 @@ createInterface({ input: process.stdin }).on("line", (line) => {
   if (method === "initialize") answer(hello);
   if (method === "tools/list") answer({ tools: [] });
 });`;
+
+/** A project whose server imports two packages. Its version says when each was loaded. */
+export const TWO_IMPORTS = {
+  "server.mjs": `import "early"; import "late";\n${versioned("JSON.stringify(globalThis.loadedAt)")}`,
+  "node_modules/early/index.js": "globalThis.loadedAt = { early: Date.now() };",
+  "node_modules/late/index.js": "globalThis.loadedAt.late = Date.now();",
+};
+
+/** Those of the two that the next server had loaded before `restart` was called. */
+export async function loadedBefore(restart, text) {
+  const now = Date.now();
+  await restart();
+  const times = JSON.parse(await text("version"));
+  return Object.keys(times).filter((name) => times[name] <= now);
+}

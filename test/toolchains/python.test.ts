@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { expectEditLoop } from "../support/init.ts";
 import { project } from "../support/project.ts";
+import { pyproject, uvProject } from "../support/python.ts";
 import { expectInspectWithoutArguments } from "../support/sdks.ts";
 
 const SERVER = `
@@ -13,21 +14,9 @@ app = FastMCP("words")
 def answer() -> str:
     return word
 `;
-const PYPROJECT = `
-[project]
-name = "words"
-version = "1"
-
-[project.scripts]
-words = "words.server:main"
-
-[build-system]
-requires = ["hatchling"]
-build-backend = "hatchling.build"
-`;
 const WORD = 'word = "first"\n';
 const PACKAGE = {
-  "pyproject.toml": PYPROJECT,
+  "pyproject.toml": pyproject("words"),
   "src/words/__init__.py": "",
   "src/words/word.py": WORD,
   "src/words/server.py": `from .word import word\n${SERVER}\ndef main():\n    app.run()\n`,
@@ -46,7 +35,7 @@ test("a package's script in a venv", async () => {
 });
 
 test("a package's script with uv", async () => {
-  const where = withVenv({ ...PACKAGE, "pyproject.toml": `${PYPROJECT}\n[tool.uv]\nno-build-isolation = true\n` });
+  const where = withVenv({ ...PACKAGE, "pyproject.toml": uvProject("words") });
   Object.assign(where.env, { UV_OFFLINE: "1", UV_CACHE_DIR: where.path("../uv-cache") });
   await expectEditLoop(where, edits("src/words/word.py"));
   expect(where.read("reloaderoo.toml")).toContain('command = "uv"');

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { run } from "../support/command.ts";
 import { dev } from "../support/dev.ts";
 import { project } from "../support/project.ts";
+import { uvProject } from "../support/python.ts";
 import { proxy } from "../support/raw-client.ts";
 
 const SERVER = `
@@ -43,21 +44,6 @@ if __name__ == "__main__":
     main()
 `;
 const DATA = { "templates/hello.j2": "$name $calls $rows", "data.json": '{"name": "a"}', "src/.keep": "" };
-const PYPROJECT = `
-[project]
-name = "notes"
-version = "1"
-
-[project.scripts]
-notes = "notes.server:main"
-
-[build-system]
-requires = ["hatchling"]
-build-backend = "hatchling.build"
-
-[tool.uv]
-no-build-isolation = true
-`;
 
 function pythonProject(files) {
   const where = project(null, files);
@@ -89,7 +75,7 @@ test.each([
 ])("the hook reaches through %s, and the user's sitecustomize still runs", async (_, [command, ...args]) => {
   const where = pythonProject({
     ...DATA,
-    "pyproject.toml": PYPROJECT,
+    "pyproject.toml": uvProject("notes"),
     "src/notes/__init__.py": "",
     "src/notes/server.py": SERVER,
     "own/sitecustomize.py": 'import builtins\nbuiltins.own = "yes"\n',
