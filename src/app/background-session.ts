@@ -2,12 +2,10 @@ import { resolve } from "node:path";
 import type { Host } from "../base/host.ts";
 import { whenAborted } from "../base/time.ts";
 import { serveInBackground } from "../sessions/background.ts";
-import type { CommandRunner } from "../sessions/session.ts";
-import { Session } from "../sessions/session.ts";
+import { type CommandRunner, Session } from "../sessions/session.ts";
 import { requireProgram } from "./plan.ts";
 import { ProxyApp } from "./proxy-app.ts";
-import type { SessionChoice } from "./session-target.ts";
-import { sessionServer } from "./session-target.ts";
+import { type SessionChoice, sessionServer } from "./session-target.ts";
 
 /** The process behind a background session: a proxy whose only clients are terminals. */
 export const runBackgroundSession = (host: Host, runCommand: CommandRunner): Promise<number> =>

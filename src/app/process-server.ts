@@ -1,5 +1,4 @@
 import type { Host } from "../base/host.ts";
-import { whenAborted } from "../base/time.ts";
 import { VERSION } from "../base/version.ts";
 import { loadProcesses } from "../config/processes-file.ts";
 import { serveTools } from "../mcp/tool-server.ts";
@@ -10,8 +9,6 @@ import { processTools } from "../processes/tools.ts";
 export async function serveProcessTools(configFile: string | undefined, host: Host): Promise<void> {
   const dir = process.cwd();
   const table = new ProcessTable(() => loadProcesses(dir, configFile, host.env));
-  const serverInfo = { name: "reloaderoo-processes", version: VERSION };
-  const served = serveTools({ input: host.stdin, output: host.stdout }, serverInfo, processTools(table));
-  await Promise.race([served, whenAborted(host.signal)]);
+  await serveTools(host, { name: "reloaderoo-processes", version: VERSION }, processTools(table));
   await table.close();
 }

@@ -1,13 +1,7 @@
 import * as fs from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import { Failure, messageOf } from "./failure.ts";
-
-/** Where a write to `path` lands, even through a link to a file that does not exist yet. */
-function targetOf(path: string): string {
-  if (fs.statSync(path, { throwIfNoEntry: false })) return fs.realpathSync(path);
-  if (!fs.lstatSync(path, { throwIfNoEntry: false })) return path;
-  return targetOf(resolve(fs.realpathSync(dirname(path)), fs.readlinkSync(path)));
-}
+import { realPathOf } from "./folders.ts";
 
 /**
  * Writes a temporary file and renames it, so that a failure never leaves a partial file. A link stays a link, and the
@@ -16,7 +10,7 @@ function targetOf(path: string): string {
 export function writeFileAtomically(path: string, text: string): void {
   let temporary: string | undefined;
   try {
-    const target = targetOf(path);
+    const target = realPathOf(path);
     const old = fs.statSync(target, { throwIfNoEntry: false });
     // A rename would replace a read-only file.
     if (old) fs.accessSync(target, fs.constants.W_OK);

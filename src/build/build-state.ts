@@ -1,5 +1,5 @@
-import { sep } from "node:path";
-import type { Build } from "./build.ts";
+import { contains } from "../base/folders.ts";
+import type { Build } from "../config/plan.ts";
 
 const keyOf = ({ command }: Build) => JSON.stringify(command);
 
@@ -23,8 +23,7 @@ export class BuildState {
   /** Each build may use the output of those before it, so all follow the first that is out of date. */
   takeDue(builds: Build[]): Build[] {
     const edited = this.edited.splice(0);
-    const isEdited = ({ linked, command }: Build) =>
-      edited.some((path) => !linked || path.startsWith(command.cwd + sep));
+    const isEdited = ({ linked, command }: Build) => edited.some((path) => !linked || contains(command.cwd, path));
     const first = builds.findIndex((build) => !this.upToDate.has(keyOf(build)) || isEdited(build));
     const due = first < 0 ? [] : builds.slice(first);
     for (const build of due) this.upToDate.delete(keyOf(build));

@@ -1,13 +1,13 @@
 import { existsSync, readFileSync, realpathSync, rmSync, type Stats, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "../base/attempt.ts";
-import { entriesOf } from "../base/folders.ts";
+import { entriesOf, foldersUpFrom, isWithin, statOf } from "../base/folders.ts";
 import { scratchPath } from "../base/private-folder.ts";
 import { type Command, commandLine, findProgram } from "../child/command.ts";
 import { mayHaveHooks } from "../runtime/inject.ts";
 import { install } from "../runtime/install.ts";
 import { TOOL_FOLDERS } from "../watch/file-kinds.ts";
-import { foldersUpFrom, stampOf, statOf } from "./file-state.ts";
+import { stampOf } from "./file-state.ts";
 import { settingsFilesOf } from "./package-scripts.ts";
 import { pathsNamedIn } from "./shell-line.ts";
 
@@ -20,7 +20,6 @@ const SYSTEM_PATH = /^\/(proc|sys|dev)(\/|$)/;
 const COARSE_CLOCK_MS = 2000;
 
 const logPath = () => scratchPath("build-trace");
-const isWithin = (folder: string, path: string) => `${path}/`.startsWith(`${folder}/`);
 
 /** The repository, or else the outermost package, that `folder` lies in. */
 function rootOf(folder: string): string {

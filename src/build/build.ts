@@ -5,16 +5,10 @@ import { formatDuration, TIMED_OUT, unlessAborted, within } from "../base/time.t
 import { Child, describeExit, type Exit, SHUTDOWN_GRACE } from "../child/child.ts";
 import { type Command, commandLine } from "../child/command.ts";
 import { MAX_LOG_LINES } from "../child/log-ring.ts";
+import type { Build } from "../config/plan.ts";
 import type { StdioOptions } from "../transport/stdio.ts";
 
 const LINES_BEFORE_FIRST_ERROR = 10;
-
-export interface Build {
-  command: Command;
-  timeoutMs: number;
-  /** It builds a linked package, not the project. */
-  linked?: boolean;
-}
 
 /** From just before the first error, since a build may print hundreds of lines of progress first. */
 function firstErrors(lines: string[], fullLogHint: string): string {

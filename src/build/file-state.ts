@@ -1,10 +1,5 @@
-import { type Stats, statSync } from "node:fs";
-import { dirname } from "node:path";
-import { attempt } from "../base/attempt.ts";
-import { entriesOf } from "../base/folders.ts";
+import { entriesOf, statOf } from "../base/folders.ts";
 import { shortHash } from "../base/hash.ts";
-
-export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
 
 /** Changes whenever the file does, since no program can set its `ctime`. A path that ends in `/` stands for the names in a folder. */
 export function stampOf(path: string, stats = statOf(path)): string {
@@ -14,6 +9,3 @@ export function stampOf(path: string, stats = statOf(path)): string {
   const names = entriesOf(path).map(({ name }) => name);
   return shortHash(names.sort().join("/"));
 }
-
-export const foldersUpFrom = (folder: string): string[] =>
-  dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];

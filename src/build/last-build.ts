@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { attempt } from "../base/attempt.ts";
 import { cachePath, writeToCache } from "../base/cache-folder.ts";
 import { shortHash } from "../base/hash.ts";
-import type { Build } from "./build.ts";
+import type { Build } from "../config/plan.ts";
 import { stampOf } from "./file-state.ts";
 
 const FORMAT = 1;

@@ -1,12 +1,13 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { attempt } from "../base/attempt.ts";
+import { foldersUpFrom } from "../base/folders.ts";
 import { scratchPath } from "../base/private-folder.ts";
 import { TIMED_OUT, within } from "../base/time.ts";
 import { Child, SHUTDOWN_GRACE } from "../child/child.ts";
 import { type Command, findProgram } from "../child/command.ts";
 import { LogRing } from "../child/log-ring.ts";
-import { foldersUpFrom, stampOf } from "./file-state.ts";
+import { stampOf } from "./file-state.ts";
 import { plainWordsOf, splitAtAnd } from "./shell-line.ts";
 
 /** A script that calls itself is left to the package manager. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { attempt } from "../base/attempt.ts";
-import { TIMED_OUT, within } from "../base/time.ts";
+import { TIMED_OUT, unlessAborted, within } from "../base/time.ts";
 import { Child, SHUTDOWN_GRACE } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
 import { LogRing } from "../child/log-ring.ts";
@@ -77,7 +77,7 @@ export class ResidentCompilers {
     if (!slot || !compiler) return undefined;
     const answer = compiler.ask("build");
     try {
-      const result = (await within(answer, Number.POSITIVE_INFINITY, signal)) as Compiled | undefined;
+      const result = await unlessAborted(answer, signal);
       slot.failures = result ? 0 : slot.failures + 1;
       return result;
     } catch (error) {

@@ -41,3 +41,8 @@ export function locateProgram(command: Command, evidence?: string): string {
 
 /** A command as a person would type it. */
 export const commandLine = ({ program, args }: Command): string => [program, ...args].join(" ");
+
+export const mentionsPython = (line: string): boolean =>
+  /(^|[\s\\/])(python[\d.]*|py|uvx?|poetry|pipx|fastmcp|mcp(?=(\.exe)? run))(\.exe)?(\s|$)|\.py\b|venv[\\/]/i.test(
+    line,
+  );

@@ -33,13 +33,20 @@ export interface LinkedPackage {
   outputs: string[];
 }
 
+export interface Build {
+  command: Command;
+  timeoutMs: number;
+  /** It builds a linked package, not the project. */
+  linked?: boolean;
+}
+
 /** Everything that one reload needs, with nothing left to look up. */
 export interface Plan {
   project: Project;
   options: ProxyValues;
   server: Command;
   /** In the order in which they run. */
-  builds: { command: Command; timeoutMs: number; linked?: boolean }[];
+  builds: Build[];
   links: LinkedPackage[];
   isWatching: boolean;
   envFiles: string[];

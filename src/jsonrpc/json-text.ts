@@ -46,6 +46,13 @@ export class JsonText {
     return new JsonText([Buffer.from(source)], "made");
   }
 
+  /** Undefined unless `bytes` are one JSON value. */
+  static read(bytes: Buffer): JsonText | undefined {
+    const scanner = new Scanner();
+    scanner.push(bytes);
+    return scanner.isComplete ? new JsonText([bytes], "received", scanner.outline) : undefined;
+  }
+
   get size(): number {
     return this.parts.reduce((sum, part) => sum + part.length, 0);
   }

@@ -11,7 +11,6 @@ import {
   type Request,
   readMessage,
 } from "./message.ts";
-import { Scanner } from "./scanner.ts";
 import { type Streams, tooLarge, Wire, type WireOptions } from "./wire.ts";
 
 /** Our own ids are numbers, which even a hand-written server accepts, and far from those that clients use. */
@@ -151,10 +150,8 @@ export class ServerLink {
   private receiveText(line: Buffer): void {
     let start = line.includes('"jsonrpc"') ? line.indexOf("{", 1) : -1;
     for (let attempt = 0; start > 0 && attempt < MAX_RECOVERY_ATTEMPTS; attempt++) {
-      const rest = line.subarray(start);
-      const scanner = new Scanner();
-      scanner.push(rest);
-      const message = scanner.isComplete && readMessage(new JsonText([rest], "received", scanner.outline));
+      const json = JsonText.read(line.subarray(start));
+      const message = json && readMessage(json);
       if (message && this.isAwaited(message)) {
         this.reportNoise(line.toString("utf8", 0, Math.min(start, MAX_NOISE_BYTES)));
         this.receive(message);

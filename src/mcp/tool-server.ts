@@ -1,15 +1,16 @@
+import type { Host } from "../base/host.ts";
 import { asObject } from "../base/record.ts";
-import { deferred, within } from "../base/time.ts";
+import { deferred, whenAborted, within } from "../base/time.ts";
 import { errorFor, METHOD_NOT_FOUND, resultFor } from "../jsonrpc/message.ts";
-import { DEFAULT_MAX_MESSAGE_BYTES, type Streams } from "../jsonrpc/wire.ts";
+import { DEFAULT_MAX_MESSAGE_BYTES } from "../jsonrpc/wire.ts";
 import { type Call, ClientLink, LAST_ANSWERS_MS } from "./client-link.ts";
 import { descriptionResult } from "./description.ts";
 import { type Era, eraOf, META, STATELESS_VERSION, shapeResult, UNSUPPORTED_VERSION, versionFor } from "./era.ts";
 import { acknowledgement } from "./listen.ts";
 import { answerTool, errorResult, listing, type OwnTool, serveCall } from "./own-tool.ts";
 
-/** Serves `tools` to a client of either era, until its input ends. */
-export async function serveTools(streams: Streams, serverInfo: object, tools: OwnTool[]): Promise<void> {
+/** Serves `tools` to a client of either era, until its input ends or the host's signal. */
+export async function serveTools({ stdin, stdout, signal }: Host, serverInfo: object, tools: OwnTool[]): Promise<void> {
   const ended = deferred();
   const greet = (call: Call, era: Era) => {
     const serverDescription = { protocolVersion: versionFor(era, call.json), capabilities: { tools: {} }, serverInfo };
@@ -39,11 +40,10 @@ export async function serveTools(streams: Streams, serverInfo: object, tools: Ow
   }
 
   const client = new ClientLink(
-    streams,
+    { input: stdin, output: stdout },
     { maxMessageBytes: DEFAULT_MAX_MESSAGE_BYTES },
     { call: handle, notification() {}, response() {}, end: ended.resolve },
   );
-  await ended.promise;
-  await within(client.idle(), LAST_ANSWERS_MS);
-  client.abandon();
+  const served = ended.promise.then(() => within(client.idle(), LAST_ANSWERS_MS)).then(() => client.abandon());
+  await Promise.race([served, whenAborted(signal)]);
 }

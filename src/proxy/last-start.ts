@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { attempt } from "../base/attempt.ts";
 import { cachePath, writeToCache } from "../base/cache-folder.ts";
 import { asObject } from "../base/record.ts";
 import { type Catalog, itemsOf } from "../catalog/catalog.ts";
@@ -32,17 +33,14 @@ export class LastStartCache {
   }
 
   load(): LastStart | undefined {
-    try {
-      const { format, description, speaksStateless, catalog } = asObject(parseExact(readFileSync(this.path, "utf8")));
-      if (format !== FORMAT) return undefined;
-      return {
-        description: readDescription(DEFAULT_ERA, description),
-        speaksStateless: speaksStateless === true,
-        catalog: Object.fromEntries(LIST_NAMES.map((list) => [list, itemsOf(asObject(catalog), list)])) as Catalog,
-      };
-    } catch {
-      return undefined;
-    }
+    const stored = attempt(() => parseExact(readFileSync(this.path, "utf8")));
+    const { format, description, speaksStateless, catalog } = asObject(stored);
+    if (format !== FORMAT) return undefined;
+    return {
+      description: readDescription(DEFAULT_ERA, description),
+      speaksStateless: speaksStateless === true,
+      catalog: Object.fromEntries(LIST_NAMES.map((list) => [list, itemsOf(asObject(catalog), list)])) as Catalog,
+    };
   }
 
   saveSoon(start: LastStart): void {
@@ -54,11 +52,8 @@ export class LastStartCache {
     const { start, timer } = this.unsaved;
     this.unsaved = undefined;
     clearTimeout(timer);
-    try {
-      this.speaksStateless = start.speaksStateless ?? this.speaksStateless ?? this.load()?.speaksStateless ?? false;
-      writeToCache(this.path, stringifyExact({ format: FORMAT, ...start, speaksStateless: this.speaksStateless }));
-    } catch {
-      // The next slow start is then answered without it.
-    }
+    this.speaksStateless = start.speaksStateless ?? this.speaksStateless ?? this.load()?.speaksStateless ?? false;
+    const stored = { format: FORMAT, ...start, speaksStateless: this.speaksStateless };
+    attempt(() => writeToCache(this.path, stringifyExact(stored)));
   }
 }

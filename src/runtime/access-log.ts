@@ -1,9 +1,11 @@
 /** The file through which hooks tell what their process reads and writes. docs/architecture.md gives its format. */
-import { createHash } from "node:crypto";
+
 import { closeSync, fstatSync, mkdirSync, openSync, readFileSync, readSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { attempt } from "../base/attempt.ts";
 import { errnoOf } from "../base/failure.ts";
 import { entriesOf } from "../base/folders.ts";
+import { shortHash } from "../base/hash.ts";
 import { privateFolder } from "../base/private-folder.ts";
 import { MIB } from "../base/text.ts";
 
@@ -73,7 +75,7 @@ export class AccessLog {
 
   /** Logs with the same `groupKey` belong to other reloaderoos whose writes are no edits either. */
   constructor(groupKey: string) {
-    this.group = createHash("sha1").update(groupKey).digest("hex").slice(0, 16);
+    this.group = shortHash(groupKey);
     this.path = join(this.folder, `${this.group}-${process.pid}`);
     // The log of a reloaderoo that was killed.
     for (const { name } of entriesOf(this.folder)) {
@@ -91,11 +93,8 @@ export class AccessLog {
   readOthers(): AccessRecord[] {
     return entriesOf(this.folder).flatMap(({ name }) => {
       const path = join(this.folder, name);
-      try {
-        return name.startsWith(this.group) && path !== this.path ? parse(readFileSync(path, "utf8")) : [];
-      } catch {
-        return [];
-      }
+      const isOthers = name.startsWith(this.group) && path !== this.path;
+      return (isOthers && attempt(() => parse(readFileSync(path, "utf8")))) || [];
     });
   }
 

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { attempt } from "../base/attempt.ts";
 import { type Command, findProgram } from "../child/command.ts";
 import { OWNER_MARK } from "../child/watchdog.ts";
 import { readEnvFiles } from "../config/env-files.ts";
@@ -44,12 +45,9 @@ function variablesFromFiles({ program, args, cwd, shell }: Command): string[] {
     : args;
   return words.flatMap((word, index) => {
     const flag = ENV_FILE_FLAG.exec(word);
-    try {
-      return flag ? Object.keys(readEnvFiles([resolve(cwd, flag[1] ?? words[index + 1] ?? "")])) : [];
-    } catch {
-      // The command reports a missing file itself.
-      return [];
-    }
+    if (!flag) return [];
+    // The command reports a missing file itself.
+    return Object.keys(attempt(() => readEnvFiles([resolve(cwd, flag[1] ?? words[index + 1] ?? "")])) ?? {});
   });
 }
 

@@ -1,4 +1,4 @@
-import { BUILD_SOURCES } from "./build-sources.ts";
+import trace from "./hooks/build-trace.cjs" with { type: "text" };
 import nodeChanges from "./hooks/changes.cjs" with { type: "text" };
 import nodeEffects from "./hooks/effects.cjs" with { type: "text" };
 import pythonEffects from "./hooks/effects.py" with { type: "text" };
@@ -13,13 +13,19 @@ import pythonEntry from "./hooks/sitecustomize.py" with { type: "text" };
 import nodeSpare from "./hooks/spare.cjs" with { type: "text" };
 import pythonSpare from "./hooks/spare.py" with { type: "text" };
 import pythonStdio from "./hooks/stdio.py" with { type: "text" };
+import compiler from "./hooks/tsc-compiler.cjs" with { type: "text" };
+import recheck from "./hooks/tsc-recheck.cjs" with { type: "text" };
+import resident from "./hooks/tsc-resident.cjs" with { type: "text" };
 import nodeWrap from "./hooks/wrap.cjs" with { type: "text" };
 import pythonWrap from "./hooks/wrap.py" with { type: "text" };
 import pythonWrites from "./hooks/writes.py" with { type: "text" };
 
 /** The text of each hook file, by name. */
 export const SOURCES: Record<string, string> = {
-  ...BUILD_SOURCES,
+  "build-trace.cjs": trace,
+  "tsc-compiler.cjs": compiler,
+  "tsc-recheck.cjs": recheck,
+  "tsc-resident.cjs": resident,
   "changes.cjs": nodeChanges,
   "effects.cjs": nodeEffects,
   "effects.py": pythonEffects,

@@ -3,10 +3,11 @@
  * and after we have sent one byte, `go` or `cold`. The standard streams reach through every launcher, and the hook can
  * block on them.
  */
+
 import { statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { attempt } from "../base/attempt.ts";
-import { entriesOf } from "../base/folders.ts";
+import { entriesOf, foldersUpFrom } from "../base/folders.ts";
 import { TIMED_OUT, within } from "../base/time.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
@@ -22,7 +23,7 @@ const SETTINGS =
 /** The times of the settings in the command's folder and those above it, as text to compare. */
 export function settingsOf({ cwd }: Command, runtime: Runtime): string {
   const paths = runtime.kind === "node" ? runtime.reads.map((path) => resolve(cwd, path)) : [];
-  for (let folder = cwd; dirname(folder) !== folder; folder = dirname(folder))
+  for (const folder of foldersUpFrom(cwd))
     for (const { name } of entriesOf(folder)) if (SETTINGS.test(name)) paths.push(join(folder, name));
   return paths.map((path) => `${path} ${attempt(() => statSync(path).ctimeMs)}`).join();
 }

@@ -1,6 +1,5 @@
-import { lstatSync, readdirSync, readlinkSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import { errnoOf } from "../base/failure.ts";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { realPathOf } from "../base/folders.ts";
 import { shortHash } from "../base/hash.ts";
 import { currentUser, PIPES, privateFolder, privateFolderFor } from "../base/private-folder.ts";
 
@@ -24,20 +23,8 @@ function ourNamespace(): Namespace {
   return namespaceFor(process.platform, currentUser());
 }
 
-/** The real path of a folder, even a deleted one, since a session may outlive its folder. */
-function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch (error) {
-    if (errnoOf(error) !== "ENOENT" || dirname(path) === path) throw error;
-    const parent = realPath(dirname(path));
-    const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
-    return isLink ? realPath(resolve(parent, readlinkSync(path))) : join(parent, basename(path));
-  }
-}
-
 export const sessionAddress = (projectDir: string, name: string): string =>
-  addressIn(ourNamespace(), realPath(projectDir), name);
+  addressIn(ourNamespace(), realPathOf(projectDir), name);
 
 /**
  * Makes a session listable, and returns a function that undoes that. Node cannot list named pipes, so each has an empty

@@ -1,5 +1,6 @@
 import { existsSync, readlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { foldersUpFrom } from "../base/folders.ts";
 import type { Host } from "../base/host.ts";
 import { sessionAddress } from "./address.ts";
 import { type Limit, runInSession } from "./client.ts";
@@ -31,12 +32,9 @@ export function lastKnownCwd(host: Host): string {
  * Any deleted folder on the way may have been that root.
  */
 export function foldersToTry(dir: string): string[] {
-  const folders = new Set([dir]);
-  for (let folder = dir; dirname(folder) !== folder; folder = dirname(folder)) {
-    if (!existsSync(folder)) folders.add(folder);
-    else if (PROJECT_ROOT_FILES.some((mark) => existsSync(join(folder, mark)))) return [...folders.add(folder)];
-  }
-  return [...folders];
+  const above = foldersUpFrom(dir);
+  const root = above.find((folder) => PROJECT_ROOT_FILES.some((mark) => existsSync(join(folder, mark))));
+  return above.filter((folder) => folder === dir || folder === root || !existsSync(folder));
 }
 
 /** Runs a command line in the first of the folders that has a session of this name. */

@@ -2,15 +2,9 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { entriesOf } from "../base/folders.ts";
-import type { Command } from "../child/command.ts";
 
 /** A project has few folders of its own. More than this, and the directory is not a project. */
 const MAX_FOLDERS = 2000;
-
-export const runsPython = ({ program, args }: Command): boolean =>
-  /(^|[\s\\/])(python[\d.]*|py|uv|uvx|poetry|mcp|fastmcp)(\.exe)?(\s|$)|\.py\b|venv[\\/]/.test(
-    [program, ...args].join(" "),
-  );
 
 /** Removes the bytecode in one folder whose source has changed since it was written. */
 export function dropOutdatedBytecode(folder: string): void {

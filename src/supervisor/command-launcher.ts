@@ -1,18 +1,18 @@
 import type { LogLevel } from "../base/log.ts";
-import type { Build } from "../build/build.ts";
 import { BuildState } from "../build/build-state.ts";
 import type { Builder, BuildSettings } from "../build/builder.ts";
 import { LastBuild } from "../build/last-build.ts";
 import type { Child } from "../child/child.ts";
 import type { Command } from "../child/command.ts";
+import { commandLine, mentionsPython } from "../child/command.ts";
 import { type DebuggerState, debuggerOf } from "../child/debugger.ts";
 import { locksItsBuild } from "../child/windows.ts";
-import type { Plan } from "../config/plan.ts";
+import type { Build, Plan } from "../config/plan.ts";
 import type { Connection } from "../mcp/connection.ts";
 import type { WarmPool } from "../runtime/warm-pool.ts";
 import { connectionTo, type StdioOptions, startServer } from "../transport/stdio.ts";
 import type { Watch } from "../watch/watch.ts";
-import { dropAllOutdatedBytecode, dropOutdatedBytecode, runsPython } from "./bytecode.ts";
+import { dropAllOutdatedBytecode, dropOutdatedBytecode } from "./bytecode.ts";
 import type { Launcher, PrepareOptions } from "./interfaces.ts";
 import type { ReloadEvent } from "./supervisor.ts";
 
@@ -74,7 +74,8 @@ export class CommandLauncher implements Launcher {
   async launch(): Promise<Connection> {
     const { watch, last } = this;
     // A hook has told the watcher of every module in use. Without one, any may have been edited unseen.
-    if (last && !watch?.isHooked && runsPython(this.plan.server)) dropAllOutdatedBytecode(this.plan.server.cwd);
+    if (last && !watch?.isHooked && mentionsPython(commandLine(this.plan.server)))
+      dropAllOutdatedBytecode(this.plan.server.cwd);
     watch?.beginStart().forEach(dropOutdatedBytecode);
     const hooked = this.refusesHooks ? undefined : watch?.withHooks(this.plan.server, "server");
     const command = hooked ?? this.plan.server;

@@ -1,11 +1,11 @@
 /** Why a server that has started may not be answering. */
+import { mentionsPython } from "../child/command.ts";
 import type { Wire } from "../jsonrpc/wire.ts";
 
 const DEBUGGER_LINES = /^.*(debugger|debugpy|dt_socket|nodejs\.org\/.*(inspector|debugging)).*$/gim;
 const WAITS_FOR_DEBUGGER = /--inspect-(brk|wait)|--wait-for-client|suspend=y|waiting for (a |the )?debugger/i;
 const SERVES_HTTP =
   /\b(listen|running|serving|start|ready|available)\w*\b.*(\bport\W+\d+|\b(on|at)\W+(https?:\/\/|\d{2,5}\b|\S*:\d{2,5}\b))|https?:\/\/(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):\d+\/(mcp|sse)\b/i;
-const RUNS_PYTHON = /(^|[\s/\\])(python[\d.]*|py|uvx?|poetry|pipx)(\.exe)?(\s|$)|\.py(\s|$)/i;
 
 /** `output` is what the server's `command` has printed, on either stream. */
 export function explainSilence(command: string, output: string, wire: Wire): string {
@@ -19,6 +19,6 @@ export function explainSilence(command: string, output: string, wire: Wire): str
   if (WAITS_FOR_DEBUGGER.test(`${command}\n${output}`) || (own !== printed && own.trim() === "")) {
     return "It seems to be waiting for a debugger. Attach one and resume, or start it without the flag that makes it wait.";
   }
-  const buffering = RUNS_PYTHON.test(command) ? " Python buffers a pipe: use flush=True." : "";
+  const buffering = mentionsPython(command) ? " Python buffers a pipe: use flush=True." : "";
   return `It may still be starting, or use another transport. On stdio a server must read stdin, and flush each answer to stdout as one line.${buffering}`;
 }

@@ -1,7 +1,7 @@
 import { fstatSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf } from "../base/failure.ts";
-import { entriesOf } from "../base/folders.ts";
+import { entriesOf, statOf } from "../base/folders.ts";
 import type { LogLevel } from "../base/log.ts";
 import { Baseline } from "./baseline.ts";
 import { EventWatcher, openSystemEvents } from "./event-watcher.ts";
@@ -12,7 +12,7 @@ import type { ChangedFile } from "./rules.ts";
 import { Scope } from "./scope.ts";
 import type { WatchSettings } from "./settings.ts";
 import type { ChangeSource, SourceListener } from "./source.ts";
-import { statOf, walk } from "./walk.ts";
+import { walk } from "./walk.ts";
 
 /** How often the hooks' reports are read while idle. */
 const REPORTS_EVERY_MS = 200;

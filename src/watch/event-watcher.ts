@@ -1,11 +1,12 @@
 import { basename, dirname, join } from "node:path";
 import { bun } from "../base/bun.ts";
 import { errnoOf } from "../base/failure.ts";
+import { contains, statOf } from "../base/folders.ts";
 import { Inotify } from "./inotify.ts";
-import { contains, type Scope } from "./scope.ts";
+import type { Scope } from "./scope.ts";
 import type { ChangeSource, SourceListener } from "./source.ts";
 import { type EventListener, RuntimeEvents, type SystemEvents } from "./system-events.ts";
-import { isLink, statOf, walk } from "./walk.ts";
+import { isLink, walk } from "./walk.ts";
 
 const isExhaustion = (error: unknown) => errnoOf(error) === "ENOSPC" || errnoOf(error) === "EMFILE";
 

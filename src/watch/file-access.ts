@@ -1,12 +1,11 @@
 import { dirname, sep } from "node:path";
-import { entriesOf } from "../base/folders.ts";
+import { contains, entriesOf, foldersUpFrom, isWithin, realPathOf } from "../base/folders.ts";
 import type { Command } from "../child/command.ts";
 import { AccessLog, type AccessRecord } from "../runtime/access-log.ts";
 import { withFileHooks } from "../runtime/inject.ts";
 import { TOOL_FOLDERS } from "./file-kinds.ts";
 import { type Fingerprint, sameContent } from "./fingerprint.ts";
-import { contains, type Scope } from "./scope.ts";
-import { realPathOf } from "./walk.ts";
+import type { Scope } from "./scope.ts";
 import { type Write, WriteHistory, type Writer } from "./writes.ts";
 
 const WRITERS = ["server", "build"] as const;
@@ -94,7 +93,7 @@ export class FileAccess {
 
   /** Whether a listing of a folder above `path` could have led the server to it. */
   hasListedAbove(path: string): boolean {
-    return dirname(path) !== path && (this.listings.has(dirname(path)) || this.hasListedAbove(dirname(path)));
+    return foldersUpFrom(dirname(path)).some((dir) => this.listings.has(dir));
   }
 
   /**
@@ -187,7 +186,7 @@ export class FileAccess {
 
   /** Whether it is under a root and outside installed packages. */
   private isInProject(path: string): boolean {
-    const root = this.roots.find((each) => each === path || contains(each, path));
+    const root = this.roots.find((each) => isWithin(each, path));
     const names = path.slice(root?.length).split(sep);
     return root !== undefined && !names.some((name) => TOOL_FOLDERS.has(name) || /^(site|dist)-packages$/.test(name));
   }

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { attempt } from "../base/attempt.ts";
+import { foldersUpFrom } from "../base/folders.ts";
 
 /** The rules of one `.gitignore`, and the folder that they are relative to. */
 export interface IgnoreFile {
@@ -30,11 +31,8 @@ export function isIgnoredBy(files: IgnoreFile[], path: string, isDirectory: bool
 }
 
 /** The top of the repository that `projectDir` lies in, or else `projectDir`. */
-export function repositoryOf(projectDir: string): string {
-  let dir = projectDir;
-  while (!existsSync(join(dir, ".git")) && dirname(dir) !== dir) dir = dirname(dir);
-  return existsSync(join(dir, ".git")) ? dir : projectDir;
-}
+export const repositoryOf = (projectDir: string): string =>
+  foldersUpFrom(projectDir).find((dir) => existsSync(join(dir, ".git"))) ?? projectDir;
 
 /** The `.gitignore` files that apply to a folder, outermost first. */
 export class GitIgnores {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
+import { contains } from "../base/folders.ts";
 import { type FileKind, isTemporary, kindOf, TOOL_FOLDERS } from "./file-kinds.ts";
 import { beneath, GitIgnores, type IgnoreFile, isIgnoredBy, repositoryOf, slashed } from "./git-ignores.ts";
 import type { WatchSettings } from "./settings.ts";
@@ -26,9 +27,6 @@ interface IndexedRoot extends Root {
 }
 
 const ANY_DEPTH = Number.POSITIVE_INFINITY;
-
-export const contains = (dir: string, path: string): boolean =>
-  path.startsWith(dir) && (path[dir.length] === sep || (dir.endsWith(sep) && path !== dir));
 
 function rootOf(dir: string, pattern: string): Root {
   const { base, glob } = picomatch.scan(slashed(pattern), { unescape: true });

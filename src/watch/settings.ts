@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
+import { realPathOf } from "../base/folders.ts";
 import type { Plan } from "../config/plan.ts";
-import { realPathOf } from "./walk.ts";
 
 const USUAL_OUTPUT = /^(?:\.[\\/])?(dist|build|out|target|obj)[\\/]/;
 

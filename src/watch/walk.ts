@@ -1,8 +1,8 @@
-import { lstatSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, dirname, join, sep } from "node:path";
+import { lstatSync, type Stats } from "node:fs";
+import { sep } from "node:path";
 import { attempt } from "../base/attempt.ts";
-import { entriesOf } from "../base/folders.ts";
-import { contains, type Scope } from "./scope.ts";
+import { entriesOf, isWithin, realPathOf, statOf } from "../base/folders.ts";
+import type { Scope } from "./scope.ts";
 
 interface Visitor {
   /** Called before the folder is read, so that nothing can appear between a watch and the reading. */
@@ -11,20 +11,9 @@ interface Visitor {
   file(path: string, isLink: boolean): void;
 }
 
-export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
-
 const linkStatOf = (path: string) => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
 export const isLink = (path: string): boolean => linkStatOf(path)?.isSymbolicLink() ?? false;
-
-/** With links resolved, as far as the path exists. */
-export function realPathOf(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
-  }
-}
 
 /** Visits what `scope` covers beneath `dir`, following links. A folder that only leads there is not listed. */
 export function walk(scope: Scope, dir: string, visitor: Visitor, linksFollowed: string[] = []): void {
@@ -39,7 +28,7 @@ export function walk(scope: Scope, dir: string, visitor: Visitor, linksFollowed:
     else if (!statOf(path)?.isDirectory()) visitor.file(path, true);
     else if (scope.covers(path) || scope.routesFrom(path)) {
       const [target, here] = [realPathOf(path), realPathOf(dir)];
-      const isCycle = target === here || contains(target, here) || linksFollowed.includes(target);
+      const isCycle = isWithin(target, here) || linksFollowed.includes(target);
       if (!isCycle) walk(scope, path, visitor, [...linksFollowed, target]);
     }
   };

@@ -42,7 +42,7 @@ export class Watch {
   private hasWaitingRequest = false;
   private readonly changedPython = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
-  private refillTimer: NodeJS.Timeout | undefined;
+  private truncatedTimer: NodeJS.Timeout | undefined;
   private firstTouchAt = 0;
 
   constructor(
@@ -148,7 +148,7 @@ export class Watch {
 
   close(): void {
     clearTimeout(this.timer);
-    clearTimeout(this.refillTimer);
+    clearTimeout(this.truncatedTimer);
     this.changes.close();
   }
 
@@ -175,8 +175,8 @@ export class Watch {
 
   private readonly isFinishedSave = ({ before, current }: Change): boolean => {
     if (current.size !== 0 || !exists(before)) return true;
-    clearTimeout(this.refillTimer);
-    this.refillTimer = setTimeout(() => this.settle(), TRUNCATED_WAIT_MS).unref();
+    clearTimeout(this.truncatedTimer);
+    this.truncatedTimer = setTimeout(() => this.settle(), TRUNCATED_WAIT_MS).unref();
     return false;
   };
 

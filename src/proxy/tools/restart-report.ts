@@ -4,8 +4,7 @@ import { type Change, describeChange, diffCatalogs } from "../../catalog/diff.ts
 import { describeFinding } from "../../catalog/finding.ts";
 import { dropsTools, lintCatalog } from "../../catalog/lint.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
-import type { Era } from "../../mcp/era.ts";
-import { DEFAULT_ERA } from "../../mcp/era.ts";
+import { DEFAULT_ERA, type Era } from "../../mcp/era.ts";
 
 const MAX_FINDINGS_CHARS = 6000;
 

@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
+import { attempt } from "../../base/attempt.ts";
 import { Failure } from "../../base/failure.ts";
 import { DISTINCTIVE_LENGTH, isSecretName } from "../../base/secrets.ts";
 import { HEADER_NAME } from "../../catalog/header-marks.ts";
@@ -34,12 +35,9 @@ export function parseHeader(text: string): Header {
 }
 
 function parseUrl(text: string): URL {
-  try {
-    const url = new URL(text);
-    if (url.protocol === "http:" || url.protocol === "https:") return url;
-  } catch {
-    // The parser's own error quotes the URL, password included.
-  }
+  // The parser's own error quotes the URL, password included.
+  const url = attempt(() => new URL(text));
+  if (url?.protocol === "http:" || url?.protocol === "https:") return url;
   throw new Failure("Invalid URL: expected http:// or https:// and a host, as in http://localhost:3000/mcp");
 }
 

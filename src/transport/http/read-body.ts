@@ -1,14 +1,10 @@
 import { JsonText } from "../../jsonrpc/json-text.ts";
 import { isError, type Message, readMessage } from "../../jsonrpc/message.ts";
-import { Scanner } from "../../jsonrpc/scanner.ts";
 
 /** The JSON-RPC messages of a body or an event, each on one line. */
 export function messagesIn(text: string): Message[] {
-  const bytes = Buffer.from(text.replace(/[\r\n]/g, " "));
-  const scanner = new Scanner();
-  scanner.push(bytes);
-  if (!scanner.isComplete) return [];
-  const json = new JsonText([bytes], "received", scanner.outline);
+  const json = JsonText.read(Buffer.from(text.replace(/[\r\n]/g, " ")));
+  if (!json) return [];
   return (json.firstChar === "[" ? json.elements() : [json]).flatMap((each) => readMessage(each) ?? []);
 }
 
