@@ -82,6 +82,17 @@ test("damaged lines, invalid UTF-8 included, are refused exactly when JSON.parse
   fc.assert(fc.property(fc.array(damaged, { minLength: 1, maxLength: 6 }), chunking, expectAgreement), SEED);
 });
 
+test("in a long string, every byte at every alignment is taken as JSON.parse takes it", () => {
+  const lines = Array.from({ length: 256 * 4 }, (_, each) =>
+    Buffer.concat([
+      Buffer.from(`{"id":"${"é".repeat(300)}${"x".repeat(each % 4)}`),
+      Buffer.of(each >> 2),
+      Buffer.from('n and so on"}'),
+    ]),
+  );
+  expectAgreement(lines, [100_000]);
+});
+
 test("a nesting of 100,000 is scanned without recursion", () => {
   const deep = `${'{"id":['.repeat(50_000)}${"]}".repeat(50_000)}`;
   const [whole, cut] = frame(Buffer.from(`{"params":${deep},"id":7}\n{"params":${deep}\n`), [65_536]);

@@ -13,6 +13,8 @@ export const VALUE_END = 5;
 export const ENTRY_SIZE = 6;
 
 const MAX_NESTING = 1_000_000;
+/** For a shorter chunk, making a view costs more than it saves. */
+const LONG_CHUNK = 512;
 
 const VALUE = 0;
 const VALUE_OR_CLOSE = 1;
@@ -63,9 +65,15 @@ function continueNumber(state: number, byte: number): number {
   return (byte | 0x20) === 0x65 && state !== EXPONENT ? EXPONENT_MARK : AFTER_VALUE;
 }
 
-/** The index of the first quote, backslash or control character. */
-function skipPlainText(bytes: Buffer, from: number): number {
+/** The index of the first quote, backslash or control character. `words` are the same bytes, to test four at a time. */
+function skipPlainText(bytes: Buffer, words: DataView | undefined, from: number): number {
   let index = from;
+  for (; words && index + 4 <= bytes.length; index += 4) {
+    const word = words.getInt32(index, true);
+    // Only a byte below what is subtracted from it gains a top bit.
+    const below = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+    if (below & ~word & 0x80808080) break;
+  }
   for (; index < bytes.length; index++) {
     const byte = bytes[index] as number;
     if (byte === QUOTE || byte === BACKSLASH || byte < 0x20) break;
@@ -100,10 +108,11 @@ export class Scanner {
   push(bytes: Buffer): void {
     const base = this.size;
     this.size += bytes.length;
+    const words = bytes.length > LONG_CHUNK ? new DataView(bytes.buffer, bytes.byteOffset, bytes.length) : undefined;
     let state = this.state;
     for (let index = 0; index < bytes.length && state !== INVALID; index++) {
       if (state === STRING) {
-        index = skipPlainText(bytes, index);
+        index = skipPlainText(bytes, words, index);
         if (index === bytes.length) break;
         if (bytes[index] === QUOTE) state = this.endString(base + index + 1);
         else state = bytes[index] === BACKSLASH ? ESCAPE : INVALID;
