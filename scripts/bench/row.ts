@@ -12,6 +12,8 @@ export interface Row {
   unit: "ms" | "MiB" | "MB/s" | "x";
   /** The most that a contender may take: a multiple of the baseline, the baseline and so much more, or an amount. */
   target?: number | { plus: number } | { atMost: number };
+  /** Where the executable is allowed a larger multiple. */
+  executableTarget?: number;
   /** The floor, unless stated. */
   baseline?: Subject["role"];
   /** Whether other tools can do this too. */

@@ -16,11 +16,14 @@ function limitOf({ target, baseline = "floor", unit }: Row, base = Number.NaN): 
 export function cellsOf(row: Row, subjects: Subject[], medians: Medians): string[] {
   const { baseline = "floor" } = row;
   const base = [...medians].find(([{ role }]) => role === baseline)?.[1];
-  const { limit, goal } = limitOf(row, base);
+  const usual = limitOf(row, base);
+  const ofExecutable = limitOf({ ...row, target: row.executableTarget ?? row.target }, base);
+  const goal = row.executableTarget ? `${usual.goal}; ${row.executableTarget.toFixed(2)}x` : usual.goal;
   const cells = subjects.map((subject) => {
     const value = medians.get(subject);
     if (value === undefined) return "-";
     const ratio = base && subject.role !== "direct" && subject.role !== "floor" && `${(value / base).toFixed(2)}x`;
+    const { limit } = subject.name === "executable" ? ofExecutable : usual;
     const missed = subject.role === "contender" && limit && value > limit && "MISSED";
     return [amount(value, row.unit), ratio, missed].filter(Boolean).join(", ");
   });

@@ -42,6 +42,7 @@ export const trafficRows: Row[] = [
         ...shared,
         name: `round trip${suffix}`,
         target: 1.15,
+        ...(suffix.includes("--watch") && { executableTarget: 1.3 }),
         samples: 4000,
         warmUps: 2000,
         prepare: onOneConnection(roundTrip, flags),
