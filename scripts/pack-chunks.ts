@@ -75,24 +75,28 @@ for (const [name, source] of sources) {
   [packed, start, line] = [packed + text, end, line + text.split("\n").length - 1];
 }
 
-const file = `chunks-${createHash("sha256").update(packed).digest("hex").slice(0, 8)}.js`;
+const build = createHash("sha256").update(packed).digest("hex").slice(0, 16);
+const file = `chunks-${build}.js`;
 for (const name of names) rmSync(`dist/${name}`);
 writeFileSync(`dist/${file}`, packed);
 writeFileSync(
   "dist/main.js",
   `#!/usr/bin/env node
 import { readFileSync } from "node:fs";
-import { runInThisContext } from "node:vm";
+import { Script } from "node:vm";
 
 const INDEX = ${JSON.stringify(index)};
 const url = new URL("${file}", import.meta.url);
 const chunks = readFileSync(url);
 const loaded = new Map();
+const loader = (globalThis.reloaderooLoader = { build: "${build}", compile: (_, create) => create() });
 
 async function evaluate(name) {
   if (!INDEX[name]) return import(name);
   const [start, end, lineOffset] = INDEX[name];
-  return runInThisContext(chunks.toString("utf8", start, end), { filename: url.href, lineOffset })(load);
+  const source = chunks.toString("utf8", start, end);
+  const create = (cachedData) => new Script(source, { filename: url.href, lineOffset, cachedData });
+  return loader.compile(name, create).runInThisContext()(load);
 }
 
 function load(name) {

@@ -2,12 +2,15 @@
 import { fstatSync, writeFileSync, writeSync } from "node:fs";
 import { Writable } from "node:stream";
 import { withBackpressure } from "./base/bun.ts";
+import { cacheCompiledCode } from "./base/code-cache.ts";
 import { errnoOf, Failure, messageOf } from "./base/failure.ts";
 import { errorText, run } from "./cli/run.ts";
 
 /** How long to wait at exit for an unread stderr, or for an unread stdout after a signal. */
 const FLUSH_TIMEOUT_MS = 300;
 const CLIENT_CHECK_MS = 500;
+
+cacheCompiledCode(process.argv[2]);
 
 const stop = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {

@@ -1,7 +1,8 @@
-import { cpSync, mkdirSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { COMMAND, startProcess, textOf } from "./support/command.ts";
+import { privateFolder } from "../src/base/private-folder.ts";
+import { COMMAND, run, startProcess, textOf } from "./support/command.ts";
 import { NODE, project, REPOSITORY, SERVER, source } from "./support/project.ts";
 import { rawClient } from "./support/raw-client.ts";
 import { sessionsIn } from "./support/sessions.ts";
@@ -30,12 +31,12 @@ async function servingAfterRemoval(where, ...args) {
 }
 
 test("dev restarts, follows its config and serves terminals after reloaderoo is removed", async () => {
-  const run = `[run]\ncommand = ${JSON.stringify(NODE)}\nargs = ["server.mjs"]\n`;
-  const where = project(source(), { "reloaderoo.toml": run, "extra.env": "WORD=new" });
+  const config = `[run]\ncommand = ${JSON.stringify(NODE)}\nargs = ["server.mjs"]\n`;
+  const where = project(source(), { "reloaderoo.toml": config, "extra.env": "WORD=new" });
   const client = await servingAfterRemoval(where, "dev");
   where.edit({ version: "two", tools: ["version", "fresh"] });
   expect(await client.restart()).toContain("Added tool fresh");
-  where.write("reloaderoo.toml", `warm = true\nenv_files = ["extra.env"]\n${run}[processes.job]\ncommand = "x"`);
+  where.write("reloaderoo.toml", `warm = true\nenv_files = ["extra.env"]\n${config}[processes.job]\ncommand = "x"`);
   expect(await client.text("env", { name: "WORD" })).toBe("new");
   expect(await client.text("list_processes")).toBe("job: stopped");
   where.edit({ version: "three" });
@@ -75,4 +76,17 @@ test("a background session runs every command after the reloaderoo that started 
   expect((await inspect(["ping", "--prety"])).error).toContain("--pretty");
   for (const word of ["restart", "logs", "stop"])
     expect(await manage(word, "s")).toMatchObject({ code: 0, stderr: "" });
+});
+
+test.runIf(COMMAND[0] === NODE)("the package keeps its compiled code, and replaces what it cannot use", async () => {
+  const build = /chunks-(\w+)/.exec(readFileSync(COMMAND.at(-1), "utf8"))[1];
+  // Each first word has its own cache. No other test begins with this one.
+  const folder = join(privateFolder(), `code-${build}-${process.version}`, "forsessionn");
+  const report = async () => (await run(["sessionn"])).stderr;
+  const sizes = () => readdirSync(folder).map((name) => statSync(join(folder, name)).size);
+  const first = await report();
+  expect(first).toContain("Did you mean session?");
+  for (const name of readdirSync(folder)) truncateSync(join(folder, name), 40);
+  expect(await report()).toBe(first);
+  expect(Math.min(...sizes())).toBeGreaterThan(40);
 });

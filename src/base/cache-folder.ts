@@ -1,8 +1,9 @@
-import { mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { entriesOf } from "./folders.ts";
 import { shortHash } from "./hash.ts";
+import { writePrivateFile } from "./private-folder.ts";
 
 const KEPT_FOR_MS = 90 * 24 * 3600 * 1000;
 
@@ -24,10 +25,7 @@ export function cachePath(
 /** Writes a file that only the user can read, and removes the old ones of its kind. */
 export function writeToCache(path: string, text: string): void {
   const folder = dirname(path);
-  const draft = `${path}.${process.pid}`;
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  writeFileSync(draft, text, { mode: 0o600 });
-  renameSync(draft, path);
+  writePrivateFile(path, text);
   for (const other of entriesOf(folder).map(({ name }) => join(folder, name)))
     if (Date.now() - statSync(other).mtimeMs > KEPT_FOR_MS) rmSync(other);
 }

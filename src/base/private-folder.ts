@@ -1,5 +1,5 @@
-import { lstatSync, mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { attempt } from "./attempt.ts";
 import { Failure } from "./failure.ts";
 
@@ -38,6 +38,18 @@ export function scratchPath(name: string): string {
   privateFolder();
   if (mkdirSync(SCRATCH_FOLDER, { recursive: true })) process.off("exit", removeScratch).on("exit", removeScratch);
   return join(SCRATCH_FOLDER, name);
+}
+
+/** Writes a file that only the user can read. By a rename, so that no other process finds half of it. */
+export function writePrivateFile(path: string, content: string | Buffer): void {
+  const draft = `${path}.${RUN_ID}`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  try {
+    writeFileSync(draft, content, { mode: 0o600 });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
 }
 
 export const PIPES = "\\\\.\\pipe\\";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { privateFolder } from "../base/private-folder.ts";
+import { privateFolder, writePrivateFile } from "../base/private-folder.ts";
 import { SOURCES } from "./sources.ts";
 
 const FOLDER_NAME = `hook-${createHash("sha1").update(JSON.stringify(SOURCES)).digest("hex").slice(0, 16)}`;
@@ -12,13 +12,8 @@ const NODE_FLAG = new RegExp(`--require "[^"]*${NODE_ENTRY.source}" ?`, "g");
 /** Another program cannot read files out of our bundle or executable, so they are written out, under their content's name. */
 export function install(): string {
   const folder = join(realpathSync(privateFolder()), FOLDER_NAME);
-  for (const [name, source] of Object.entries(SOURCES)) {
-    const path = join(folder, name);
-    if (existsSync(path)) continue;
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(`${path}.${process.pid}`, source);
-    renameSync(`${path}.${process.pid}`, path);
-  }
+  for (const [name, source] of Object.entries(SOURCES))
+    if (!existsSync(join(folder, name))) writePrivateFile(join(folder, name), source);
   return folder;
 }
 
