@@ -7,10 +7,19 @@ import { Secrets } from "./secrets.ts";
 
 export type Header = [name: string, value: string];
 
+/** The user's stored sign-in to one server. */
+export interface SignIn {
+  /** The `Authorization` header to send now, if any. */
+  authorization(): Promise<string | undefined> | string | undefined;
+  /** After a 401 or 403 to a request that had `sent`: whether to send it once more. May throw what the user must do. */
+  recover(status: number, challenge: string | undefined, sent: string | undefined): Promise<boolean>;
+}
+
 export interface Endpoint {
   url: URL;
   headers: Header[];
   secrets: Secrets;
+  signIn?: SignIn | undefined;
 }
 
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;

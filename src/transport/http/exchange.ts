@@ -43,15 +43,22 @@ async function send(
 export async function httpRequest(endpoint: Endpoint, { method, url, body, signal, ...own }: HttpRequest) {
   const given = Object.fromEntries(new Headers(endpoint.headers));
   const headers = { "user-agent": `reloaderoo/${VERSION}`, ...given, ...own.headers };
-  for (let redirects = 0; ; redirects++) {
-    const response = await send(url, { method, headers, signal }, body).catch((error) => {
+  const signIn = "authorization" in headers ? undefined : endpoint.signIn;
+  for (let redirects = 0, mayRecover = true; ; redirects++) {
+    const authorization = await signIn?.authorization();
+    const signed = authorization ? { ...headers, authorization } : headers;
+    const response = await send(url, { method, headers: signed, signal }, body).catch((error) => {
       throw unreachable(endpoint, error);
     });
     const status = response.on("error", () => {}).statusCode as number;
     if (status < 300) return response;
     const { location } = response.headers;
     if (status >= 400 || !location) {
-      throw statusFailure(endpoint, status, await readBody(endpoint, response), "mcp-session-id" in headers);
+      const text = await readBody(endpoint, response);
+      const isRefused = mayRecover && (status === 401 || status === 403);
+      mayRecover = false;
+      if (isRefused && (await signIn?.recover(status, response.headers["www-authenticate"], authorization))) continue;
+      throw statusFailure(endpoint, status, text, "mcp-session-id" in headers);
     }
     response.destroy();
     url = new URL(location, url);
