@@ -32,12 +32,8 @@ fi
 passed=0
 failed=0
 while read -r scenario revisions; do
-  case $scenario in
-    # There is no OAuth flow.
-    auth/*) continue ;;
-    # These judge a host that loads skills into a model. The inspector loads none, and reads what it is told to.
-    sep-2640-client-verify-*) echo "not run $scenario" && continue ;;
-  esac
+  # There is no OAuth flow.
+  [[ $scenario == auth/* ]] && continue
   for revision in ${revisions//,/ }; do
     choice=(--spec-version "$revision")
     [[ $revision == extension ]] && choice=(--spec-version 2026-07-28 --force)

@@ -8,8 +8,7 @@ import {
   sessionOptions,
 } from "../config/inspect-options.ts";
 import { flagName } from "../config/option.ts";
-import { InvalidToolResult } from "../inspect/call-tool.ts";
-import type { Operation } from "../inspect/operations.ts";
+import { InvalidResult, type Operation } from "../inspect/operations.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { Invocation } from "./command.ts";
 
@@ -48,7 +47,7 @@ export async function inspectOnce(invocation: OneShotInvocation, operation: () =
   } catch (error) {
     // Closed first, so that the server's final output is in the error.
     await inspector.close();
-    if (!(error instanceof InvalidToolResult)) throw inspector.explain(error);
+    if (!(error instanceof InvalidResult)) throw inspector.explain(error);
     await print(error.result);
     throw error;
   }

@@ -8,22 +8,11 @@ import { itemsOf } from "../catalog/catalog.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../jsonrpc/message.ts";
 import { pagesOf, RpcError } from "../mcp/requests.ts";
 import { callMaybeAsTask, takesTasks } from "../mcp/tasks.ts";
-import { exclusionReason, type InspectedServer, type Operation } from "./operations.ts";
+import { exclusionReason, type InspectedServer, InvalidResult, type Operation } from "./operations.ts";
 import type { Pair } from "./pairs.ts";
 
 /** How long a finished call waits for the tool's definition. */
 const LISTING_TIMEOUT_MS = 2000;
-
-/** A result that the server gave and that clients would not accept. */
-export class InvalidToolResult extends Failure {
-  constructor(
-    message: string,
-    evidence: string | undefined,
-    readonly result: JsonObject,
-  ) {
-    super(message, { evidence, remedy: "Return structuredContent that fits the schema, or change the schema." });
-  }
-}
 
 /** The tool's definition, or an "unknown tool" message. It stops at the page that has the tool. */
 async function findTool({ request }: InspectedServer, name: string): Promise<JsonObject | string> {
@@ -41,7 +30,10 @@ async function findTool({ request }: InspectedServer, name: string): Promise<Jso
 async function requireValidOutput({ name, outputSchema }: JsonObject, result: JsonObject): Promise<void> {
   if (!isObject(outputSchema) || result.isError === true) return;
   const refused = (what: string, evidence?: string) =>
-    new InvalidToolResult(`The result of '${name}' ${what}, so clients refuse it.`, evidence, result);
+    new InvalidResult(`The result of '${name}' ${what}, so clients refuse it.`, result, {
+      evidence,
+      remedy: "Return structuredContent that fits the schema, or change the schema.",
+    });
   if (result.structuredContent === undefined)
     throw refused("lacks the structuredContent that its outputSchema promises");
   const found = (await import("./output-check.ts")).violations(outputSchema, result.structuredContent);

@@ -5,7 +5,7 @@ import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import { defineTool, described, type OwnTool, READ_ONLY } from "../mcp/own-tool.ts";
-import { callTool, InvalidToolResult } from "./call-tool.ts";
+import { callTool } from "./call-tool.ts";
 import type { Inspector } from "./inspector.ts";
 import * as operations from "./operations.ts";
 
@@ -42,7 +42,7 @@ export function inspectorTools(inspector: Inspector): OwnTool[] {
         inspector.run(operation(given), signal).then(
           (result) => stringifyExact(result, 2),
           (error) => {
-            if (!(error instanceof InvalidToolResult)) throw inspector.explain(error);
+            if (!(error instanceof operations.InvalidResult)) throw inspector.explain(error);
             throw new Failure(error.report, { evidence: `The result: ${stringifyExact(error.result, 2)}` });
           },
         ),

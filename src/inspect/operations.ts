@@ -1,12 +1,13 @@
 /** The inspector's operations, shared by the command line, sessions and `inspect mcp`. */
 
 import type { CompleteRequestParams } from "@modelcontextprotocol/client";
-import type { JsonObject } from "../base/record.ts";
+import { Failure } from "../base/failure.ts";
+import { asObject, type JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
 import { itemsOf } from "../catalog/catalog.ts";
 import { TRAITS } from "../mcp/era.ts";
 import type { ListName } from "../mcp/methods.ts";
-import { listAll } from "../mcp/requests.ts";
+import { listAll, RpcError } from "../mcp/requests.ts";
 import type { TaskClient } from "../mcp/tasks.ts";
 import type { Pair } from "./pairs.ts";
 
@@ -21,6 +22,17 @@ export interface InspectedServer extends TaskClient {
 }
 
 export type Operation = (server: InspectedServer) => Promise<JsonObject>;
+
+/** A result that the server gave and that clients would not accept. */
+export class InvalidResult extends Failure {
+  constructor(
+    message: string,
+    readonly result: JsonObject,
+    details: Partial<Pick<Failure, "evidence" | "remedy">>,
+  ) {
+    super(message, details);
+  }
+}
 
 export const serverInfo: Operation = async ({ serverDescription }) => ({ ...serverDescription });
 
@@ -54,7 +66,22 @@ export const request =
   (server) =>
     server.request(method, params);
 
-export const readResource = (uri: string): Operation => request("resources/read", { uri });
+export const readResource =
+  (uri: string): Operation =>
+  async ({ request, serverDescription, show }) => {
+    const result = await request("resources/read", { uri });
+    if (!asObject(serverDescription.capabilities.extensions)["io.modelcontextprotocol/skills"]) return result;
+    const mismatches = await (await import("./skills.ts")).skillMismatches(request, uri, result).catch((error) => {
+      if (!(error instanceof RpcError)) throw error;
+      show(plainText(`skills/list failed, so the result was not verified: ${error.message}`));
+      return [];
+    });
+    if (mismatches.length === 0) return result;
+    throw new InvalidResult(`${uri} differs from its entry in skills/list, so hosts refuse the skill.`, result, {
+      evidence: mismatches.join("\n"),
+      remedy: "Make the entry from the same bytes that resources/read gives.",
+    });
+  };
 
 export const getPrompt = (name: string, args: JsonObject = {}): Operation =>
   request("prompts/get", { name, arguments: args });

@@ -8,19 +8,28 @@ const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const server = ["--url", process.argv.at(-1), "--era", version >= "2026-07-28" ? "stateless" : "handshake"];
 
 function attempt(...words) {
-  const stdio = ["ignore", "pipe", "inherit"];
-  return spawnSync(process.execPath, [MAIN, "inspect", ...words, ...server], { stdio, encoding: "utf8" });
+  return spawnSync(process.execPath, [MAIN, "inspect", ...words, ...server], { encoding: "utf8" });
 }
 
 function inspect(...words) {
-  const { status, stdout } = attempt(...words);
-  if (status !== 0) throw new Error(`inspect ${words.join(" ")} exited with ${status}: ${stdout}`);
+  const { status, stdout, stderr } = attempt(...words);
+  if (status !== 0) throw new Error(`inspect ${words.join(" ")} exited with ${status}: ${stdout}${stderr}`);
   return JSON.parse(stdout);
 }
 
 const call = (name, args, ...flags) => inspect("call-tool", name, "--params", JSON.stringify(args), ...flags);
 const tools = () => inspect("list-tools").tools;
 const callEach = (args, ...flags) => tools().map(({ name }) => call(name, args, ...flags));
+
+/** Reads a skill's files in turn. The suite fails us if we go on after the first, which it has tampered with. */
+function readSkill(mismatch) {
+  const [{ resources }] = inspect("request", "skills/list").skills;
+  for (const { uri } of resources) {
+    const { status, stderr } = attempt("read-resource", uri);
+    // Any other failure must not pass for a refusal.
+    if (status === 1 && stderr.includes(`${mismatch} is `)) return;
+  }
+}
 
 const SCENARIOS = {
   initialize: () => inspect("server-info"),
@@ -47,6 +56,9 @@ const SCENARIOS = {
     call("json_schema_echo", { schema: inputSchema });
   },
   "sep-2640-client-no-prefetch": () => inspect("request", "skills/list"),
+  "sep-2640-client-verify-digest": () => readSkill("digest"),
+  "sep-2640-client-verify-size": () => readSkill("size"),
+  "sep-2640-client-verify-frontmatter": () => readSkill("frontmatter.description"),
 };
 
 SCENARIOS[scenario]();
