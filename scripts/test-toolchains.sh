@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests `init` and `dev` on real Python, Go, Rust, pnpm, Yarn, Maven, Gradle and .NET projects.
+# Tests `init` and `dev` on real Python, Go, Rust, Ruby, pnpm, Yarn, Maven, Gradle and .NET projects.
 # The toolchains come from conda-forge, npm and Debian.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -26,6 +26,7 @@ python3 -c 'import mcp.server.fastmcp, hatchling, editables, debugpy' 2>/dev/nul
 command -v uv >/dev/null || missing+=(uv)
 # This build of Go does not bring a C compiler along.
 command -v go >/dev/null || missing+=(go-nocgo)
+command -v bundle >/dev/null || missing+=(ruby)
 cargo --version >/dev/null 2>&1 || missing+=(rust)
 
 install_into "$prefix" "${missing[@]}"

@@ -83,6 +83,20 @@ describe("the command speaks stdio", () => {
     expect((await written(files)).run).toBe("uv run weather serve");
   });
 
+  const click = (name) => `@cli.command("${name}", help="x")\n@click.option("--a")\ndef f():\n  pass\n`;
+  const typer = (name) => `@app.command()\ndef ${name}():\n  pass\n`;
+
+  test.each([
+    [click("index") + click("start-mcp-server") + click("mcp-config"), " start-mcp-server"],
+    [typer("serve_stdio") + typer("serve_http"), " serve-stdio"],
+    ['commands.add_parser(\n  "mcp")', " mcp"],
+    [typer("mcp"), ""],
+    [click("index") + click("install-mcp"), ""],
+  ])("with a Python program's subcommand, given %j", async (code, args) => {
+    const manifest = '[project]\nname = "tides"\nscripts.tides = "tides.cli:cli"\n[tool.uv]\npackage = true';
+    expect((await written({ "pyproject.toml": manifest, "src/tides/cli.py": code })).run).toBe(`uv run tides${args}`);
+  });
+
   test.each([
     ['&cobra.Command{\n  Use:   "stdio",\n}', " stdio"],
     ['[]*cli.Command{{\n  Name: "stdio",\n}}', " stdio"],
@@ -120,6 +134,7 @@ describe("the command speaks stdio", () => {
     ["JavaScript", withScripts({}, { "src/cli.ts": `${HTTP} spawn("git", { stdio: "inherit" });` })],
     ["Python", { "server.py": fastMcp('mcp.run(transport="http", port=80)'), "client_stdio.py": "# stdio" }],
     ["Go", { "go.mod": "module x", "main.go": "package main\nfunc main() { mcp.NewStreamableHTTPHandler() }" }],
+    ["Ruby", { "app.rb": "s = MCP::Server.new\nMCP::Server::Transports::StreamableHTTPTransport.new(s)" }],
     [".NET", { "App.csproj": "<OutputType>Exe</OutputType>", "Program.cs": "WithHttpTransport(); app.Run();" }],
     [
       "Kotlin",
@@ -229,6 +244,18 @@ describe("manifests", () => {
     expect((await written(files)).build).toBe("gradle --quiet :app:installDist");
   });
 
+  const RUBY = "MCP::Server::Transports::StdioTransport.new(server).open";
+
+  test.each([
+    [{ Gemfile: "", "tides.rb": RUBY, "tools.rb": "MCP::Server.new", "bin/setup": "" }, "bundle exec ruby tides.rb"],
+    [{ "tides.rb": "FastMcp::Server.new.start" }, "ruby tides.rb"],
+    [{ Gemfile: "", "bin/rails": "", "bin/mcp": RUBY }, "bundle exec ruby bin/mcp"],
+    [{ "tides.gemspec": "", "exe/tides": "", "bin/console": "", "lib/tides.rb": RUBY }, "ruby -Ilib exe/tides"],
+    [{ Gemfile: "", "server.py": "" }, expect.stringMatching(/^python3? server\.py$/)],
+  ])("the Ruby files in %j", async (files, command) => {
+    expect((await written(files)).run).toEqual(command);
+  });
+
   test("fastmcp.json names the server's file", async () => {
     const files = { "fastmcp.json": json({ source: { path: "./b.py" } }), "a.py": "import mcp", "b.py": "import mcp" };
     expect((await written(files)).run).toMatch(/^python3? b\.py$/);
@@ -287,6 +314,12 @@ describe("at the root of a monorepo", () => {
     expect(["packages/mcp", "."].map((dir) => existsSync(where.path(`${dir}/reloaderoo.toml`)))).toEqual([true, false]);
   });
 
+  test("a script of the root that runs a member's file leads to the member", async () => {
+    const root = json({ workspaces: ["packages/*"], scripts: { "dev:stdio": "node packages/mcp/index.js" } });
+    const { stderr, where } = await init({ ...ONE, "package.json": root });
+    expect(stderr).toContain(`Wrote ${where.path("packages/mcp/reloaderoo.toml")}`);
+  });
+
   test("several are listed, each with its command", async () => {
     const { code, stderr } = await init(TWO);
     expect(code).toBe(1);
@@ -332,5 +365,47 @@ describe("at the root of a monorepo", () => {
     await expect.poll(() => terminal.screen).toContain("[Y/n]");
     terminal.type("\r");
     expect([await terminal.exited, existsSync(where.path("tools/the clock/reloaderoo.toml"))]).toEqual([0, true]);
+  });
+});
+
+describe("at the root of an SDK", () => {
+  const SDK = {
+    "pyproject.toml": '[project]\nname = "kit"\nscripts.kit = "kit.cli:app"',
+    "src/kit/stdio.py": "def stdio_server(): pass",
+    "src/kit/client.py": "class ClientSession: pass",
+  };
+  const example = (name) => ({
+    [`examples/${name}/pyproject.toml`]: "",
+    [`examples/${name}/server.py`]: 'from mcp.server import MCPServer\napp = MCPServer("x")',
+  });
+
+  test("its examples are listed, and neither its command nor its packages", async () => {
+    const library = { "packages/server/package.json": "{}", "packages/server/index.js": STDIO };
+    const { code, stderr } = await init({ ...SDK, ...library, ...example("tides"), ...example("winds") });
+    expect([code, stderr.match(/(?<=reloaderoo init )\S+/g)]).toEqual([1, ["examples/tides", "examples/winds"]]);
+  });
+
+  test.each([
+    ["one example", { ...SDK, ...example("tides") }],
+    [
+      "a program for its conformance tests",
+      {
+        "Cargo.toml": '[workspace]\nmembers = ["kit", "conformance"]',
+        "kit/src/lib.rs": "pub trait ServerHandler {}\npub trait ClientHandler {}",
+        "conformance/Cargo.toml": '[package]\nname = "conformance-server"',
+        "conformance/src/main.rs": "",
+      },
+    ],
+  ])("with %s, init and dev say what it is", async (_, files) => {
+    const { code, stderr, where } = await init(files);
+    expect([code, stderr]).toEqual([1, expect.stringContaining("it is an MCP SDK")]);
+    expect((await run(["dev", "--dry-run"], where)).stderr).toContain("it is an MCP SDK");
+  });
+
+  test.each([
+    ["its own transport", { "src/stdio.ts": "class StdioTransport {}" }],
+    ["a bundled SDK", { "dist/cli.js": "class StdioServerTransport {}\nclass StdioClientTransport {}" }],
+  ])("a server with examples and %s is no SDK", async (_, files) => {
+    expect((await written(withScripts({}, { ...files, ...example("tides") }))).run).toBe("node dist/cli.js");
   });
 });

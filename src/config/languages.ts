@@ -1,4 +1,14 @@
-export const LANGUAGES = ["typescript", "javascript", "python", "golang", "rust", "kotlin", "java", "dotnet"] as const;
+export const LANGUAGES = [
+  "typescript",
+  "javascript",
+  "python",
+  "golang",
+  "rust",
+  "kotlin",
+  "java",
+  "dotnet",
+  "ruby",
+] as const;
 export type Language = (typeof LANGUAGES)[number];
 
 /** What a config file gets for the keys that it leaves out. */

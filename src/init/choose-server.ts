@@ -9,6 +9,7 @@ import { hasDotnetFile } from "./detect/dotnet.ts";
 import { Folder } from "./detect/folder.ts";
 import { findProject } from "./detect/index.ts";
 import { type Member, serversBelow } from "./detect/members.ts";
+import { isSdk } from "./detect/transports.ts";
 import { shellLine } from "./shell-line.ts";
 
 const label = ({ name, language, onlyHttp }: Member) =>
@@ -28,7 +29,7 @@ export async function chooseServer(
   if (detected && (found.language !== "dotnet" || hasDotnetFile(folder))) return dir;
   const servers = serversBelow(folder, language);
   const [only] = servers;
-  if (!only || (detected && servers.length === 1)) return dir;
+  if (!only || (servers.length === 1 && (detected || isSdk(folder)))) return dir;
   if (servers.length === 1) {
     host.stderr.write(`The only server here is in ${only.path}.\n`);
     return join(dir, only.path);

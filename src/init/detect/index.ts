@@ -7,16 +7,19 @@ import { go } from "./go.ts";
 import { javascript } from "./javascript.ts";
 import { jvm } from "./jvm.ts";
 import { python } from "./python.ts";
+import { ruby } from "./ruby.ts";
 import { rust } from "./rust.ts";
-import { speaksOnlyHttp } from "./transports.ts";
+import { isSdk, speaksOnlyHttp } from "./transports.ts";
 
-const ECOSYSTEMS = [javascript, python, jvm, go, rust, dotnet];
+const ECOSYSTEMS = [javascript, python, jvm, go, rust, dotnet, ruby];
 
 /** A bare `build` would be ignored at any depth, and hide the source in `src/build`. */
 const anchored = (pattern: string) => (pattern.includes("/") ? pattern : `./${pattern}`);
 
 /** The program in `folder`, or why there is none. Reads files and starts nothing. */
 export function findProject(folder: Folder, language?: Language): Detected | NotRunnable {
+  if (!language && isSdk(folder))
+    return new NotRunnable("it is an MCP SDK", "Name the folder of a server that uses it");
   const candidates = language
     ? ECOSYSTEMS.filter(({ languages }) => languages.includes(language))
     : [
@@ -34,7 +37,8 @@ export function findProject(folder: Folder, language?: Language): Detected | Not
       firstFailure ??= error;
     }
   }
-  const manifests = "package.json, deno.json, pyproject.toml, go.mod, Cargo.toml, build.gradle, pom.xml, .csproj";
+  const manifests =
+    "package.json, deno.json, pyproject.toml, go.mod, Cargo.toml, build.gradle, pom.xml, .csproj, Gemfile";
   return firstFailure ?? new NotRunnable(`it has no ${manifests} or server script`, "Name the project's folder");
 }
 

@@ -1,4 +1,5 @@
-import { asString } from "../files.ts";
+import { dirname, join } from "node:path";
+import { asString, nearestWith } from "../files.ts";
 import { DENO_FILES, detectDeno } from "./deno.ts";
 import { type Ecosystem, NotRunnable, shortName } from "./detected.ts";
 import { declaredEntries, usualEntries } from "./entries.ts";
@@ -19,6 +20,9 @@ export const javascript: Ecosystem = {
       const plan = nodePlan(folder, manifest, entry);
       if (!plan) continue;
       const { file, how, ...commands } = plan;
+      // A member's file is run from the member's folder, where the packages that it needs are known and get built.
+      const isMembers = nearestWith(dirname(join(folder.dir, file)), "package.json") !== folder.dir;
+      if (isMembers && !plan.build && isWorkspaceRoot(folder, manifest)) continue;
       const typed = folder.has("tsconfig.json") || sourceOf(folder, file) !== undefined;
       return {
         ...commands,

@@ -6,16 +6,18 @@ import type { Language } from "../../config/languages.ts";
 import { type Detected, NotRunnable } from "./detected.ts";
 import { Folder } from "./folder.ts";
 import { findProject } from "./index.ts";
-import { servesMcp, speaksOnlyHttp } from "./transports.ts";
+import { isSdk, servesMcp, speaksOnlyHttp } from "./transports.ts";
 
 const MANIFEST =
-  /^(package\.json|deno\.jsonc?|pyproject\.toml|requirements\.txt|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|.*\.(cs|fs|vb)proj)$/;
+  /^(package\.json|deno\.jsonc?|pyproject\.toml|requirements\.txt|Gemfile|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|.*\.(cs|fs|vb)proj)$/;
 
 /** `path` is relative to the root. */
 export type Member = Detected & { path: string; onlyHttp: boolean };
 
 export function serversBelow(root: Folder, language?: Language): Member[] {
-  const paths = new Set(root.files(MANIFEST, 3).map(posix.dirname));
+  // An SDK's own packages name every transport, and are no servers.
+  const tops = isSdk(root) ? ["examples", "samples"] : ["."];
+  const paths = new Set(tops.flatMap((top) => root.files(MANIFEST, 3, top)).map(posix.dirname));
   paths.delete(".");
   const runnable = [...paths].flatMap((path) => {
     const folder = new Folder(join(root.dir, path), root.env);

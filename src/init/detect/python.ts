@@ -44,6 +44,16 @@ function argumentsFor(folder: Folder, file: string): string[] {
   return ["-c", `import runpy, sys; sys.path.insert(0, 'src'); runpy.run_module('${module}', run_name='__main__')`];
 }
 
+/** As Click, Typer and argparse declare one: by its name, or else by its function's. */
+const SUBCOMMAND = /(?:\.command|\.add_parser)\(\s*(?:name\s*=\s*)?["']([\w-]+)["']|\.command\b.*?\bdef (\w+)/gs;
+
+/** The subcommand that is named for the server. A program's only command is the program itself, unless in argparse. */
+function subcommandIn(text: string): string[] {
+  const names = [...text.matchAll(SUBCOMMAND)].map(([, name, callable = ""]) => name ?? callable.replaceAll("_", "-"));
+  const named = names.filter((name) => /^((start|run|serve)-)?(mcp|stdio)(-server?|-stdio)?$/.test(name));
+  return names.length > 1 || text.includes(".add_parser(") ? named.slice(0, 1) : [];
+}
+
 /** Whether `file` is the placeholder program that `uv init` writes. */
 const isPlaceholder = (folder: Folder, file: string) => /print\("Hello from /.test(folder.text(file));
 
@@ -99,7 +109,13 @@ export const python: Ecosystem = {
       const top = `src/${module.split(".")[0]}`;
       const root = folder.first([top, `${top}.py`]) ? "src" : ".";
       const run = installed ? ["uv", "run", program] : [...python, ...callArguments(root, module, callable)];
-      return found(`${module}:${callable}`, [...run, ...publishedArguments(folder, packageName)], sync);
+      const path = posix.join(root, module.replaceAll(".", "/"));
+      const published = publishedArguments(folder, packageName);
+      const args =
+        published.length > 0
+          ? published
+          : subcommandIn(folder.text(`${path}.py`) || folder.text(`${path}/__init__.py`));
+      return found(`${module}:${callable}`, [...run, ...args], sync);
     }
 
     const file = serverFile(folder);

@@ -13,6 +13,7 @@ const SOURCE_FILE: Record<Language, RegExp> = {
   rust: /\.rs$/,
   java: JVM,
   kotlin: JVM,
+  ruby: /\.rb$/,
   dotnet: /\.(cs|fs|vb)$/,
 };
 
@@ -23,7 +24,7 @@ const SERVES_HTTP = anyOf(
   /\.run(_async)?\([^)]*["'](http|sse|streamable-http)["']|\b(streamable_http|http|sse)_app\(/,
   /StreamableHTTPSessionManager|SseServerTransport|New(StreamableHTTP|SSE)(Server|Handler)/,
   /StreamableHttpService|SseServer::|WithHttpTransport|(Sse|Streamable)ServerTransportProvider/,
-  /kotlin\.sdk\.server\.mcp(\w*StreamableHttp)?\b/,
+  /kotlin\.sdk\.server\.mcp(\w*StreamableHttp)?\b|Transports::StreamableHTTP/,
 );
 /** Broad, since a miss refuses a working server. A bare `run()` or `start()` means stdio; `stdio:` is spawn's option. */
 const MAY_SERVE_STDIO = anyOf(
@@ -32,8 +33,19 @@ const MAY_SERVE_STDIO = anyOf(
 );
 const SERVES_STDIO = anyOf(
   /StdioServerTransport|[sS]erveStdio|stdio_server|\b(FastMCP|MCPServer)\(|mcp\.StdioTransport/,
-  /\bServerHandler\b|serverInfo\W{0,2}:/,
+  /\bServerHandler\b|serverInfo\W{0,2}:|\b(MCP|FastMcp)::Server\b/,
 );
+
+const DEFINES_SERVER = /\b(class|def|type|trait) (StdioServerTransport\w*|StdioTransport|stdio_server|ServerHandler)\b/;
+const DEFINES_CLIENT = /\b(class|type|trait) (StdioClientTransport|Stdio|Client(Session|Transport|Handler))\b/;
+
+/** Whether the folder implements the protocol's two sides for others to use, so that its programs are only its tools. */
+export function isSdk(folder: Folder): boolean {
+  if (!folder.first(["examples", "samples", "conformance", "conformance-tests"])) return false;
+  // Not JavaScript, since a server's bundle holds a copy of its SDK.
+  const files = folder.files(/(?<!\.d)\.(ts|py|go|rs|java|kt|cs|rb)$/, 12);
+  return folder.mentions(files, DEFINES_SERVER) && folder.mentions(files, DEFINES_CLIENT);
+}
 
 const sourceFiles = (folder: Folder, language: Language): string[] =>
   folder.files(SOURCE_FILE[language], 12, ".", { all: language === "java" || language === "kotlin" });
