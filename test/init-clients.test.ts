@@ -90,16 +90,23 @@ test("a project that has its config file gets the entry, and keeps the file", as
 
 test.each([
   ["claude-desktop", "../local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json"],
+  ["claude-desktop", "../roaming/Claude/claude_desktop_config.json"],
   ["codex", "../codex/config.toml"],
   ["opencode", "opencode.jsonc"],
 ])("names the file that this installation of %s reads", async (client, file) => {
-  const where = withHome({ [file]: "", "../roaming/Claude/claude_desktop_config.json": "" });
+  const where = withHome({
+    [file]: "",
+    "../roaming/Claude/claude_desktop_config.json": "",
+    "../local/Packages/Claude_other/LocalCache/Roaming/Claude/logs": "",
+  });
   const env = {
     LOCALAPPDATA: where.path("../local"),
     APPDATA: where.path("../roaming"),
     CODEX_HOME: where.path("../codex"),
   };
   expect((await run(["init", "--yes", "--client", client], where, { env })).stderr).toContain(where.path(file));
+  await run(["init", "--client", client, "--write"], where, { env });
+  expect(where.read(file)).toContain("--handshake-timeout");
 });
 
 describe("--write", () => {

@@ -1,9 +1,10 @@
-import { existsSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { run } from "./support/command.ts";
 import { dev, initAndDev, stateful } from "./support/dev.ts";
-import { project } from "./support/project.ts";
+import { project, REPOSITORY } from "./support/project.ts";
 import { HAS_TERMINAL, onTerminal } from "./support/terminal.ts";
 
 const json = JSON.stringify;
@@ -126,6 +127,19 @@ describe("the command speaks stdio", () => {
       "package.json": json({ scripts: { start: 'WORD="two words" node server.mjs' } }),
     });
     expect(await (await begin(where)).answer()).toBe("two words");
+  });
+
+  test.each([
+    [{ start: "node server.mjs --transport http" }, "--transport stdio"],
+    [{ dev: "node server.mjs mcp" }, "mcp"],
+    [{ dev: "tsx watch --clear-screen=false --include .env src/main.ts mcp" }, "mcp", null],
+  ])("the server of %j starts and answers", async (scripts, args, bin = "server.mjs") => {
+    const where = project(stateful('process.argv.slice(2).join(" ")'), {
+      "package.json": json({ type: "module", bin, scripts }),
+      "src/main.ts": 'import "../server.mjs";',
+    });
+    symlinkSync(join(REPOSITORY, "node_modules"), where.path("node_modules"), "junction");
+    expect(await (await initAndDev(where)).answer()).toBe(args);
   });
 
   const fastMcp = (ending) => `from fastmcp import FastMCP\nmcp = FastMCP("x")\n${ending}\n`;
