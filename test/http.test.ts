@@ -170,12 +170,12 @@ describe("failures", () => {
 });
 
 describe("secrets", () => {
-  test("a 401 says how to pass a token, and does not repeat the one given", async () => {
+  test("a 401 names the command to run, and does not repeat the one given", async () => {
     const server = await listen(({ url, headers }, out) =>
       out.writeHead(401).end(`Bad token ${headers.authorization.slice(7)} for ${url}`),
     );
     const { stderr } = await inspect({ url: `${server.url}?key=open%20sesame` }, "ping", ...AUTHORIZED);
-    expect(stderr).toMatch(/HTTP 401.*Bad token \[hidden\].*--header \\"Authorization: Bearer/s);
+    expect(stderr).toMatch(/HTTP 401.*Bad token \[hidden\].*reloaderoo auth login --url/s);
     expect(stderr).not.toMatch(/s3cret|sesame/);
   });
 

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
+import { shellLine } from "../base/shell-line.ts";
 import { isTerminal, prompt } from "../base/terminal.ts";
 import type { Language } from "../config/languages.ts";
 import { findProjectFile } from "../config/project-file.ts";
@@ -10,7 +11,6 @@ import { Folder } from "./detect/folder.ts";
 import { findProject } from "./detect/index.ts";
 import { type Member, serversBelow } from "./detect/members.ts";
 import { isSdk } from "./detect/transports.ts";
-import { shellLine } from "./shell-line.ts";
 
 const label = ({ name, language, onlyHttp }: Member) =>
   [name, language, onlyHttp && "only HTTP"].filter(Boolean).join(", ");

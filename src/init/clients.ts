@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 import type { JsonObject } from "../base/record.ts";
+import { shellLine } from "../base/shell-line.ts";
 import { type Client, handshakeTimeoutMs } from "../config/clients.ts";
-import { shellLine } from "./shell-line.ts";
 
 export interface ServerEntry {
   name: string;

@@ -4,6 +4,7 @@ import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
 import { selfCommand } from "../base/self.ts";
+import { shellLine } from "../base/shell-line.ts";
 import { isTerminal, prompt } from "../base/terminal.ts";
 import { writeFileAtomically } from "../base/write-file.ts";
 import { requireDirectory } from "../child/command.ts";
@@ -16,7 +17,6 @@ import type { Detected } from "./detect/detected.ts";
 import { detectServer } from "./detect/index.ts";
 import { mergeEntry } from "./merge-entry.ts";
 import { notesOn } from "./notes.ts";
-import { shellLine } from "./shell-line.ts";
 
 interface InitOptions {
   yes: boolean;

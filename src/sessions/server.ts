@@ -1,37 +1,19 @@
 import { once } from "node:events";
-import { chmodSync, mkdirSync, rmdirSync, rmSync, statSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { basename, dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { errnoOf, Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
-import { sleep, whenAborted } from "../base/time.ts";
+import { withLock } from "../base/lock.ts";
+import { whenAborted } from "../base/time.ts";
 import { VERSION } from "../base/version.ts";
 import { publish } from "./address.ts";
 import { tryConnect } from "./client.ts";
 import { FRAME, onFrames, PROTOCOL, type RemoteCommand, sendFrame } from "./frames.ts";
 import { isListOrStop, UNVERSIONED, versionMismatch } from "./versions.ts";
 
-/** A lock is held for a few milliseconds, so an older one was left by a process that died. */
-const STALE_LOCK_MS = 3000;
 const HEARTBEAT_MS = 200;
-
-/** Without it, two processes could each find a socket stale, and one remove the other's new one. */
-async function locked<T>(address: string, work: () => Promise<T>): Promise<T> {
-  const lock = join(dirname(address), `lock-${basename(address)}`);
-  for (;;) {
-    try {
-      mkdirSync(lock);
-      break;
-    } catch (error) {
-      if (errnoOf(error) !== "EEXIST") throw error;
-      const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
-      if (age > STALE_LOCK_MS) rmSync(lock, { recursive: true, force: true });
-      else await sleep(5);
-    }
-  }
-  return work().finally(() => rmdirSync(lock));
-}
 
 async function listen(server: Server, address: string): Promise<boolean> {
   try {
@@ -46,7 +28,8 @@ async function listen(server: Server, address: string): Promise<boolean> {
 /** A named pipe is removed when its process ends, but a socket's file may be left behind. */
 function claim(server: Server, address: string): Promise<boolean> {
   if (process.platform === "win32") return listen(server, address);
-  return locked(address, async () => {
+  // Without the lock, two processes could each find a socket stale, and one remove the other's new one.
+  return withLock(join(dirname(address), `lock-${basename(address)}`), async () => {
     const holder = await tryConnect(address);
     if (holder !== "busy") holder?.destroy();
     if (holder) return false;

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
 import { attempt } from "../../base/attempt.ts";
 import { Failure } from "../../base/failure.ts";
@@ -7,12 +8,18 @@ import { Secrets } from "./secrets.ts";
 
 export type Header = [name: string, value: string];
 
+/** `authorization`, and with a token that is bound to a key also `dpop`. */
+export type AuthHeaders = Record<string, string>;
+
 /** The user's stored sign-in to one server. */
 export interface SignIn {
-  /** The `Authorization` header to send now, if any. */
-  authorization(): Promise<string | undefined> | string | undefined;
-  /** After a 401 or 403 to a request that had `sent`: whether to send it once more. May throw what the user must do. */
-  recover(status: number, challenge: string | undefined, sent: string | undefined): Promise<boolean>;
+  /** What to add to this request, if anything. */
+  headers(method: string, url: URL): Promise<AuthHeaders | undefined> | undefined;
+  /**
+   * After a 401 or 403 to a request that had `sent`, and was sent again `retries` times before: whether to send it once
+   * more. May throw what the user must do.
+   */
+  recover(response: IncomingMessage, sent: AuthHeaders | undefined, retries: number): Promise<boolean>;
 }
 
 export interface Endpoint {

@@ -18,7 +18,7 @@ export interface HttpRequest {
   signal: AbortSignal;
 }
 
-async function send(
+export async function send(
   url: URL,
   { signal, ...options }: RequestOptions & { signal: AbortSignal },
   body: Buffer | undefined,
@@ -44,9 +44,9 @@ export async function httpRequest(endpoint: Endpoint, { method, url, body, signa
   const given = Object.fromEntries(new Headers(endpoint.headers));
   const headers = { "user-agent": `reloaderoo/${VERSION}`, ...given, ...own.headers };
   const signIn = "authorization" in headers ? undefined : endpoint.signIn;
-  for (let redirects = 0, mayRecover = true; ; redirects++) {
-    const authorization = await signIn?.authorization();
-    const signed = authorization ? { ...headers, authorization } : headers;
+  for (let redirects = 0, retries = 0; ; redirects++) {
+    const auth = await signIn?.headers(method, url);
+    const signed = auth ? { ...headers, ...auth } : headers;
     const response = await send(url, { method, headers: signed, signal }, body).catch((error) => {
       throw unreachable(endpoint, error);
     });
@@ -55,16 +55,14 @@ export async function httpRequest(endpoint: Endpoint, { method, url, body, signa
     const { location } = response.headers;
     if (status >= 400 || !location) {
       const text = await readBody(endpoint, response);
-      const isRefused = mayRecover && (status === 401 || status === 403);
-      mayRecover = false;
-      if (isRefused && (await signIn?.recover(status, response.headers["www-authenticate"], authorization))) continue;
-      throw statusFailure(endpoint, status, text, "mcp-session-id" in headers);
+      if ((status === 401 || status === 403) && (await signIn?.recover(response, auth, retries++))) continue;
+      throw statusFailure(endpoint, status, text, "mcp-session-id" in headers, response.headers["www-authenticate"]);
     }
     response.destroy();
     url = new URL(location, url);
     const keepsMethod = method === "GET" || status === 307 || status === 308;
     if (url.origin !== endpoint.url.origin || !keepsMethod) throw unfollowedRedirect(endpoint, status, url);
-    if (redirects === MAX_REDIRECTS) throw new Failure(`The server redirected more than ${MAX_REDIRECTS} times.`);
+    if (redirects >= MAX_REDIRECTS) throw new Failure(`The server redirected more than ${MAX_REDIRECTS} times.`);
   }
 }
 

@@ -1,17 +1,21 @@
 import { errnoOf, Failure, messageOf } from "../../base/failure.ts";
 import { formatBytes, plainText, shorten } from "../../base/text.ts";
 import { DEFAULT_MAX_MESSAGE_BYTES } from "../../jsonrpc/wire.ts";
+import { loginCommand, readChallenge } from "../auth/challenge.ts";
 import { type Endpoint, publicUrl } from "./endpoint.ts";
 
 const EVIDENCE_CHARS = 2000;
-const PASS_A_TOKEN = 'Pass a token with --header "Authorization: Bearer …".';
 const CHECK_THE_PATH = "Check the URL's path: most servers answer at /mcp, and older ones at /sse.";
-const REMEDIES: Record<number, string> = {
-  401: PASS_A_TOKEN,
-  403: `The token may be missing or lack a permission. ${PASS_A_TOKEN}`,
-  404: CHECK_THE_PATH,
-  405: CHECK_THE_PATH,
-};
+
+function remedyFor({ url, headers }: Endpoint, status: number, challenge: string | undefined): string | undefined {
+  if (status === 404 || status === 405) return CHECK_THE_PATH;
+  if (status !== 401 && status !== 403) return undefined;
+  const command = loginCommand(publicUrl(url), readChallenge(challenge).scope);
+  const remedy = headers.some(([name]) => name.toLowerCase() === "authorization")
+    ? `Check the Authorization header that you gave, or leave it out and run: ${command}`
+    : `Pass a token with --header "Authorization: Bearer …", or sign in: ${command}`;
+  return status === 401 ? remedy : `The token may be missing or lack a permission. ${remedy}`;
+}
 
 /** A failure that ends the connection, since every later request would fail too. */
 export class ConnectionFailure extends Failure {}
@@ -22,10 +26,11 @@ export class HttpStatusError extends Failure {
     endpoint: Endpoint,
     readonly status: number,
     readonly body: string,
+    challenge?: string,
   ) {
     super(`${publicUrl(endpoint.url)} answered HTTP ${status}.`, {
       evidence: safeExcerpt(endpoint, body),
-      remedy: REMEDIES[status],
+      remedy: remedyFor(endpoint, status, challenge && endpoint.secrets.hide(challenge)),
     });
   }
 }
@@ -34,8 +39,14 @@ export class HttpStatusError extends Failure {
 export const safeExcerpt = ({ secrets }: Endpoint, text: string): string | undefined =>
   shorten(secrets.hide(plainText(text)).trim(), EVIDENCE_CHARS) || undefined;
 
-export function statusFailure(endpoint: Endpoint, status: number, body: string, inSession: boolean): Failure {
-  const error = new HttpStatusError(endpoint, status, body);
+export function statusFailure(
+  endpoint: Endpoint,
+  status: number,
+  body: string,
+  inSession: boolean,
+  challenge?: string,
+): Failure {
+  const error = new HttpStatusError(endpoint, status, body, challenge);
   if (status === 401) return new ConnectionFailure(error.message, error);
   // The specification asks for 404, and the SDK's examples answer 400.
   const isUnknownSession = status === 404 || (status === 400 && /session.?id|not initialized/i.test(body));
