@@ -26,7 +26,6 @@ python3 -c 'import mcp.server.fastmcp, hatchling, editables, debugpy' 2>/dev/nul
 command -v uv >/dev/null || missing+=(uv)
 # This build of Go does not bring a C compiler along.
 command -v go >/dev/null || missing+=(go-nocgo)
-command -v bundle >/dev/null || missing+=(ruby)
 cargo --version >/dev/null 2>&1 || missing+=(rust)
 
 install_into "$prefix" "${missing[@]}"
@@ -66,5 +65,9 @@ missing=()
 command -v gradle >/dev/null || missing+=(gradle)
 command -v dotnet >/dev/null || missing+=(dotnet-sdk)
 install_into "$large" "${missing[@]}"
+
+# Beside Python, one of the two would have to be an older version.
+export PATH="$PATH:$PWD/.cache/ruby/bin"
+command -v bundle >/dev/null || install_into "$PWD/.cache/ruby" ruby
 
 npx vitest run --config test/toolchains/vitest.config.ts "$@"
