@@ -80,12 +80,16 @@ try {
   }
 }
 
+/** An internal error on one message must not end a client's connection. */
+function survivesErrors(): void {
+  process.on("uncaughtException", (error) =>
+    openStderr().write(`reloaderoo: internal error: ${error?.stack ?? error}\n`),
+  );
+}
+
 const code = await run(process.argv.slice(2), {
   get stdin() {
-    // An internal error on one message must not end the client's connection.
-    process.on("uncaughtException", (error) =>
-      openStderr().write(`reloaderoo: internal error: ${error?.stack ?? error}\n`),
-    );
+    survivesErrors();
     // A command that serves a client ends with it.
     if (process.platform !== "win32") setInterval(stopIfStdoutClosed, CLIENT_CHECK_MS).unref();
     return process.stdin;
@@ -100,6 +104,7 @@ const code = await run(process.argv.slice(2), {
     return process.cwd();
   },
   env: process.env,
+  survivesErrors,
   readInput: async (path) => (await import("./config/read-text.ts")).readInput(path),
   signal: stop.signal,
 });

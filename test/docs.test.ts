@@ -92,7 +92,8 @@ describe.skipIf(process.platform === "win32")("examples", () => {
     where.write("reloaderoo.toml", text);
     for (const file of content.env_files ?? []) where.write(file, "");
     for (const program of ["npm", "uv"]) where.write(`../bin/${program}`, "#!/bin/sh\n", 0o755);
-    await expectSuccess(["dev"], where);
+    // One that listens would not end with its input.
+    await expectSuccess(content.proxy?.listen ? ["dev", "--dry-run"] : ["dev"], where);
   }
 
   test.for(blocksIn("toml", "json"))("the config at $place is accepted", async (block) => {

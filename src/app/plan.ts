@@ -1,8 +1,10 @@
 import { resolve } from "node:path";
+import { Failure } from "../base/failure.ts";
 import { DISTINCTIVE_LENGTH, isSecretName } from "../base/secrets.ts";
 import { commandOf, locateProgram, requireDirectory } from "../child/command.ts";
 import { defaultsOf } from "../config/option.ts";
 import type { Plan, Project } from "../config/plan.ts";
+import { isExternal, PORT_MARK } from "../config/plan.ts";
 import { type ProxyValues, proxyOptions } from "../config/proxy-options.ts";
 
 /** Flags and variables go over the file's settings, except that lists add to them. */
@@ -11,9 +13,20 @@ function combine(fromFile: Partial<ProxyValues>, given: Partial<ProxyValues>): P
   // Whoever shortens the wait for a server, and sets no other for the handshake, means this one too.
   if (fromFile.handshakeTimeout === undefined && given.handshakeTimeout === undefined)
     options.handshakeTimeout = Math.min(options.handshakeTimeout, options.restartTimeout);
-  for (const key of ["watch", "ignore", "envFile", "warmSkip"] as const)
+  for (const key of ["watch", "ignore", "envFile", "warmSkip", "allowOrigin", "allowHost"] as const)
     options[key] = [...(fromFile[key] ?? []), ...(given[key] ?? [])];
   return options;
+}
+
+function addressOf({ run }: Project, { url, header }: ProxyValues, given: Partial<ProxyValues>) {
+  if (!url && header.length > 0) throw new Failure("--header needs a server with a URL");
+  if (run.length === 0 && url?.includes(PORT_MARK))
+    throw new Failure(`${PORT_MARK} in the URL needs a command that starts the server on that port.`);
+  if (run.length === 0 && given.watch)
+    throw new Failure(
+      "--watch needs the server's command: reloaderoo cannot tell when a server that it does not run is current.",
+    );
+  return url ? { url, headers: header } : undefined;
 }
 
 export async function planFor(
@@ -30,7 +43,8 @@ export async function planFor(
     ? { ...commandOf([options.build], dir, env), shell: true }
     : project.build && commandOf(project.build, dir, env);
   const server = commandOf(project.run, requireDirectory(resolve(dir, project.cwd ?? ".")), env);
-  const isWatching = options.watch.length > 0 || project.configFiles !== undefined;
+  const address = addressOf(project, options, given);
+  const isWatching = project.run.length > 0 && (options.watch.length > 0 || project.configFiles !== undefined);
   // A spare needs a hook, so by default there is one only where the server has a hook anyway.
   if ((given.warm ?? project.settings?.warm) === undefined) options.warm = isWatching && options.hooks;
   const found = isWatching ? (await import("../init/links/index.ts")).linkedPackages({ ...server, cwd: dir }) : [];
@@ -40,6 +54,7 @@ export async function planFor(
     project,
     options,
     server,
+    address,
     builds: [
       ...links.flatMap((link) =>
         link.build ? { command: commandOf(link.build, link.dir, env), timeoutMs, linked: true } : [],
@@ -52,6 +67,10 @@ export async function planFor(
     secrets: [
       // Masking the word `production` would only garble messages.
       ...[fromFiles, project.env ?? {}].flatMap(({ NODE_ENV: _, ...values }) => Object.values(values)),
+      ...options.header.flatMap((header) =>
+        isSecretName(header.split(":")[0] ?? "") ? header.split(/[:\s]+/).slice(1) : [],
+      ),
+      options.listenToken ?? "",
       ...Object.entries(inherited).flatMap(([name, value = ""]) =>
         isSecretName(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? []),
       ),
@@ -61,6 +80,6 @@ export async function planFor(
 
 /** Fails at once if the server's program is missing, unless a build may be what creates it. */
 export function requireProgram(plan: Plan): Plan {
-  if (plan.builds.length === 0) locateProgram(plan.server);
+  if (plan.builds.length === 0 && !isExternal(plan)) locateProgram(plan.server);
   return plan;
 }

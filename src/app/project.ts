@@ -28,7 +28,7 @@ function presetFor(
     if (!language && run) return bare;
     return (language && SYNF_PRESETS[language]) ?? detectProject(dir, env, language);
   } catch (error) {
-    if (run?.command) return bare;
+    if (run?.command || run?.url) return bare;
     throw error;
   }
 }
@@ -37,7 +37,7 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
   const content = readDataFile(path);
   const file = migrate(validate(projectFileSchema, content, path));
   const preset = presetFor(file, dir, env);
-  const run = words(file.run, preset.run);
+  const run = words(file.run, preset.run) ?? (file.run?.url ? [] : undefined);
   const warnings = unknownKeys(projectFileSchema, content);
   if (!run) throw new Failure([`${path}: set language, or command under [run].`, ...warnings].join(" "));
   const isSynf = basename(path) === "synf.toml";
@@ -50,6 +50,8 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
     ...Object.fromEntries(PROXY_KEYS.map((name) => [name, file.proxy?.[tomlKey(name)]])),
     logFile: file.proxy?.log_file && resolve(dir, file.proxy.log_file as string),
     name: file.name,
+    url: file.run?.url,
+    listen: file.proxy?.listen?.toString(),
     hooks: file.hooks,
     warm: file.warm,
     warmSkip: file.warm_skip,

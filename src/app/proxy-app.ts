@@ -5,7 +5,7 @@ import { Log, type LogLevel } from "../base/log.ts";
 import { terminalOf } from "../base/terminal.ts";
 import { MIB } from "../base/text.ts";
 import { LogRing } from "../child/log-ring.ts";
-import { buildLimitMs, type Plan } from "../config/plan.ts";
+import { buildLimitMs, isExternal, type Plan } from "../config/plan.ts";
 import type { OwnTool } from "../mcp/own-tool.ts";
 import type { ProcessTable } from "../processes/process-table.ts";
 import type { ProxyEvents, ProxySettings } from "../proxy/context.ts";
@@ -44,7 +44,10 @@ export class ProxyApp implements SessionProxy {
     const { echo } = this.log;
     this.current = this.withSettings(plan);
     this.configureLog();
-    this.lastStart = new LastStartCache([plan.project.dir, plan.project.run], host.env);
+    this.lastStart = new LastStartCache(
+      [plan.project.dir, isExternal(plan) ? plan.address : plan.project.run],
+      host.env,
+    );
     this.launcher = new CommandLauncher({
       nextPlan: () => this.nextPlan(),
       isWatching: plan.isWatching,
@@ -95,7 +98,9 @@ export class ProxyApp implements SessionProxy {
     const settings = {
       ...options,
       extraTools: this.processes?.tools ?? [],
-      buildMs: buildLimitMs(plan),
+      holdMs:
+        options.restartTimeout +
+        (isExternal(plan) ? 0 : buildLimitMs(plan) + options.drainTimeout + options.restartDelay),
       maxMessageBytes: options.maxMessageSize * MIB,
       prefix: options.name ? `${options.name}_` : "",
       resubscribe: project.resubscribe ?? true,

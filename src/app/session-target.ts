@@ -12,12 +12,23 @@ import { namedServer, type ServerChoice } from "./target.ts";
 
 export type SessionChoice = ServerChoice<typeof serverOptions & typeof sessionOptions>;
 
-const SET_AT_THE_START = ["watch", "ignore", "poll", "hooks", "build", "envFile", "warm", "warmSkip"] as const;
+const SET_AT_THE_START = [
+  "url",
+  "header",
+  "watch",
+  "ignore",
+  "poll",
+  "hooks",
+  "build",
+  "envFile",
+  "warm",
+  "warmSkip",
+] as const;
 
 async function commandAskedFor(choice: SessionChoice): Promise<string[] | undefined> {
   const { options, serverCommand, host } = choice;
   if (serverCommand.length > 0) return serverCommand;
-  if (!options.config && !options.url) return undefined;
+  if (!options.config) return undefined;
   const named = await namedServer({ ...choice, host: { cwd: host.cwd, env: process.env } });
   return "url" in named ? [named.url] : (await named.makePlan()).project.run;
 }
@@ -47,7 +58,7 @@ export async function requireSameServer(choice: SessionChoice, session: Session)
 
 export async function sessionServer(choice: SessionChoice) {
   const named = await namedServer(choice);
-  if ("url" in named) throw new Failure("--session keeps a server's process running, so it does not go with a URL");
+  if ("url" in named) throw new Failure("--session does not go with a URL from --config. Give it with --url.");
   return named;
 }
 
@@ -60,11 +71,11 @@ export async function runInNamedSession(
   const { options, given, serverCommand, host } = choice;
   const limit = limitOf(given.timeout);
   const dir = requireDirectory(resolve(host.cwd, options.workingDir ?? "."));
-  const namesServer = serverCommand.length > 0 || options.config;
+  const namesServer = serverCommand.length > 0 || options.config || options.url;
   const found = await runInFirstSession(namesServer ? [dir] : foldersToTry(dir), name, argv, host, limit);
   if (found !== undefined) return found;
   await sessionServer(choice).catch((error) => {
-    if (namesServer || options.url) throw error;
+    if (namesServer) throw error;
     throw new Failure(`No session '${name}' is running in ${dir}.`, {
       remedy: "To start it, add the server's command after --.",
     });

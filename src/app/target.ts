@@ -4,10 +4,12 @@ import type { Host } from "../base/host.ts";
 import { Log } from "../base/log.ts";
 import { terminalOf } from "../base/terminal.ts";
 import { LastBuild } from "../build/last-build.ts";
+import type { Command } from "../child/command.ts";
 import { LogRing } from "../child/log-ring.ts";
 import type { serverOptions } from "../config/inspect-options.ts";
 import type { Options, Values } from "../config/option.ts";
 import type { Plan, Project } from "../config/plan.ts";
+import { isExternal, type ServerAddress } from "../config/plan.ts";
 import { findProjectFile } from "../config/project-file.ts";
 import type { Target } from "../inspect/inspector.ts";
 import { connectionTo, type StdioOptions, startServer } from "../transport/stdio.ts";
@@ -24,10 +26,10 @@ export interface ServerChoice<Table extends Options = typeof serverOptions> {
 }
 
 /** A server to start, whose plan may be made again for a reload, or one to reach. */
-type Named = { makePlan(): Promise<Plan> } | { url: string; headers: [string, string][]; sse?: boolean };
+type Named = { makePlan(): Promise<Plan> } | ServerAddress;
 
 function requireOneServer({ options, serverCommand }: ServerChoice): void {
-  const ways = [serverCommand.length > 0 && "a command", options.url && "--url", options.config && "--config"].filter(
+  const ways = [serverCommand.length > 0 ? "a command" : options.url && "--url", options.config && "--config"].filter(
     Boolean,
   );
   if (ways.length > 1) throw new Failure(`Name the server in one way, not by both ${ways.join(" and ")}`);
@@ -39,15 +41,11 @@ export async function namedServer(choice: ServerChoice): Promise<Named> {
   requireOneServer(choice);
   const { options, given, serverCommand, host } = choice;
   const dir = resolve(host.cwd, options.workingDir ?? ".");
-  const planned = (project: () => Project, inherited = host.env): Named => {
-    if (options.header.length > 0) throw new Failure("--header needs a server with a URL");
-    return {
-      makePlan: async () =>
-        planFor(project(), { ...given, envFile: options.envFile.map((path) => resolve(dir, path)) }, inherited),
-    };
-  };
-  if (serverCommand.length > 0) return planned(() => ({ dir, run: serverCommand }));
-  if (options.url) return { url: options.url, headers: [] };
+  const planned = (project: () => Project, inherited = host.env): Named => ({
+    makePlan: async () =>
+      planFor(project(), { ...given, envFile: options.envFile.map((path) => resolve(dir, path)) }, inherited),
+  });
+  if (serverCommand.length > 0 || options.url) return planned(() => ({ dir, run: serverCommand }));
   if (options.config) {
     const { loadClientServer } = await import("../config/client-config.ts");
     const { withInputs } = await import("./client-inputs.ts");
@@ -58,7 +56,7 @@ export async function namedServer(choice: ServerChoice): Promise<Named> {
       () => loadClientServer(file, options.server, host.cwd, { ...variables, ...host.env }),
       host,
     );
-    if (!("command" in entry)) return entry;
+    if (!("command" in entry)) return { ...entry, defaultHeaders: entry.headers, headers: options.header };
     const { program, args, cwd, env } = entry.command;
     // Left to the plan, which reads the files again at each reload.
     const own = Object.entries(env).filter(([name, value]) => name in host.env || value !== variables[name]);
@@ -81,24 +79,26 @@ const stdioFor = (echo: StdioOptions["echo"]): StdioOptions => ({
   fullLogHint: "shown on stderr unless --quiet is given",
 });
 
+/** With `own`, the server is started for each connection. */
+async function httpTarget(address: ServerAddress, own?: { server: Command; stdio: StdioOptions }): Promise<Target> {
+  const { endpointOf, httpServer, Ports, soleConnection } = await import("../transport/http/server.ts");
+  const given = endpointOf(address, 1);
+  const open = async () => {
+    if (!own) return httpServer(given, address).connect();
+    const { command, endpoint } = await new Ports().assign(own.server, address);
+    const child = await startServer(command, own.stdio);
+    return soleConnection(httpServer(endpoint, address, { child, stdio: own.stdio }), child.pid);
+  };
+  return { isHttp: true, open };
+}
+
 /** The named server, built and ready to be started or reached. */
 export async function resolveTarget(choice: ServerChoice & { host: Host }): Promise<Target> {
   const { options, host } = choice;
   const named = await namedServer(choice);
-  if ("url" in named) {
-    const [{ HttpConnection }, { parseHeader, readEndpoint }] = await Promise.all([
-      import("../transport/http/connection.ts"),
-      import("../transport/http/endpoint.ts"),
-    ]);
-    const given = options.header.map(parseHeader);
-    const replaced = new Set(given.map(([name]) => name.toLowerCase()));
-    const endpoint = readEndpoint(named.url, [
-      ...named.headers.filter(([name]) => !replaced.has(name.toLowerCase())),
-      ...given,
-    ]);
-    return { isHttp: true, open: async () => new HttpConnection(endpoint, named.sse ?? false) };
-  }
-  const { server, builds, project, options: planned } = await named.makePlan();
+  if ("url" in named) return httpTarget(named);
+  const plan = await named.makePlan();
+  const { server, address, builds, project, options: planned } = plan;
   const log = new Log(host.stderr, options.logLevel);
   const echo = options.quiet ? undefined : log.echo;
   for (const { level, text } of options.quiet ? [] : (project.notes ?? [])) log.say(level, text);
@@ -108,8 +108,10 @@ export async function resolveTarget(choice: ServerChoice & { host: Host }): Prom
     await builder.run(builds, { resident: false, hooks: planned.hooks, isWhole: true }, host.signal);
     await builder.close();
   }
+  if (address && isExternal(plan)) return httpTarget(address);
   log.say("debug", `Starting ${server.program} in ${server.cwd}`);
   const stdio = stdioFor(echo);
+  if (address) return { ...(await httpTarget(address, { server, stdio })), prefixName: planned.name };
   return {
     open: async () => connectionTo(await startServer(server, stdio), stdio),
     onNoise(text) {

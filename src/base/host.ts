@@ -9,6 +9,8 @@ export interface Host {
   env: NodeJS.ProcessEnv;
   /** Aborted by a signal or a closed stdout. */
   signal: AbortSignal;
+  /** From now on an internal error is reported, and does not end the process. Using `stdin` implies it. */
+  survivesErrors?(): void;
   /** The text of a file, or of stdin for `-`. */
   readInput(path: string): Promise<string>;
 }

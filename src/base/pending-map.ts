@@ -5,29 +5,33 @@ import { bun } from "./bun.ts";
  * its deleted entries into the old heap. Replacing the `Map` whenever it is empty avoids that.
  */
 export class PendingMap<Key, Value> {
-  private entries = new Map<Key, Value>();
+  private map = new Map<Key, Value>();
 
   get size(): number {
-    return this.entries.size;
+    return this.map.size;
   }
 
   get(key: Key): Value | undefined {
-    return this.entries.get(key);
+    return this.map.get(key);
   }
 
   set(key: Key, value: Value): void {
-    this.entries.set(key, value);
+    this.map.set(key, value);
   }
 
   take(key: Key): Value | undefined {
-    const value = this.entries.get(key);
-    if (this.entries.delete(key) && this.entries.size === 0) this.entries = new Map();
+    const value = this.map.get(key);
+    if (this.map.delete(key) && this.map.size === 0) this.map = new Map();
     return value;
+  }
+
+  entries(): [Key, Value][] {
+    return [...this.map];
   }
 
   /** Entries may be taken during iteration. One that is set after the map became empty is not visited. */
   values(): IterableIterator<Value> {
-    return this.entries.values();
+    return this.map.values();
   }
 }
 

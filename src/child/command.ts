@@ -10,6 +10,8 @@ export interface Command {
   env: NodeJS.ProcessEnv;
   /** `program` is a whole command line, for the platform's shell. */
   shell?: boolean;
+  /** Where it serves HTTP, if it is such a server. Its stdout is then only a log. */
+  port?: number;
 }
 
 export const commandOf = ([program = "", ...args]: string[], cwd: string, env: NodeJS.ProcessEnv): Command => ({

@@ -23,7 +23,8 @@ function liveProcess(pid: number): { group: number; startTime: number } | undefi
   return { group: Number(fields[2]), startTime: Number(fields[19]) };
 }
 
-const allProcesses = () => readdirSync("/proc").map(Number).filter(Boolean);
+export const groupOf = (pid: number): number | undefined => liveProcess(pid)?.group;
+export const allProcesses = (): number[] => readdirSync("/proc").map(Number).filter(Boolean);
 const hasMark = (pid: number, mark: string) => readProc(pid, "environ").includes(`${mark}=`);
 
 /** On Linux, the processes that have inherited the variable `mark`. */
@@ -51,7 +52,7 @@ function linuxTree(root: number, mark: string | undefined): Tree {
     signal(name) {
       scan();
       kill(-root, name);
-      for (const pid of members) if (liveProcess(pid)?.group !== root) kill(pid, name);
+      for (const pid of members) if (groupOf(pid) !== root) kill(pid, name);
     },
   };
 }

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { formatDuration } from "../base/time.ts";
 import { commandLine, findProgram } from "../child/command.ts";
 import type { Plan } from "../config/plan.ts";
+import { isExternal, withoutSecrets } from "../config/plan.ts";
 import { mayHaveHooks } from "../runtime/inject.ts";
 import { overview } from "../watch/overview.ts";
 import { watchSettingsOf } from "../watch/settings.ts";
@@ -22,7 +23,7 @@ function watching(plan: Plan): string {
 export function dryRunReport(plan: Plan): string {
   const { server, builds, options, envFiles } = plan;
   const rows = {
-    "Child Command": findProgram(server) ?? server.program,
+    "Child Command": isExternal(plan) ? "(none)" : (findProgram(server) ?? server.program),
     "Child Args": server.args.join(" ") || "(none)",
     "Working Dir": server.cwd,
     "Log Level": options.debug ? "debug" : options.logLevel,
@@ -37,6 +38,8 @@ export function dryRunReport(plan: Plan): string {
     Ignore: options.ignore.join(", "),
     "Env Files": envFiles.join(", "),
     "Tool Prefix": options.name,
+    "Server URL": plan.address && withoutSecrets(plan.address.url),
+    Listen: options.listen,
   };
   const configuration = section("Configuration", Object.entries(rows));
   return `=== Configuration Validation ===\nValid: Yes\n${configuration}${plan.isWatching ? watching(plan) : ""}`;

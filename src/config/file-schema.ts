@@ -7,6 +7,7 @@ import { proxyOptions } from "./proxy-options.ts";
 export const PROXY_KEYS = [
   ...(["devTools", "era", "autoRestart", "maxRestarts", "restartDelay", "restartTimeout", "drainTimeout"] as const),
   ...(["handshakeTimeout", "maxMessageSize", "logLevel", "logFile", "debug", "quiet"] as const),
+  ...(["listen", "allowOrigin", "allowHost", "listenIdleTimeout"] as const),
 ];
 
 export const tomlKey = (key: string): string => flagName(key).replaceAll("-", "_");
@@ -86,6 +87,10 @@ export const projectFileSchema = table({
       command: key(string, "The server's program, run with no shell"),
       args: key(strings, "Its arguments"),
       cwd: key(string, "Its working directory, relative to this file"),
+      url: key(
+        string,
+        'Where it serves HTTP. {port} is a free port, also in args and [env]. With command = "", it is not started',
+      ),
     }),
   ),
   watch: v.optional(

@@ -11,8 +11,11 @@ export const serverOptions = {
   build: { ...build, description: "Run this in a shell before the server starts" },
   buildTimeout,
   rebuild: proxyOptions.rebuild,
-  url: text({ hint: "url", description: "Reach a server over HTTP instead of starting one" }),
-  header: list({ hint: "Name: value", description: "Send this header with --url" }),
+  url: text({
+    hint: "url",
+    description: "Reach the server over HTTP. With a command, {port} here and there is a free port",
+  }),
+  header: proxyOptions.header,
   config: text({ hint: "file", description: "Take the server from a client's config file, such as .mcp.json" }),
   server: text({ hint: "name", description: "Which server of --config" }),
   era: choice({ choices: ERA_CHOICES, default: "auto", description: "The protocol era to speak" }),

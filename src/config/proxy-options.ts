@@ -9,6 +9,8 @@ import { choice, integer, list, milliseconds, text, toggle, type Values } from "
 export const CHILD_COMMAND_VARIABLE = "MCPDEV_PROXY_CHILD_CMD";
 export const CHILD_ARGS_VARIABLE = "MCPDEV_PROXY_CHILD_ARGS";
 
+const PORT_RULE = "must be a port, or host:port";
+
 export const proxyOptions = {
   watch: list({ hint: "path|glob", description: "Reload when one of these files changes" }),
   ignore: list({ hint: "glob", description: "Never reload for these files" }),
@@ -42,6 +44,36 @@ export const proxyOptions = {
     hint: "name",
     description: "Let terminals reach this server with inspect --session",
     schema: v.pipe(v.string(), v.regex(SESSION_NAME, "must be at most 40 letters, digits, _, . or -")),
+  }),
+  url: text({
+    hint: "url",
+    description:
+      "The server speaks HTTP here. {port} is a free port, also in the command. With no command, it is not started",
+  }),
+  header: list({ hint: "Name: value", description: "Send this header with --url" }),
+  listen: text({
+    hint: "[host:]port",
+    description: "Serve clients over HTTP at /mcp, and not on stdio",
+    schema: v.union(
+      [
+        v.pipe(v.string(), v.regex(/^((\[[\dA-Fa-f:.]+\]|[\w.-]+):)?\d{1,5}$/, PORT_RULE)),
+        v.pipe(v.number(), v.integer(PORT_RULE), v.minValue(1, PORT_RULE)),
+      ],
+      PORT_RULE,
+    ),
+  }),
+  listenToken: text({
+    hint: "token",
+    variable: "RELOADEROO_LISTEN_TOKEN",
+    description: "With --listen: the bearer token that clients must send. Needed beyond loopback",
+  }),
+  allowOrigin: list({ hint: "origin", description: "With --listen: also serve pages from this origin" }),
+  allowHost: list({ hint: "host", description: "With --listen: also answer to this host name, as for a tunnel" }),
+  listenIdleTimeout: milliseconds({
+    min: 100,
+    max: 2 ** 31 - 1,
+    default: 86_400_000,
+    description: "With --listen: how long a client's session lasts with no request or stream open",
   }),
   workingDir: text({ short: "w", hint: "dir", variable: "MCPDEV_PROXY_CWD", description: "The server's directory" }),
   devTools: choice({

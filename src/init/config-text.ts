@@ -12,7 +12,7 @@ const commandLines = ([command = "", ...args]: string[] = []) => [line("command"
 
 const proxySuggestions = () =>
   PROXY_KEYS.map((name) => {
-    const { default: value = "reloaderoo.log", description, hint } = proxyOptions[name];
+    const { default: value = name === "listen" ? 3000 : "reloaderoo.log", description, hint } = proxyOptions[name];
     const unit = hint === "ms" || hint === "MiB" ? `, in ${hint}` : "";
     return suggestion(tomlKey(name), value, `${description.split(". ")[0]}${unit}`);
   });

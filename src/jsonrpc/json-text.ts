@@ -1,4 +1,5 @@
 import { parseExact, stringifyExact } from "./exact.ts";
+import type { Post } from "./post.ts";
 import { DEPTH, ENTRY_SIZE, KEY_END, KEY_ESCAPED, KEY_START, Scanner, VALUE_END, VALUE_START } from "./scanner.ts";
 
 const ABSENT = -1;
@@ -35,6 +36,8 @@ export class JsonText {
     readonly parts: Buffer[],
     readonly origin: "received" | "edited" | "made",
     private scanned?: number[],
+    /** The HTTP request of a client that it came in, or that it belongs to. An edit keeps it. */
+    readonly post?: Post,
   ) {}
 
   static of(value: unknown): JsonText {
@@ -142,6 +145,11 @@ export class JsonText {
     return this.splice(end, end, [Buffer.from(`,${member}`)]);
   }
 
+  /** The same message, as one that belongs to `post`. */
+  via(post: Post | undefined): JsonText {
+    return post === this.post ? this : new JsonText(this.parts, this.origin, this.scanned, post);
+  }
+
   toString(): string {
     return this.decode(0, this.size);
   }
@@ -201,7 +209,7 @@ export class JsonText {
 
   private splice(start: number, end: number, inserted: Buffer[]): JsonText {
     const parts = this.slice(0, start).concat(inserted, this.slice(end, Number.POSITIVE_INFINITY));
-    return new JsonText(parts, this.origin === "made" ? "made" : "edited");
+    return new JsonText(parts, this.origin === "made" ? "made" : "edited", undefined, this.post);
   }
 
   private slice(start: number, end: number): Buffer[] {

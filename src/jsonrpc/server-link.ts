@@ -11,7 +11,8 @@ import {
   type Request,
   readMessage,
 } from "./message.ts";
-import { type Streams, tooLarge, Wire, type WireOptions } from "./wire.ts";
+import { StreamWire } from "./stream-wire.ts";
+import { type Peer, tooLarge, type Wire, type WireListener, type WireOptions } from "./wire.ts";
 
 /** Our own ids are numbers, which even a hand-written server accepts, and far from those that clients use. */
 const FIRST_PRIVATE_ID = 2_000_000_000;
@@ -31,7 +32,8 @@ export interface ServerListener {
 
 export interface ResponseHandler {
   answer(response: JsonText): void;
-  fail(failure: Failure): void;
+  /** If `mayResend`, the server has surely not run the request. */
+  fail(failure: Failure, mayResend?: boolean): void;
 }
 
 /** Our end of a connection to a server: matches responses to requests, and reports other output separately. */
@@ -44,16 +46,18 @@ export class ServerLink {
   private closedBy: Failure | undefined;
 
   constructor(
-    streams: Streams,
+    peer: Peer,
     private readonly options: WireOptions,
     private readonly listener: ServerListener,
   ) {
-    this.wire = new Wire(streams, options, {
+    const lines: WireListener = {
       json: (line) => this.receiveLine(line),
       text: (parts) => this.receiveText(Buffer.concat(parts)),
       oversized: (envelope, size) => this.refuse(envelope && readMessage(envelope), size),
+      failed: (id, failure, mayResend) => this.pending.take(id)?.fail(failure, mayResend),
       end() {},
-    });
+    };
+    this.wire = typeof peer === "function" ? peer(options, lines) : new StreamWire(peer, options, lines);
   }
 
   /** Sends a request under `id` if that is free, or else under a private one. Returns the id on the wire. */

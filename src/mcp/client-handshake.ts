@@ -91,7 +91,7 @@ export class ClientHandshake {
 
   /** For a stateless client that never asked: what it would have been told. */
   assume(description: StandIn["description"]): void {
-    this.advertised ??= { protocolVersion: STATELESS_VERSION, ...description };
+    this.advertised ??= { ...description, protocolVersion: STATELESS_VERSION };
   }
 
   /** Answers `initialize` or `server/discover` when no server can. */

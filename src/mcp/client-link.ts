@@ -12,7 +12,8 @@ import {
   type Response,
   readMessage,
 } from "../jsonrpc/message.ts";
-import { type Streams, tooLarge, Wire, type WireOptions } from "../jsonrpc/wire.ts";
+import { StreamWire } from "../jsonrpc/stream-wire.ts";
+import { type Peer, tooLarge, type Wire, type WireListener, type WireOptions } from "../jsonrpc/wire.ts";
 
 /** How long open calls get once the client has closed its end. Clients send SIGTERM two seconds later. */
 export const LAST_ANSWERS_MS = 1000;
@@ -30,11 +31,13 @@ export class Call {
   readonly toolName: string | undefined;
   /** Which of a proxy's servers got it. That server's `Upstream` sets it. */
   generation: number | undefined;
+  /** How often it has come back without reaching a server. */
+  resends = 0;
 
   constructor(
     request: Request,
     readonly client: ClientLink,
-    private readonly deliver: (answer: JsonText | undefined) => void,
+    private readonly deliver: Reply,
   ) {
     this.id = request.id;
     this.method = request.method;
@@ -47,6 +50,11 @@ export class Call {
     if (this.settled) return;
     this.settled = true;
     this.deliver(response);
+  }
+
+  /** Sends the client a notification that belongs to this request. */
+  notify(json: JsonText): void {
+    this.client.send(json.via(this.json.post));
   }
 
   cancel(cancellation?: JsonText): void {
@@ -66,6 +74,9 @@ export interface ClientListener {
   end(): void;
 }
 
+/** Takes the answer, or nothing when none is due. */
+type Reply = (answer: JsonText | undefined) => void;
+
 /** Ids too large for a double are told apart by their digits. */
 const keyOf = (id: unknown, source: () => string | undefined) =>
   typeof id === "number" && !Number.isSafeInteger(id) ? `\0${source()}` : id;
@@ -77,24 +88,20 @@ export class ClientLink {
   private onIdle: (() => void) | undefined;
 
   constructor(
-    streams: Streams,
+    peer: Peer,
     private readonly options: WireOptions,
     private readonly listener: ClientListener,
   ) {
-    this.wire = new Wire(
-      streams,
-      options,
-      {
-        json: (line) => (line.firstChar === "[" ? this.receiveBatch(line.elements()) : this.receive(line, this.reply)),
-        text: (parts) => {
-          if (new JsonText(parts, "received").firstChar)
-            this.send(errorFor(undefined, PARSE_ERROR, "Parse error: not JSON"));
-        },
-        oversized: (envelope, size) => this.refuse(envelope, size),
-        end: () => listener.end(),
+    const lines: WireListener = {
+      json: (line) => (line.firstChar === "[" ? this.receiveBatch(line) : this.receive(line, this.replyTo(line))),
+      text: (parts) => {
+        if (new JsonText(parts, "received").firstChar)
+          this.send(errorFor(undefined, PARSE_ERROR, "Parse error: not JSON"));
       },
-      true,
-    );
+      oversized: (envelope, size) => this.refuse(envelope, size),
+      end: () => listener.end(),
+    };
+    this.wire = typeof peer === "function" ? peer(options, lines) : new StreamWire(peer, options, lines, true);
   }
 
   send(json: JsonText): void {
@@ -118,19 +125,27 @@ export class ClientLink {
       if (call.method !== "subscriptions/listen")
         call.answer(errorFor(call.json, INTERNAL_ERROR, "reloaderoo ended before this was answered."));
     }
-    this.wire.flush();
+    this.wire.flush?.();
   }
 
   cancelAll(): void {
     for (const call of [...this.open.values()]) call.cancel();
   }
 
-  private readonly reply = (answer: JsonText | undefined) => {
+  private readonly reply: Reply = (answer) => {
     if (answer) this.send(answer);
   };
 
-  /** Calls `reply` exactly once: with the answer, or with nothing when none is due. */
-  private receive(json: JsonText, reply: (answer: JsonText | undefined) => void): void {
+  private replyTo({ post }: JsonText): Reply {
+    if (!post) return this.reply;
+    return (answer) => {
+      if (answer) this.options.trace?.("out", answer);
+      post.answer(answer);
+    };
+  }
+
+  /** Calls `reply` exactly once. */
+  private receive(json: JsonText, reply: Reply): void {
     const message = readMessage(json);
     if (!message) reply(errorFor(json, INVALID_REQUEST, "Invalid request: not a JSON-RPC 2.0 message"));
     else if (message.kind === "request") this.accept(message, reply);
@@ -141,7 +156,7 @@ export class ClientLink {
     }
   }
 
-  private accept(request: Request, reply: (answer: JsonText | undefined) => void): void {
+  private accept(request: Request, reply: Reply): void {
     const call = new Call(request, this, (answer) => {
       if (this.open.get(key) === call) this.open.take(key);
       reply(answer);
@@ -150,6 +165,7 @@ export class ClientLink {
     });
     const key = keyOf(request.id, () => request.json.source("id"));
     this.open.set(key, call);
+    if (call.json.post) call.json.post.onCancel = () => call.cancel();
     try {
       this.listener.call(call);
     } catch (error) {
@@ -165,15 +181,16 @@ export class ClientLink {
   }
 
   /** Most servers ignore arrays, so members travel one by one and their answers are joined again here. */
-  private receiveBatch(members: JsonText[]): void {
-    if (members.length === 0) this.send(errorFor(undefined, INVALID_REQUEST, "Invalid request: an empty batch"));
+  private receiveBatch(batch: JsonText): void {
+    const [members, reply] = [batch.elements(), this.replyTo(batch)];
+    if (members.length === 0) reply(errorFor(undefined, INVALID_REQUEST, "Invalid request: an empty batch"));
     const answers: string[] = [];
     let unanswered = members.length;
     const collect = (answer: JsonText | undefined) => {
       if (answer) answers.push(answer.toString().trim());
-      if (--unanswered === 0 && answers.length > 0) this.send(JsonText.fromSource(`[${answers.join(",")}]`));
+      if (--unanswered === 0) reply(answers.length > 0 ? JsonText.fromSource(`[${answers.join(",")}]`) : undefined);
     };
-    for (const member of members) this.receive(member, collect);
+    for (const member of members) this.receive(member.via(batch.post), collect);
   }
 
   private refuse(envelope: JsonText | undefined, size: number): void {

@@ -166,7 +166,7 @@ export class McpClient {
   /** Returns whether the server exited by itself when its input ended. */
   async close(grace = SHUTDOWN_GRACE): Promise<boolean> {
     this.closed = true;
-    if (this.connection) this.link.wire.flush();
+    if (this.connection) this.link.wire.flush?.();
     return (await this.connection?.close(grace)) ?? true;
   }
 
@@ -175,7 +175,7 @@ export class McpClient {
     this.connection = connection;
     this.ended = false;
     const link = new ServerLink(
-      connection.streams,
+      connection.peer,
       { maxMessageBytes: DEFAULT_MAX_MESSAGE_BYTES },
       {
         request: (request) => this.answer(request),

@@ -14,6 +14,7 @@ export const STATELESS_VERSION = "2026-07-28";
 export const LATEST_HANDSHAKE_VERSION = "2025-11-25";
 export const HANDSHAKE_VERSIONS: unknown[] = ["2024-11-05", "2025-03-26", "2025-06-18", LATEST_HANDSHAKE_VERSION];
 
+export const MISSING_CAPABILITY = -32021;
 export const UNSUPPORTED_VERSION = -32022;
 
 /** What other folders need to know of an era. They ask this table, and never test the era itself. */

@@ -4,6 +4,10 @@
 export const KINDS = ["tools", "prompts", "resources"] as const;
 export type Kind = (typeof KINDS)[number];
 
+/** The kind of list whose change a notification announces, if it does. */
+export const kindChangedBy = (method: string): Kind | undefined =>
+  KINDS.find((kind) => method === `notifications/${kind}/list_changed`);
+
 /** Each list, by the key that holds it in a result. `identity` is the member that tells its items apart. */
 export const LISTS = {
   tools: { method: "tools/list", kind: "tools", identity: "name", noun: "tool" },

@@ -72,7 +72,7 @@ export async function serveCall(tool: OwnTool, call: Call, era: Era): Promise<vo
   let steps = 0;
   const progress = (message: string) => {
     if (progressToken === undefined || call.settled) return;
-    call.client.send(notification("notifications/progress", { progressToken, progress: ++steps, message }));
+    call.notify(notification("notifications/progress", { progressToken, progress: ++steps, message }));
   };
   try {
     const outcome = tool.run(readArguments(tool, call), { signal: cancelled.signal, progress });

@@ -1,18 +1,16 @@
 import { Failure } from "../base/failure.ts";
-import { asObject, type JsonObject } from "../base/record.ts";
-import { stringifyExact } from "../jsonrpc/exact.ts";
+import type { JsonObject } from "../base/record.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { type Id, isError, type Notification, notification, resultFor } from "../jsonrpc/message.ts";
 import type { ServerLink } from "../jsonrpc/server-link.ts";
+import { envelopeFor, SESSION_METHODS, withEnvelope } from "./bridge.ts";
 import type { ClientHandshake } from "./client-handshake.ts";
 import type { Call } from "./client-link.ts";
 import { descriptionResult, readDescription, type ServerDescription, withListChanged } from "./description.ts";
-import { type Era, envelopeFrom, eraOpenedBy, META, UNSUPPORTED_VERSION, versionFor } from "./era.ts";
+import { type Era, eraOpenedBy, UNSUPPORTED_VERSION, versionFor } from "./era.ts";
 import { type Requester, RpcError, resultOf } from "./requests.ts";
 
 const INITIALIZED = "notifications/initialized";
-/** The handshake era's requests that the stateless era does without. */
-const SESSION_METHODS = new Set(["ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"]);
 
 /** How one server was opened, what it said of itself, and how messages must look to it. */
 export class ServerHandshake {
@@ -90,8 +88,11 @@ export class ServerHandshake {
   describeTo({ method, json }: Call): JsonText | undefined {
     const { description } = this;
     const era = eraOpenedBy(method) as Era;
-    const version = this.bridgeEnvelope && { protocolVersion: versionFor(era, json) };
-    return description && resultFor(json, descriptionResult(era, { ...description, ...version }));
+    if (!description) return undefined;
+    // Versions are dates. A client may refuse one that is newer than it asked for.
+    const asked = versionFor(era, json);
+    const isAgreed = description === this.descriptions[era] && description.protocolVersion <= asked;
+    return resultFor(json, descriptionResult(era, isAgreed ? description : { ...description, protocolVersion: asked }));
   }
 
   /** Whether the server's era lacks this request, which we then accept in its place. */
@@ -101,9 +102,7 @@ export class ServerHandshake {
 
   /** A client's request as the server needs it. */
   adapt(request: JsonText): JsonText {
-    if (!this.bridgeEnvelope) return request;
-    const meta = { ...asObject(request.getExact("params", "_meta")), ...this.bridgeEnvelope };
-    return request.with(["params", "_meta"], stringifyExact(meta));
+    return this.bridgeEnvelope ? withEnvelope(request, this.bridgeEnvelope) : request;
   }
 
   notify({ method, json }: Notification): void {
@@ -118,9 +117,9 @@ export class ServerHandshake {
     this.link.wire.send(usable || notification("notifications/cancelled", this.enveloped({ requestId })));
   }
 
-  /** The client cannot be told to start over. Its capabilities are left out, since the eras ask for input differently. */
+  /** The client cannot be told to start over. */
   private async bridge({ json }: Call): Promise<boolean> {
-    this.bridgeEnvelope = envelopeFrom({ [META.clientInfo]: json.get("params", "clientInfo") });
+    this.bridgeEnvelope = envelopeFor(json);
     if (!(await this.discover())) this.bridgeEnvelope = undefined;
     return this.bridgeEnvelope !== undefined;
   }

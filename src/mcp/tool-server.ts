@@ -27,7 +27,7 @@ export async function serveTools({ stdin, stdout, signal }: Host, serverInfo: ob
       call.answer(errorFor(json, UNSUPPORTED_VERSION, `Unsupported protocol version: ${requested}`, versions));
     } else if (method === "server/discover") greet(call, "stateless");
     else if (method === "ping") call.answer(resultFor(json, shapeResult(era, method, {})));
-    else if (method === "subscriptions/listen") call.client.send(acknowledgement(json, {}));
+    else if (method === "subscriptions/listen") call.notify(acknowledgement(json, {}));
     else if (method === "tools/list")
       call.answer(resultFor(json, shapeResult(era, method, { tools: tools.map(listing) })));
     else if (method !== "tools/call") call.answer(errorFor(json, METHOD_NOT_FOUND, `Method not found: ${method}`));

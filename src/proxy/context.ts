@@ -20,8 +20,8 @@ export interface ProxySettings extends SupervisorSettings {
   extraTools: OwnTool[];
   restartTimeout: number;
   handshakeTimeout: number;
-  /** The longest that a build may take, or 0 when there is none. */
-  buildMs: number;
+  /** The longest that a request waits for a server. */
+  holdMs: number;
   maxMessageBytes: number;
   /** What goes before the name of every tool, with its underscore. */
   prefix: string;
@@ -58,7 +58,12 @@ export interface ProxyContext {
   lastStart: Pick<LastStartCache, "load" | "saveSoon">;
 }
 
-export const wireOptions = ({ settings, events }: ProxyContext, peer: "client" | "server"): WireOptions => ({
+export const wireOptions = (
+  { settings, events }: ProxyContext,
+  peer: "client" | "server",
+  backPressure: WireOptions["backPressure"],
+): WireOptions => ({
+  backPressure,
   get maxMessageBytes() {
     return settings().maxMessageBytes;
   },

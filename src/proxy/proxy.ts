@@ -1,125 +1,97 @@
 import { Failure } from "../base/failure.ts";
-import { formatDuration, TIMED_OUT, unlessAborted } from "../base/time.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import { sameJson } from "../jsonrpc/equality.ts";
-import type { JsonText } from "../jsonrpc/json-text.ts";
-import type { Notification } from "../jsonrpc/message.ts";
-import type { Streams } from "../jsonrpc/wire.ts";
-import type { Call } from "../mcp/client-link.ts";
-import { type Connection, lastOutput } from "../mcp/connection.ts";
-import { KINDS } from "../mcp/methods.ts";
+import { deferred, formatDuration, TIMED_OUT, within } from "../base/time.ts";
+import type { Peer } from "../jsonrpc/wire.ts";
+import { type Connection, type HttpServer, lastOutput, type Passthrough } from "../mcp/connection.ts";
 import type { Launcher, Phase, SupervisorListener } from "../supervisor/interfaces.ts";
 import { Supervisor } from "../supervisor/supervisor.ts";
 import type { Client } from "./client/client.ts";
-import { ClientRouter } from "./client/client-router.ts";
-import { EditorClient, type EditorContext } from "./client/editor-client.ts";
 import type { KnownLists } from "./client/known-lists.ts";
-import { TerminalClient } from "./client/terminal-client.ts";
 import type { ProxyContext } from "./context.ts";
-import { RequestRouter } from "./request-router.ts";
-import { shownName } from "./tools/names.ts";
-import { RESTART_TOOL } from "./tools/restart-server.ts";
-import { CatalogCache } from "./upstream/catalog-cache.ts";
-import { PausedCalls } from "./upstream/paused-calls.ts";
-import { Probes } from "./upstream/probes.ts";
-import type { UpstreamState } from "./upstream/state.ts";
-import { Upstream } from "./upstream/upstream.ts";
+import { Reconnector, type ServerState } from "./reconnector.ts";
+import { type ClientKind, Relay } from "./relay.ts";
 
-/** A server that has stopped reading must not keep `restart_server` from being read. */
-const STALLED_SERVER_MS = 1000;
+interface Route {
+  relay: Relay;
+  reconnector: Reconnector;
+}
 
-const CLIENT_KINDS = { editor: EditorClient, terminal: TerminalClient };
-
-/** Keeps clients attached while servers come and go. The supervisor drives it through each reload. */
+/**
+ * Keeps clients attached while servers come and go. The supervisor drives it through each reload, and it passes each
+ * step on to its relays: the shared one, and one for each client that has its own session with an HTTP server.
+ */
 export class ReloadProxy implements SupervisorListener {
   readonly supervisor: Supervisor;
-  private state: UpstreamState = { status: "reloading", upstream: undefined };
-  private readonly clients = new ClientRouter();
-  private readonly pausedCalls = new PausedCalls();
-  private readonly probes = new Probes();
-  private readonly catalog: CatalogCache;
-  private readonly router: RequestRouter;
+  private state: ServerState = { isHeld: true, quiet: false };
+  private server: Connection | HttpServer | undefined;
+  private readonly shared: Route;
+  private readonly own = new Map<Client, Route>();
+  private reloadEnded = deferred();
   private connections = 0;
-  private generation = 0;
-  private isFirstStart = true;
-  /** The lists that clients may still have, from the moment a new server replaces theirs until they are told. */
-  private outdatedLists: Catalog | undefined;
-  /** A new server's own list changes are dropped while it starts, since the reload's end announces them all. */
-  private isReplacing = false;
+  private starts = 0;
+  /** Of the last HTTP server that was started. */
+  serverUrl: URL | undefined;
 
   constructor(
-    launcher: Launcher,
+    private readonly launcher: Launcher,
     private readonly context: ProxyContext,
   ) {
-    const { settings, report, lastStart, ring, events } = context;
-    const { clients, pausedCalls, probes } = this;
-    this.catalog = new CatalogCache(({ handshake: { description, speaksStateless } }, catalog) => {
-      if (description) lastStart.saveSoon({ description, speaksStateless, catalog });
-    });
+    const { settings, report, ring, events } = context;
     this.supervisor = new Supervisor(launcher, this, settings, report);
-    this.router = new RequestRouter({
-      settings,
-      state: () => this.state,
-      clients,
-      catalog: this.catalog,
-      pausedCalls,
-      probes,
-      checkFiles: launcher.checkFiles,
-      timeoutFailure: () => this.timeoutFailure(),
-      restartHint: () => this.restartHint,
-    });
+    this.shared = this.createRoute(undefined);
     ring.follow((newLines) => {
       const { log } = events.emit;
       if (log) for (const { stream, text } of newLines()) log({ stream, text });
     });
   }
 
-  /** A transport brings a client here as a pair of streams that carry one message a line. Only one may be an editor. */
-  connect(kind: keyof typeof CLIENT_KINDS, streams: Streams): Client {
-    const client = new CLIENT_KINDS[kind](`${kind} ${++this.connections}`, streams, this.clientContext);
-    this.clients.add(client);
-    streams.input.on("data", () => {
-      if (this.state.upstream) client.link.wire.pauseFor(this.state.upstream.link.wire, STALLED_SERVER_MS);
-    });
+  /** A transport brings a client here. With `passthrough`, it gets its own session with an HTTP server. */
+  connect(kind: ClientKind, peer: Peer, passthrough?: Passthrough): Client {
+    const route = passthrough ? this.createRoute(passthrough) : this.shared;
+    const client = route.relay.connect(kind, `${kind.split(" ").at(-1)} ${++this.connections}`, peer);
+    if (passthrough) this.own.set(client, route);
+    if (passthrough && this.state.failure) route.reconnector.update();
     return client;
+  }
+
+  /** Opens the session of a client that has begun to listen, if a reload has left it closed. */
+  wake(client: Client): void {
+    this.own.get(client)?.reconnector.connect();
   }
 
   /** Cancels the client's open requests. */
   disconnect(client: Client): void {
-    this.clients.remove(client, this.state.upstream);
+    const route = this.own.get(client);
+    this.own.delete(client);
+    (route ?? this.shared).relay.disconnect(client);
+    route?.reconnector.close();
+  }
+
+  /** For an HTTP request that is no message of a session: waits like a call, and gives the server or the reason. */
+  async currentServer(): Promise<HttpServer | Failure> {
+    const { checkFiles } = this.launcher;
+    if (checkFiles) await new Promise<void>((done) => checkFiles(done, () => "call"));
+    const deadline = performance.now() + this.context.settings().holdMs;
+    while (this.state.isHeld)
+      if ((await within(this.reloadEnded.promise, deadline - performance.now())) === TIMED_OUT) break;
+    const { isHeld, failure, http } = this.state;
+    return (!isHeld && (failure ?? http)) || this.notReady("The server is still not ready.", this.shared);
   }
 
   async close(): Promise<void> {
+    for (const { reconnector } of this.routes) reconnector.stop();
+    this.state = { isHeld: true, quiet: false };
     await this.supervisor.close();
-    for (const { link } of this.clients.all) link.abandon();
+    for (const { relay } of this.routes) relay.close();
   }
 
   /** What `restart_server` does and says. `known` is what its caller has seen of the lists. */
-  async restart(force: boolean, known: KnownLists): Promise<string> {
-    const { catalog, clients } = this;
-    const startedAt = performance.now();
-    const earlier = catalog.current;
-    // The report's code loads while the server starts.
-    const [failure, { restartReport }] = await Promise.all([
-      this.supervisor.reload({ kind: "request", cause: "Reloading: a restart was requested", force }),
-      import("./tools/restart-report.ts"),
-    ]);
-    if (failure) throw new Failure(`Failed to restart child server: ${failure.report}`);
-    await catalog.refresh();
-    const before = known.orElse(catalog.original ?? earlier);
-    await catalog.awaitItemsOf(before);
-    known.reported(catalog.current);
-    const took = `${formatDuration(performance.now() - startedAt)} (${this.supervisor.lastTimes})`;
-    return restartReport(before, catalog.current, took, {
-      prefix: this.context.settings().prefix,
-      era: clients.primary?.handshake.era,
-      problems: [...catalog.problems.values()],
-      ...clients.primary?.limits(this.state.upstream),
-    });
+  restart(force: boolean, known: KnownLists): Promise<string> {
+    return this.shared.relay.restart(force, known);
   }
 
   remedy(): string {
-    return `Fix the error, then ${this.context.settings().watching ? "save a watched file or " : ""}${this.restartHint}.`;
+    const bySaving = this.context.settings().watching ? "save a watched file or " : "";
+    return `Fix the error, then ${bySaving}${this.shared.relay.restartHint}.`;
   }
 
   phaseChanged(phase: Phase): void {
@@ -127,152 +99,92 @@ export class ReloadProxy implements SupervisorListener {
   }
 
   hold(): void {
-    this.state = { status: "reloading", upstream: this.state.upstream };
-    queueMicrotask(() => this.router.answerWithoutServer());
+    this.state = { isHeld: true, quiet: false, http: this.state.http };
+    for (const { relay } of this.routes) relay.hold();
   }
 
   async idle(): Promise<void> {
-    await this.state.upstream?.idle();
+    await Promise.all(this.routes.map(({ relay }) => relay.idle()));
   }
 
   async drained(): Promise<void> {
-    // The first server's lists are what a restart's report compares with, so it is asked before it goes.
-    await Promise.all([this.state.upstream?.drained(), !this.catalog.original && this.catalog.refresh()]);
+    await Promise.all(this.routes.map(({ relay }) => relay.drained()));
   }
 
   detach(reason: Failure, crashed: boolean): { crashedOnProbe: boolean } {
-    const { state, probes } = this;
-    this.state =
-      "failure" in state ? { status: "down", failure: state.failure } : { status: "reloading", upstream: undefined };
-    this.catalog.unfollow();
-    this.clients.serverRequests.cancelAll(reason.message);
-    state.upstream?.close(reason);
-    const crashedOnProbe = crashed && probes.size > 0;
-    if (crashed) probes.failAll(reason);
-    return { crashedOnProbe };
+    const isHttp = this.server !== undefined && "connect" in this.server;
+    this.server = undefined;
+    this.state = { ...this.state, http: undefined };
+    const outcomes = this.routes.map(({ relay, reconnector }) => {
+      reconnector.stop();
+      return relay.detach(reason, crashed);
+    });
+    return { crashedOnProbe: !isHttp && outcomes.some(({ crashedOnProbe }) => crashedOnProbe) };
   }
 
-  async attach(connection: Connection, signal: AbortSignal): Promise<void> {
-    const upstream = this.createUpstream(connection);
-    this.state = { status: "reloading", upstream };
-    this.isReplacing = upstream.generation > 1;
-    this.probes.sendAll(upstream);
-    await unlessAborted(this.clients.whenOpened, signal);
-
+  async attach(server: Connection | HttpServer, signal: AbortSignal): Promise<void> {
+    this.server = server;
     // A first launch may be installing its dependencies, so it is waited for however long it takes.
-    const limitMs = upstream.generation === 1 ? Number.POSITIVE_INFINITY : this.context.settings().restartTimeout;
-    if ((await this.supervisor.withinUnlessDebugging(this.open(upstream), limitMs, signal)) === TIMED_OUT)
-      throw this.notReady(`The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`);
-    this.isReplacing = false;
+    const limitMs = ++this.starts === 1 ? Number.POSITIVE_INFINITY : this.context.settings().restartTimeout;
+    const limit = async (start: Promise<void>) => {
+      if ((await this.supervisor.withinUnlessDebugging(start, limitMs, signal)) !== TIMED_OUT) return;
+      const message = `The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`;
+      throw this.notReady(message, this.shared);
+    };
+    if (!("connect" in server)) return this.shared.relay.attach(server, signal, limit);
+    this.serverUrl = server.url;
+    await limit(server.ready);
+    if (this.server !== server) return;
+    this.state = { ...this.state, http: server };
+    // Many clients never end their sessions, so an idle one gets its new session with its next request.
+    for (const { reconnector } of this.routes) if (reconnector.client?.isActive ?? true) reconnector.connect();
   }
 
   resume(failure: Failure | undefined, { quiet } = { quiet: false }): void {
-    const { upstream } = this.state;
-    if (failure) this.state = upstream ? { status: "outdated", upstream, failure } : { status: "down", failure };
-    else if (upstream) this.state = { status: "ready", upstream };
-    this.isFirstStart = false;
-    if (failure) this.probes.failAll(failure);
-    else if (this.outdatedLists) void this.announce(this.outdatedLists, quiet);
-    this.router.resume();
+    const { http } = this.state;
+    this.state = { isHeld: false, failure, quiet, http };
+    this.shared.reconnector.update();
+    for (const { relay, reconnector } of this.own.values()) {
+      if (http || failure) reconnector.update();
+      else relay.resume(new Failure("The server no longer speaks HTTP.", { remedy: "Connect again." }));
+    }
+    this.reloadEnded.resolve();
+    this.reloadEnded = deferred();
   }
 
-  /** Gives a new server the primary client's handshake, and the state that clients had set up in the last one. */
-  private async open(upstream: Upstream): Promise<void> {
-    const { primary, listeners } = this.clients;
-    if (!primary) return;
-    const { unanswered } = primary.handshake;
-    const deliver = (call: Call, response: JsonText) => primary.answered(call, response, upstream);
-    const { isReplay } = await upstream.handshake.open(
-      primary.handshake,
-      unanswered && primary.wireIdOf(unanswered),
-      deliver,
-    );
-    if (isReplay) {
-      this.outdatedLists ??= this.catalog.current;
-      await Promise.all(
-        [...new Set([primary, ...listeners])].map(({ subscriptions }) => subscriptions.replay(upstream)),
-      );
-    } else if (unanswered) return; // The router follows the server's lists once the client has ended its handshake.
-    if (!upstream.closed) this.catalog.follow(upstream);
+  private get routes(): Route[] {
+    return [this.shared, ...this.own.values()];
   }
 
-  /** Clients answer an announcement by listing, so a `quiet` reload, which a list set off, announces only a change. */
-  private async announce(before: Catalog, quiet: boolean): Promise<void> {
-    const { catalog } = this;
-    this.outdatedLists = undefined;
-    if (quiet) await catalog.refresh();
-    if (quiet && sameJson(before, catalog.current)) return;
-    for (const { subscriptions, link } of this.clients.listeners) subscriptions.announce(link);
-  }
-
-  private createUpstream(connection: Connection): Upstream {
-    const { clients } = this;
-    const upstream = new Upstream(++this.generation, connection, this.context, this.pausedCalls, {
-      request: (request) => clients.serverRequest(request, upstream),
-      notification: (notification) => this.serverNotification(notification, upstream),
-      errorWithoutId: (error) => clients.send(clients.listeners, error),
-      envelope: () => clients.primary?.handshake.envelope(),
+  private createRoute(passthrough: Passthrough | undefined): Route {
+    const { context, supervisor } = this;
+    const relay = new Relay({
+      ...context,
+      supervisor,
+      checkFiles: this.launcher.checkFiles,
+      needsServer: () => reconnector.connect(),
+      restart: (force) => this.restartFor(route, force),
+      notReady: (message) => this.notReady(message, route),
     });
-    connection.streams.input.on("data", () => upstream.closed || clients.applyBackPressure(upstream.link.wire));
-    return upstream;
+    const report = (message: string) => context.report(passthrough ? "debug" : "notice", message);
+    const reconnector: Reconnector = new Reconnector(relay, () => this.state, report, passthrough);
+    const route: Route = { relay, reconnector };
+    return route;
   }
 
-  private serverNotification(notification: Notification, upstream: Upstream): void {
-    const { clients } = this;
-    if (clients.all.some(({ subscriptions }) => subscriptions.intercept(notification, upstream))) return;
-    const changed = KINDS.find((kind) => notification.method === `notifications/${kind}/list_changed`);
-    if (changed) this.catalog.changed(changed);
-    if (!(changed && this.isReplacing)) clients.serverNotification(notification, upstream);
+  private async restartFor({ reconnector }: Route, force: boolean): Promise<void> {
+    let failure = await this.supervisor.reload({ kind: "request", cause: "Reloading: a restart was requested", force });
+    const connecting = !failure && reconnector.connect();
+    if (connecting && (await within(connecting, this.context.settings().restartTimeout)) === TIMED_OUT)
+      failure = new Failure("The server has not answered its handshake.");
+    failure = reconnector.problem ?? failure;
+    if (failure) throw new Failure(`Failed to restart child server: ${failure.report}`);
   }
 
-  private get clientContext(): EditorContext {
-    const { clients, router } = this;
-    return {
-      ...this.context,
-      catalog: this.catalog,
-      request: (client, call) => {
-        // If a terminal did the handshake, restart so that the server gets the editor's version and capabilities.
-        if (clients.yieldTo(client))
-          void this.supervisor.reload({ kind: "request", cause: "Reloading: the client has connected", force: true });
-        router.request(client, call);
-      },
-      notification: (client, notification) => router.notification(client, notification),
-      response: (response) => router.response(response),
-      primary: () => clients.primary,
-      restart: (force, known) => this.restart(force, known),
-      isFirstStart: () => this.isFirstStart,
-      explainWait: (waitedMs) => this.explainWait(waitedMs),
-      answerWithoutServer: () => router.answerWithoutServer(),
-    };
-  }
-
-  private get restartHint(): string {
-    const { restartHint, devTools, prefix } = this.context.settings();
-    const tool = shownName(RESTART_TOOL, prefix, this.catalog.current);
-    return restartHint ?? (devTools === "none" ? "reconnect" : `call ${tool}`);
-  }
-
-  private explainWait(waitedMs: number): Failure {
-    if (this.supervisor.phase === "building") return new Failure("The server is still building.");
-    if (this.supervisor.checkForDebugger()) return new Failure("The server is waiting for a debugger.");
-    return this.notReady(`The server has not answered within ${formatDuration(waitedMs)}.`);
-  }
-
-  private timeoutFailure(): Failure | undefined {
-    if (this.supervisor.checkForDebugger()) return undefined;
-    const message = "The server is still not ready, so the request was not sent.";
-    if (this.supervisor.phase !== "draining") return this.notReady(message);
-    const way = this.restartHint === "reconnect" ? "reconnect" : `${this.restartHint} with force`;
-    const remedy = `A reload is waiting for a call that is still open. To end that call, ${way}.`;
-    return new Failure(message, { remedy });
-  }
-
-  private notReady(message: string): Failure {
-    if (!this.state.upstream) return new Failure(message);
-    const { connection, link } = this.state.upstream;
-    return new Failure(message, {
-      evidence: lastOutput(connection, link.wire),
-      remedy: connection.silenceHint(link.wire),
-    });
+  private notReady(message: string, { relay, reconnector: { problem } }: Route): Failure {
+    const { server } = this;
+    const wire = relay.upstream?.link.wire;
+    if (problem) return new Failure(`${message} ${problem.message}`, problem);
+    return new Failure(message, server && { evidence: lastOutput(server, wire), remedy: server.silenceHint(wire) });
   }
 }

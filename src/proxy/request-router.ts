@@ -55,10 +55,7 @@ export class RequestRouter {
         }
       },
       checkFiles: checkFiles && ((done, queued) => checkFiles(done, () => kindOf(queued))),
-      timeoutMs() {
-        const { buildMs, drainTimeout, restartDelay, restartTimeout } = settings();
-        return buildMs + drainTimeout + restartDelay + restartTimeout;
-      },
+      timeoutMs: () => settings().holdMs,
       timeoutFailure: parts.timeoutFailure,
     });
   }
@@ -92,6 +89,11 @@ export class RequestRouter {
 
   response(response: Response): void {
     this.sendAtOnce(this.parts.clients.serverRequests.answer(response));
+  }
+
+  /** Holds a request again that never reached the server. */
+  resend(client: Client, call: Call): void {
+    this.queue.push(client, call);
   }
 
   /** Answers the waiting requests that need no server. */
@@ -163,7 +165,7 @@ export class RequestRouter {
   private send(client: Client, call: Call, request: JsonText, upstream: Upstream): void {
     if (upstream.handshake.lacks(call.method)) client.answered(call, resultFor(request, {}), upstream);
     else if (call.method === "subscriptions/listen") client.subscriptions.listen(call, upstream);
-    else if (upstream.link.wire.unsentBytes <= MAX_HELD_BYTES) upstream.forward(client, call, request);
+    else if ((upstream.link.wire.unsentBytes ?? 0) <= MAX_HELD_BYTES) upstream.forward(client, call, request);
     else {
       const message = `The server has stopped reading, and held requests are at their limit of ${formatBytes(MAX_HELD_BYTES)}.`;
       client.reject(call, new Failure(message, { remedy: `To start afresh, ${this.parts.restartHint()}.` }));

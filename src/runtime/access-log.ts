@@ -12,7 +12,7 @@ import { MIB } from "../base/text.ts";
 const ROTATE_AT_BYTES = MIB;
 
 export interface AccessRecord {
-  /** Read, list, begin a write, end a write, and serve stdin. */
+  /** Read, list, begin a write, end a write, and serve the client. */
   kind: "R" | "L" | "B" | "E" | "S";
   /** The mark of the process tree that it comes from. */
   run: string;

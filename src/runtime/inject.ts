@@ -69,7 +69,8 @@ export function hookVariables(command: Command): { NODE_OPTIONS?: string; PYTHON
 export function withFileHooks(command: Command, { log, role, roots }: HookSettings): Command | undefined {
   if (!mayHaveHooks(command)) return undefined;
   const RELOADEROO_HOOK = [log, role, OWNER_MARK, ...roots].join(FIELD_SEPARATOR);
-  return { ...command, env: { ...command.env, RELOADEROO_HOOK, ...hookVariables(command) } };
+  const port = command.port && { RELOADEROO_HOOK_PORT: String(command.port) };
+  return { ...command, env: { ...command.env, RELOADEROO_HOOK, ...port, ...hookVariables(command) } };
 }
 
 const ENTRY_NOT_LOADED = new RegExp(`(Error\\b|resource:).*${NODE_ENTRY.source}`);

@@ -31,7 +31,7 @@ export function sessionTarget({ app: { proxy, ring } }: Session, echo?: (text: s
           .join("\n");
       const never = new Promise<never>(() => {});
       return {
-        streams: ours,
+        peer: ours,
         lost: never,
         ended: never,
         evidence,

@@ -3,9 +3,9 @@ import type { Host } from "../base/host.ts";
 import type { LogLevel } from "../base/log.ts";
 import { deferred, sleep, within } from "../base/time.ts";
 import { VERSION } from "../base/version.ts";
-import { commandLine } from "../child/command.ts";
 import type { LogRing } from "../child/log-ring.ts";
 import type { Plan } from "../config/plan.ts";
+import { serverName } from "../config/plan.ts";
 import { DEV_SESSION } from "../config/proxy-options.ts";
 import { KnownLists } from "../proxy/client/known-lists.ts";
 import type { ReloadProxy } from "../proxy/proxy.ts";
@@ -68,7 +68,7 @@ export class Session {
       pid: process.pid,
       uptimeMs: Date.now() - this.startedAt,
       dir,
-      command: commandLine(this.app.plan.server),
+      command: serverName(this.app.plan),
       version: VERSION,
       openCommands: this.commandCount,
     };
@@ -137,7 +137,7 @@ export class Session {
     while (!(await this.open())) {
       const holder = await statusAt(address, signal, noLimit).catch(() => undefined);
       const isOurs =
-        replacesBackground && holder?.owner === "background" && holder.command === commandLine(this.app.plan.server);
+        replacesBackground && holder?.owner === "background" && holder.command === serverName(this.app.plan);
       // Never take over while a terminal's command is running.
       if (isOurs && !holder.openCommands) {
         report("info", `Taking session '${name}' over from the background`);

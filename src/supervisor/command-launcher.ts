@@ -8,8 +8,10 @@ import { commandLine, mentionsPython } from "../child/command.ts";
 import { type DebuggerState, debuggerOf } from "../child/debugger.ts";
 import { locksItsBuild } from "../child/windows.ts";
 import type { Build, Plan } from "../config/plan.ts";
-import type { Connection } from "../mcp/connection.ts";
+import { isExternal } from "../config/plan.ts";
+import type { Connection, HttpServer } from "../mcp/connection.ts";
 import type { WarmPool } from "../runtime/warm-pool.ts";
+import type { Ports } from "../transport/http/server.ts";
 import { connectionTo, type StdioOptions, startServer } from "../transport/stdio.ts";
 import type { Watch } from "../watch/watch.ts";
 import { dropAllOutdatedBytecode, dropOutdatedBytecode } from "./bytecode.ts";
@@ -38,6 +40,7 @@ export class CommandLauncher implements Launcher {
   private plan!: Plan;
   private last: { child: Child; command: Command; hasHooks: boolean } | undefined;
   private builder: Builder | undefined;
+  private ports: Ports | undefined;
   private hasPrepared = false;
   /** The server has failed because of a hook, and runs without from then on. */
   private refusesHooks = false;
@@ -71,19 +74,15 @@ export class CommandLauncher implements Launcher {
     } else await this.build(this.builder, due, signal, options);
   }
 
-  async launch(): Promise<Connection> {
-    const { watch, last } = this;
-    // A hook has told the watcher of every module in use. Without one, any may have been edited unseen.
-    if (last && !watch?.isHooked && mentionsPython(commandLine(this.plan.server)))
-      dropAllOutdatedBytecode(this.plan.server.cwd);
-    watch?.beginStart().forEach(dropOutdatedBytecode);
-    const hooked = this.refusesHooks ? undefined : watch?.withHooks(this.plan.server, "server");
-    const command = hooked ?? this.plan.server;
-    const child = await (this.warm?.launch(command) ?? startServer(command, this.options.stdio));
-    this.last = { child, command, hasHooks: hooked !== undefined };
-    watch?.serverStarted(child.mark);
-    this.options.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
-    return connectionTo(child, this.options.stdio);
+  async launch(): Promise<Connection | HttpServer> {
+    const { server, address } = this.plan;
+    const { stdio } = this.options;
+    if (!address) return connectionTo(await this.startProcess(server), stdio);
+    const { endpointOf, httpServer, Ports } = await import("../transport/http/server.ts");
+    if (isExternal(this.plan)) return httpServer(endpointOf(address), { isRenewed: true });
+    this.ports ??= new Ports();
+    const { command, endpoint } = await this.ports.assign(server, address);
+    return httpServer(endpoint, { isRenewed: true }, { child: await this.startProcess(command), stdio });
   }
 
   async started(cameUp: boolean): Promise<void> {
@@ -109,6 +108,20 @@ export class CommandLauncher implements Launcher {
   async close(): Promise<void> {
     this.watch?.close();
     await Promise.all([this.warm?.close(), this.builder?.close()]);
+  }
+
+  private async startProcess(server: Command): Promise<Child> {
+    const { watch, last } = this;
+    // A hook has told the watcher of every module in use. Without one, any may have been edited unseen.
+    if (last && !watch?.isHooked && mentionsPython(commandLine(server))) dropAllOutdatedBytecode(server.cwd);
+    watch?.beginStart().forEach(dropOutdatedBytecode);
+    const hooked = this.refusesHooks ? undefined : watch?.withHooks(server, "server");
+    const command = hooked ?? server;
+    const child = await (this.warm?.launch(command) ?? startServer(command, this.options.stdio));
+    this.last = { child, command, hasHooks: hooked !== undefined };
+    watch?.serverStarted(child.mark);
+    this.options.stdio.ring.add("system", `Server started (PID: ${child.pid})`);
+    return child;
   }
 
   private async configureWatch(): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Failure } from "../base/failure.ts";
 import type { DebuggerState } from "../child/debugger.ts";
-import type { Connection } from "../mcp/connection.ts";
+import type { Connection, HttpServer } from "../mcp/connection.ts";
 import type { RequestKind } from "../mcp/methods.ts";
 
 export type Phase = "waiting" | "building" | "draining" | "stopping" | "starting" | "ready" | "broken" | "down";
@@ -18,7 +18,7 @@ export interface Launcher {
   prepare(signal: AbortSignal, options: PrepareOptions): Promise<void>;
   /** After a `prepare` for saves: whether the old server is as a new one would be, and so may stay. */
   readonly serverIsCurrent?: boolean;
-  launch(): Promise<Connection>;
+  launch(): Promise<Connection | HttpServer>;
   /** Follows each start, good or bad, while requests are still held. It may ask for another reload. */
   started?(cameUp: boolean): Promise<void>;
   /** Given while files are watched. Calls `done` once every save made before now has started the reload that it needs. */
@@ -40,7 +40,7 @@ export interface SupervisorListener {
   /** The server is gone or about to be. A crash on a probe for the era is no fault, and is not counted as one. */
   detach(reason: Failure, crashed: boolean): { crashedOnProbe: boolean };
   /** Resolves when the new server can take requests. */
-  attach(server: Connection, signal: AbortSignal): Promise<void>;
+  attach(server: Connection | HttpServer, signal: AbortSignal): Promise<void>;
   /** Ends a hold. With a failure there is no server, or only one whose code is out of date. */
   resume(failure: Failure | undefined, options?: { quiet: boolean }): void;
   phaseChanged(phase: Phase): void;

@@ -11,7 +11,7 @@ import {
   within,
 } from "../base/time.ts";
 import { RELOAD_GRACE, SHUTDOWN_GRACE } from "../child/child.ts";
-import type { Connection } from "../mcp/connection.ts";
+import type { Connection, HttpServer, Lifetime } from "../mcp/connection.ts";
 import type { Launcher, Phase, SupervisorListener } from "./interfaces.ts";
 import { Retries, type RetrySettings } from "./retries.ts";
 
@@ -50,7 +50,7 @@ interface Reload {
 }
 
 interface RunningServer {
-  connection: Connection;
+  connection: Connection | HttpServer;
   /** When it became ready, if it has. */
   readyAt?: number;
   isLost?: boolean;
@@ -67,7 +67,7 @@ export class Supervisor {
   private reloading: Reload | undefined;
   private running: Promise<void> | undefined;
   /** Servers being stopped. No other starts until they are gone, because servers hold ports and locks. */
-  private readonly stopping = new Map<Connection, Promise<unknown>>();
+  private readonly stopping = new Map<Lifetime, Promise<unknown>>();
   private readonly retries: Retries;
   private retryTimer: NodeJS.Timeout | undefined;
   private ignoresEndOfInput = false;

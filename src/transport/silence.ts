@@ -8,13 +8,13 @@ const SERVES_HTTP =
   /\b(listen|running|serving|start|ready|available)\w*\b.*(\bport\W+\d+|\b(on|at)\W+(https?:\/\/|\d{2,5}\b|\S*:\d{2,5}\b))|https?:\/\/(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):\d+\/(mcp|sse)\b/i;
 
 /** `output` is what the server's `command` has printed, on either stream. */
-export function explainSilence(command: string, output: string, wire: Wire): string {
-  const unfinished = wire.unfinishedLine(200).trim();
+export function explainSilence(command: string, output: string, wire: Wire | undefined): string {
+  const unfinished = wire?.unfinishedLine?.(200).trim() ?? "";
   if (unfinished.startsWith("{")) return "A server must end each message with a newline.";
   const printed = `${output}\n${unfinished}`;
   const own = printed.replace(DEBUGGER_LINES, "");
   if (SERVES_HTTP.test(own) && !/\bstdio\b/i.test(own)) {
-    return "It seems to serve HTTP, not stdio. Start it with its stdio transport, or run it yourself and use inspect --url.";
+    return "It seems to serve HTTP, not stdio. Give its address with --url, or start it with its stdio transport.";
   }
   if (WAITS_FOR_DEBUGGER.test(`${command}\n${output}`) || (own !== printed && own.trim() === "")) {
     return "It seems to be waiting for a debugger. Attach one and resume, or start it without the flag that makes it wait.";

@@ -20,7 +20,12 @@ export interface StdioOptions {
 }
 
 export const startServer = (command: Command, { ring, echo }: StdioOptions, holdOutput = false): Promise<Child> =>
-  Child.start(command, { ring, echo, holdOutput, capture: { stderr: "stderr" } });
+  Child.start(command, {
+    ring,
+    echo,
+    holdOutput,
+    capture: { stderr: "stderr", ...(command.port && { stdout: "stdout" }) },
+  });
 
 export function connectionTo(child: Child, { fullLogHint }: StdioOptions): Connection {
   const { stdout } = child.native;
@@ -37,7 +42,7 @@ export function connectionTo(child: Child, { fullLogHint }: StdioOptions): Conne
       const lines = [...child.output("stderr"), ...child.output("stdout")].map((line) => line.slice(0, 300));
       return explainSilence(child.native.spawnargs.join(" "), [...lines, noise].join("\n"), wire);
     },
-    streams: { input: stdout, output: child.stdin },
+    peer: { input: stdout, output: child.stdin },
     lost,
     ended,
     evidence,

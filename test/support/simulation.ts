@@ -45,7 +45,7 @@ class SimulatedServer {
   get connection() {
     const lost = this.exit.promise;
     return {
-      streams: this.streams,
+      peer: this.streams,
       lost,
       ended: lost.then(() => sleep(this.code.lastWordsMs)).then(() => new Failure("The server exited.")),
       evidence: () => "",
@@ -147,7 +147,7 @@ export class World {
       drainTimeout: 5000,
       restartTimeout: 30_000,
       handshakeTimeout: 8000,
-      buildMs: 2000,
+      holdMs: 38_000,
     };
     const usual = { era: "auto", devTools: "all", prefix: "", autoRestart: true, maxRestarts: 3, resubscribe: true };
     const all = { ...usual, ...timing, extraTools: [], maxMessageBytes: 1e6, ...settings };

@@ -1,7 +1,6 @@
 import { deferred } from "../../base/time.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { errorFor, METHOD_NOT_FOUND, type Notification, type Request, resultFor } from "../../jsonrpc/message.ts";
-import type { Wire } from "../../jsonrpc/wire.ts";
 import type { Call } from "../../mcp/client-link.ts";
 import { type Era, eraOpenedBy } from "../../mcp/era.ts";
 import { PROGRESS_TOKEN_PREFIX } from "../../mcp/methods.ts";
@@ -77,39 +76,50 @@ export class ClientRouter {
     const isOwn = client === primary && (client.isListening || call === client.handshake.unanswered);
     if (!upstream || !era || isOwn) return false;
     const response =
-      eraOpenedBy(call.method) === era
-        ? upstream.handshake.describeTo(call)
-        : errorFor(call.json, METHOD_NOT_FOUND, `This session is in the ${era} era`);
+      eraOpenedBy(call.method) === era ? upstream.handshake.describeTo(call) : client.joinOtherEra(call, upstream, era);
     if (response) client.answered(call, response, upstream);
     return response !== undefined;
   }
 
   serverRequest(request: Request, upstream: Upstream): void {
+    const canAnswer = (client: Client) => !client.isListening || client.handshake.hasSession || client === this.primary;
     // Roots last beyond one call, so a terminal must not answer for an editor.
     const client =
-      (request.method === "roots/list" ? this.listeners[0] : undefined) ??
-      this.concerned(upstream).at(-1) ??
+      (request.method === "roots/list" ? this.listeners.find(canAnswer) : undefined) ??
+      this.concerned(upstream).findLast(canAnswer) ??
       this.callers.at(-1);
-    if (client) this.serverRequests.relay(request, client.link);
+    const json = client?.view(request, latestCallOf(client, upstream));
+    if (client && json) this.serverRequests.relay({ ...request, json }, client.link);
     else if (request.method === "ping") upstream.send(resultFor(request.json, {}));
     else if (request.method === "roots/list") upstream.send(resultFor(request.json, { roots: [] }));
     else upstream.send(errorFor(request.json, METHOD_NOT_FOUND, "No client is attached to this session"));
   }
 
-  serverNotification({ method, json }: Notification, upstream: Upstream): void {
-    if (method === "notifications/cancelled") this.serverRequests.cancel(json);
-    else if (method === "notifications/message") this.send(this.concerned(upstream), json);
-    else if (method === "notifications/progress" && isForTerminal(json)) this.send(this.callers, json);
-    else this.send(this.listeners, json);
+  serverNotification(notification: Notification, upstream: Upstream): void {
+    const { method, json } = notification;
+    if (method === "notifications/cancelled") return void this.serverRequests.cancel(json);
+    const isLog = method === "notifications/message";
+    const isForCallers = method === "notifications/progress" && isForTerminal(json);
+    for (const client of isLog ? this.concerned(upstream) : isForCallers ? this.callers : this.listeners) {
+      const seen = client.view(notification, isLog ? latestCallOf(client, upstream) : undefined);
+      if (seen) client.link.send(seen);
+    }
   }
 
-  /** Stops reading from the server while a listener is behind. */
-  applyBackPressure(server: Wire): void {
-    for (const client of this.clients) if (client.isListening) server.pauseFor(client.link.wire);
+  /** Something to wait for while a listener is behind with its reading. */
+  congestion(): Promise<unknown> | undefined {
+    for (const client of this.clients) {
+      const wait = client.isListening && client.link.wire.congestion?.();
+      if (wait) return wait;
+    }
+    return undefined;
   }
 
-  send(clients: Client[], json: JsonText): void {
-    for (const { link } of clients) link.send(json);
+  /** Before a new server is opened: a primary that has left gives its place to an editor that has not. */
+  replaceDepartedPrimary(): void {
+    if (!this.primary || this.clients.has(this.primary)) return;
+    const { era } = this;
+    this.primary = this.listeners.find(({ handshake }) => handshake.era === era) ?? this.primary;
   }
 
   /** Those that get only what belongs to their own calls. */
@@ -119,8 +129,10 @@ export class ClientRouter {
 
   /** A message does not say which call it belongs to, so it concerns those with open calls, or else the listeners. */
   private concerned(upstream: Upstream): Client[] {
-    const callers = this.callers.filter((client) => upstream.isServing(client));
-    return [...callers, ...this.listeners.filter((client) => callers.length === 0 || upstream.isServing(client))];
+    const calling = new Set(upstream.calls.map(([, caller]) => caller as Client));
+    const isCalling = (client: Client) => calling.has(client);
+    const listeners = [...calling].filter((client) => client.isListening);
+    return calling.size > 0 ? [...this.callers.filter(isCalling), ...listeners] : this.listeners;
   }
 
   private forgetPrimary(): void {
@@ -128,6 +140,8 @@ export class ClientRouter {
     this.primary = undefined;
   }
 }
+
+const latestCallOf = (client: Client, { calls }: Upstream) => calls.findLast(([, caller]) => caller === client)?.[0];
 
 const isForTerminal = (progress: JsonText) =>
   progress.source("params", "progressToken")?.startsWith(`"${PROGRESS_TOKEN_PREFIX}`);

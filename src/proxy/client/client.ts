@@ -1,11 +1,19 @@
 import type { Failure } from "../../base/failure.ts";
 import { deferred } from "../../base/time.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
-import { errorFor, type Id, INTERNAL_ERROR, type Notification, type Response } from "../../jsonrpc/message.ts";
-import type { Streams } from "../../jsonrpc/wire.ts";
+import {
+  errorFor,
+  type Id,
+  INTERNAL_ERROR,
+  METHOD_NOT_FOUND,
+  type Notification,
+  type Request,
+  type Response,
+} from "../../jsonrpc/message.ts";
+import type { Peer } from "../../jsonrpc/wire.ts";
 import { ClientHandshake } from "../../mcp/client-handshake.ts";
 import { type Call, ClientLink } from "../../mcp/client-link.ts";
-import { eraOpenedBy } from "../../mcp/era.ts";
+import { type Era, eraOpenedBy } from "../../mcp/era.ts";
 import { type ProxyContext, wireOptions } from "../context.ts";
 import type { Caller, Upstream } from "../upstream/upstream.ts";
 import { Subscriptions } from "./subscriptions.ts";
@@ -15,12 +23,14 @@ export interface ClientContext extends ProxyContext {
   request(client: Client, call: Call): void;
   notification(client: Client, notification: Notification): void;
   response(response: Response): void;
+  resend(client: Client, call: Call): void;
+  backPressure(): Promise<unknown> | undefined;
   /** The client whose handshake the server has. */
   primary(): Client | undefined;
 }
 
 /** One connected client. As it stands it sees the server as it is, and a subclass says what else its kind is given. */
-export abstract class Client implements Caller {
+export abstract class Client<Context extends ClientContext = ClientContext> implements Caller {
   /** A client of higher priority restarts a server that one of lower priority has opened. */
   abstract readonly priority: number;
   readonly link: ClientLink;
@@ -31,15 +41,15 @@ export abstract class Client implements Caller {
 
   constructor(
     readonly name: string,
-    streams: Streams,
-    context: ClientContext,
+    peer: Peer,
+    protected readonly context: Context,
   ) {
     const { events, settings } = context;
     const end = deferred();
     this.ended = end.promise;
     this.handshake = new ClientHandshake(() => settings().era);
-    this.subscriptions = new Subscriptions(this.handshake, settings);
-    this.link = new ClientLink(streams, wireOptions(context, "client"), {
+    this.subscriptions = new Subscriptions(this.handshake, settings, (call) => this.wireIdOf(call));
+    this.link = new ClientLink(peer, wireOptions(context, "client", context.backPressure), {
       call: (call) => {
         events.emit.request?.({ client: name, call, at: performance.now() });
         this.onRequest?.();
@@ -80,6 +90,20 @@ export abstract class Client implements Caller {
   /** Answers a request that need not wait for the new server, and says whether it did. */
   answerDuringReload(_call: Call): boolean {
     return false;
+  }
+
+  /** What the server has said unasked, as this client should get it, if at all. `call` is its latest that is running. */
+  view(message: Notification | Request, _call: Call | undefined): JsonText | undefined {
+    return message.json;
+  }
+
+  /** The answer to its opening, when the server's session is of the other era. */
+  joinOtherEra(call: Call, _upstream: Upstream, era: Era): JsonText | undefined {
+    return errorFor(call.json, METHOD_NOT_FOUND, `This session is in the ${era} era`);
+  }
+
+  resend(call: Call): void {
+    this.context.resend(this, call);
   }
 
   answered(call: Call, response: JsonText, _upstream?: Upstream): void {

@@ -3,7 +3,6 @@ import { asObject } from "../../base/record.ts";
 import { VERSION } from "../../base/version.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { errorFor, type Id, INTERNAL_ERROR, isError, resultFor } from "../../jsonrpc/message.ts";
-import type { Streams } from "../../jsonrpc/wire.ts";
 import type { StandIn } from "../../mcp/client-handshake.ts";
 import type { Call } from "../../mcp/client-link.ts";
 import { announcedKinds, needsReconnect, withListChanged } from "../../mcp/description.ts";
@@ -21,6 +20,8 @@ import { type ToolsContext, ToolView } from "./tool-view.ts";
 const CONNECTING = new Set(["initialize", "server/discover", "subscriptions/listen", "logging/setLevel"]);
 
 export interface EditorContext extends ClientContext, ToolsContext {
+  /** All that share its connection to the server. */
+  clients(): Client[];
   /** Whether the very first start has yet to succeed or fail. */
   isFirstStart(): boolean;
   /** Why that start has not answered. */
@@ -33,25 +34,14 @@ export interface EditorContext extends ClientContext, ToolsContext {
  * An editor or a coding agent, which stays connected across reloads. It is given our own tools, the prefix and news of
  * each reload. When no server can answer, we answer in its place, because a client that gets an error may disconnect.
  */
-export class EditorClient extends Client {
+export class EditorClient extends Client<EditorContext> {
   readonly priority = 1;
-  private readonly tools: ToolView;
-  private readonly lists: ListView;
-  private readonly schemaNotes: SchemaNotes;
+  private readonly tools = new ToolView(this.context, this.handshake);
+  private readonly lists = new ListView(this.context.catalog, this.tools, this.handshake);
+  private readonly schemaNotes = new SchemaNotes(this.context.catalog, this.tools);
   private handshakeTimer: NodeJS.Timeout | undefined;
   private hasTimedOut = false;
   private cached: { lastStart: LastStart | undefined } | undefined;
-
-  constructor(
-    name: string,
-    streams: Streams,
-    private readonly context: EditorContext,
-  ) {
-    super(name, streams, context);
-    this.tools = new ToolView(context, this.handshake);
-    this.lists = new ListView(context.catalog, this.tools, this.handshake);
-    this.schemaNotes = new SchemaNotes(context.catalog, this.tools);
-  }
 
   /** Not while it is silent and a terminal uses the server: it would get messages of a session that it never opened. */
   get isListening(): boolean {
@@ -66,7 +56,7 @@ export class EditorClient extends Client {
     }, this.context.settings().handshakeTimeout).unref();
   }
 
-  wireIdOf(call: Call): Id {
+  wireIdOf(call: Call): Id | undefined {
     return call.id;
   }
 

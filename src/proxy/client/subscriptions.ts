@@ -1,9 +1,10 @@
 import { asArray } from "../../base/record.ts";
 import { TIMED_OUT, within } from "../../base/time.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
-import { type Id, isError, type Notification, notification } from "../../jsonrpc/message.ts";
+import { type Id, idSource, isError, type Notification, notification } from "../../jsonrpc/message.ts";
 import type { ClientHandshake } from "../../mcp/client-handshake.ts";
 import type { Call, ClientLink } from "../../mcp/client-link.ts";
+import { META } from "../../mcp/era.ts";
 import { ACKNOWLEDGED, acknowledgement, filterOf, notificationOn, subscriptionIdOf } from "../../mcp/listen.ts";
 import { KINDS, type Kind } from "../../mcp/methods.ts";
 import type { ProxySettings } from "../context.ts";
@@ -17,6 +18,8 @@ const REPLAY_MS = 2000;
 interface Listen {
   call: Call;
   acknowledged: boolean;
+  /** Its id at the current server. */
+  wireId?: Id;
   /** Whether the current server has accepted it. */
   accepted?: boolean;
 }
@@ -25,12 +28,17 @@ interface Listen {
 export class Subscriptions {
   private logLevel: unknown;
   private readonly uris = new Set<unknown>();
-  private readonly listens = new Map<unknown, Listen>();
+  private readonly listens = new Set<Listen>();
 
   constructor(
     private readonly handshake: ClientHandshake,
     private readonly settings: () => Readonly<ProxySettings>,
+    private readonly wireIdOf: (call: Call) => Id | undefined,
   ) {}
+
+  isSubscribedTo(uri: unknown): boolean {
+    return this.uris.has(uri);
+  }
 
   /** Notes an accepted request. Says whether it is one that sets state. */
   remember({ method, json }: Call): boolean {
@@ -43,57 +51,61 @@ export class Subscriptions {
 
   listen(call: Call, upstream: Upstream | undefined): void {
     const listen: Listen = { call, acknowledged: false };
-    this.listens.set(call.id, listen);
-    call.onCancel = () => this.listens.delete(call.id);
+    this.listens.add(listen);
+    call.onCancel = () => this.listens.delete(listen);
     if (upstream) this.open(listen, upstream);
     else this.acknowledge(listen);
   }
 
   async replay(upstream: Upstream): Promise<void> {
-    for (const listen of this.listens.values()) this.open(listen, upstream);
+    for (const listen of this.listens) this.open(listen, upstream);
     if (!this.settings().resubscribe) this.uris.clear();
     const requests = [...this.uris].map((uri) => upstream.handshake.request("resources/subscribe", { uri }));
     if (this.logLevel) requests.push(upstream.handshake.request("logging/setLevel", { level: this.logLevel }));
     if (requests.length > 0) await within(Promise.allSettled(requests), REPLAY_MS);
   }
 
-  /** Deals with a server's notification that opens or ends a listen. Says whether it was one. */
-  intercept({ method, json }: Notification, upstream: Upstream): boolean {
+  /** Deals with a server's notification that belongs to one of these listens. Says whether it was one. */
+  intercept({ method, json: original }: Notification, upstream: Upstream): boolean {
     if (this.listens.size === 0) return false;
     const ending = method === "notifications/cancelled";
-    if (!ending && method !== ACKNOWLEDGED) return false;
-    const listen = this.listens.get(ending ? json.get("params", "requestId") : subscriptionIdOf(json));
+    const wireId = ending ? original.get("params", "requestId") : subscriptionIdOf(original);
+    const listen = wireId === undefined ? undefined : [...this.listens].find((each) => each.wireId === wireId);
     if (!listen) return false;
+    const { call } = listen;
+    const path = ending ? ["params", "requestId"] : ["params", "_meta", META.subscriptionId];
+    const json = wireId === call.id ? original : original.with(path, idSource(call.json));
     if (ending) {
       void this.end(listen, upstream, () => {
-        listen.call.client.send(json);
-        listen.call.onCancel = () => upstream.link.forget(listen.call.id);
-        listen.call.cancel();
+        call.notify(json);
+        call.onCancel = () => upstream.link.forget(wireId as Id);
+        call.cancel();
       });
-    } else {
+    } else if (method === ACKNOWLEDGED) {
       listen.accepted = true;
       this.acknowledge(listen, json);
-    }
+    } else call.notify(json);
     return true;
   }
 
   /** Tells the client that anything may have changed. */
   announce(client: ClientLink): void {
-    const { kinds } = this;
     if (this.handshake.era && this.handshake.hasSession) {
-      for (const kind of kinds) client.send(notification(`notifications/${kind}/list_changed`));
+      for (const kind of this.kinds) client.send(notification(`notifications/${kind}/list_changed`));
       for (const uri of this.uris) client.send(notification("notifications/resources/updated", { uri }));
     }
-    for (const listen of this.listens.values()) {
-      this.acknowledge(listen);
-      const { json } = listen.call;
-      const filter = filterOf(json);
-      for (const kind of kinds) {
-        if (filter[`${kind}ListChanged`]) client.send(notificationOn(json, `notifications/${kind}/list_changed`));
-      }
-      for (const uri of asArray(filter.resourceSubscriptions)) {
-        client.send(notificationOn(json, "notifications/resources/updated", { uri }));
-      }
+    for (const listen of this.listens) this.acknowledge(listen);
+    for (const kind of this.kinds) this.announceOnListens(kind);
+    for (const { call } of this.listens) {
+      for (const uri of asArray(filterOf(call.json).resourceSubscriptions))
+        call.notify(notificationOn(call.json, "notifications/resources/updated", { uri }));
+    }
+  }
+
+  announceOnListens(kind: Kind): void {
+    for (const { call } of this.listens) {
+      if (filterOf(call.json)[`${kind}ListChanged`])
+        call.notify(notificationOn(call.json, `notifications/${kind}/list_changed`));
     }
   }
 
@@ -105,7 +117,7 @@ export class Subscriptions {
   private open(listen: Listen, upstream: Upstream): void {
     const { call } = listen;
     listen.accepted = false;
-    const wireId: Id = upstream.link.send(call.json, call.id, {
+    const wireId: Id = upstream.link.send(call.json, this.wireIdOf(call), {
       answer: (response) => {
         // A server with nothing to offer may refuse, but the client was promised our list changes.
         if (isError(response) && !listen.accepted && (listen.acknowledged || this.listFilter(call.json).length > 0)) {
@@ -114,17 +126,16 @@ export class Subscriptions {
       },
       fail: () => this.acknowledge(listen),
     });
+    listen.wireId = wireId;
     call.onCancel = (cancellation) => {
-      this.listens.delete(call.id);
+      this.listens.delete(listen);
       upstream.cancel(wireId, wireId === call.id ? cancellation : undefined);
     };
   }
 
   private async end(listen: Listen, upstream: Upstream, tellClient: () => void): Promise<void> {
     if ((await within(upstream.connection.lost, EXIT_WAIT_MS)) !== TIMED_OUT || upstream.closed) return;
-    if (this.listens.get(listen.call.id) !== listen) return;
-    this.listens.delete(listen.call.id);
-    tellClient();
+    if (this.listens.delete(listen)) tellClient();
   }
 
   /** The filter keys that the client asked for and that we grant whatever the server says. */
@@ -137,8 +148,10 @@ export class Subscriptions {
   private acknowledge(listen: Listen, fromServer?: JsonText): void {
     if (listen.acknowledged) return;
     listen.acknowledged = true;
-    const { json, client } = listen.call;
+    const { json } = listen.call;
     const base = fromServer ?? acknowledgement(json, { resourceSubscriptions: filterOf(json).resourceSubscriptions });
-    client.send(this.listFilter(json).reduce((ack, key) => ack.with(["params", "notifications", key], "true"), base));
+    listen.call.notify(
+      this.listFilter(json).reduce((ack, key) => ack.with(["params", "notifications", key], "true"), base),
+    );
   }
 }

@@ -1,22 +1,13 @@
 import { Failure } from "../../base/failure.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { isError } from "../../jsonrpc/message.ts";
-import type { Streams } from "../../jsonrpc/wire.ts";
 import type { Call } from "../../mcp/client-link.ts";
-import { Client, type ClientContext } from "./client.ts";
+import { Client } from "./client.ts";
 
 /** One command in a session. It gets the server's answers unchanged, and an error when there is no current server. */
 export class TerminalClient extends Client {
   readonly priority = 0;
   readonly isListening = false;
-
-  constructor(
-    name: string,
-    streams: Streams,
-    private readonly context: ClientContext,
-  ) {
-    super(name, streams, context);
-  }
 
   /** Every command counts from the same number, and a server must never see an id twice. */
   wireIdOf(): undefined {}

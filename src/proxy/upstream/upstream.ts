@@ -11,6 +11,9 @@ import { ServerHandshake } from "../../mcp/server-handshake.ts";
 import { type ProxyContext, wireOptions } from "../context.ts";
 import type { PausedCalls } from "./paused-calls.ts";
 
+/** A server that forgets each session at once would have a request go round for ever. */
+const MAX_RESENDS = 3;
+
 /** A client, as the server's side of the proxy sees it. */
 export interface Caller {
   /** The id that the server should see. Without one it gets a private id. */
@@ -18,6 +21,8 @@ export interface Caller {
   answered(call: Call, response: JsonText, upstream: Upstream): void;
   /** The server is gone or out of date. The client may be given an answer in its place. */
   serverUnavailable(call: Call, failure: Failure): void;
+  /** The request has not reached the server, and should wait for the next. */
+  resend(call: Call): void;
   /** This one request has failed, and the client must be told so. */
   reject(call: Call, failure: Failure): void;
 }
@@ -30,6 +35,7 @@ export interface UpstreamListener {
   errorWithoutId(error: JsonText): void;
   /** The `_meta` for a request of our own, if the era has one. */
   envelope(): JsonObject | undefined;
+  backPressure(): Promise<unknown> | undefined;
 }
 
 /** One generation of the server, as the proxy sees it. */
@@ -49,7 +55,7 @@ export class Upstream {
     private readonly pausedCalls: PausedCalls,
     listener: UpstreamListener,
   ) {
-    this.link = new ServerLink(connection.streams, wireOptions(context, "server"), {
+    this.link = new ServerLink(connection.peer, wireOptions(context, "server", listener.backPressure), {
       ...listener,
       notification: (notification) => {
         context.events.emit.notification?.({ generation, notification });
@@ -77,10 +83,11 @@ export class Upstream {
         caller.answered(call, response, this);
         this.settle(call);
       },
-      fail: (failure) => {
-        if (this.closed) caller.serverUnavailable(call, failure);
-        else caller.reject(call, failure);
+      fail: (failure, mayResend) => {
         this.settle(call);
+        if (mayResend && ++call.resends <= MAX_RESENDS) caller.resend(call);
+        else if (this.closed) caller.serverUnavailable(call, failure);
+        else caller.reject(call, failure);
       },
     });
     call.onCancel = (cancellation) => {
@@ -96,9 +103,9 @@ export class Upstream {
     this.handshake.cancel(wireId, original);
   }
 
-  isServing(caller: Caller): boolean {
-    for (const each of this.open.values()) if (each === caller) return true;
-    return false;
+  /** The calls that are running, oldest first. */
+  get calls(): [Call, Caller][] {
+    return this.open.entries();
   }
 
   /** Resolves when no call is running. */
@@ -114,7 +121,7 @@ export class Upstream {
   /** Fails every open call with `reason`. */
   close(reason: Failure): void {
     this.closed = true;
-    this.link.wire.flush();
+    this.link.wire.flush?.();
     this.pausedCalls.interruptAll(reason);
     this.link.close(reason);
     this.onSettled?.();
@@ -125,7 +132,8 @@ export class Upstream {
     ring.add("stdout", text);
     echo(`${text}\n`);
     // What a server had half written when it ended is no fault of its output.
-    if (this.hasWarnedOfNoise || this.connection.streams.input.readableEnded || this.closed) return;
+    const { peer } = this.connection;
+    if (this.hasWarnedOfNoise || typeof peer === "function" || peer.input.readableEnded || this.closed) return;
     this.hasWarnedOfNoise = true;
     report("warning", "The server wrote to stdout what is not JSON-RPC. Clients may drop it for that: log to stderr.");
   }

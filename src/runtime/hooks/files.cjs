@@ -73,7 +73,13 @@ if (role === "server") {
   observe(fs, "existsSync", probe);
   for (const name of ["stat", "lstat", "access"]) observeFs(name, probe);
   for (const name of ["readdir", "opendir"]) observeFs(name, listing);
-  if (isMainThread) {
+  const port = process.env.RELOADEROO_HOOK_PORT;
+  if (port) {
+    // An HTTP server is the process that listens on the port, and it answers through sockets.
+    const { Server, Socket } = require("node:net");
+    for (const name of ["_write", "_writev"]) observe(Socket.prototype, name, flush);
+    observe(Server.prototype, "listen", ([first]) => String(first?.port ?? first) === port && inputArrived());
+  } else if (isMainThread) {
     whenCreated("stdout", (stream) => {
       for (const name of ["_write", "_writev"]) observe(stream, name, flush);
     });

@@ -1,7 +1,9 @@
-# Notices the first bytes on stdin, and completes the log before each write to stdout.
-from os import fstat
+# Notices the first bytes on stdin, and completes the log before each write to stdout. An HTTP server is instead noticed
+# when it binds its port, and its reads are never batched, since an event loop may write its answers from C.
+from os import environ, fstat
 
 report = load("report")
+port = environ.get("RELOADEROO_HOOK_PORT")
 
 
 def identity(descriptor):
@@ -12,7 +14,7 @@ def identity(descriptor):
         return None
 
 
-stdin_identity, stdout_identity = identity(0), identity(1)
+stdin_identity, stdout_identity = ((), ()) if port else (identity(0), identity(1))
 
 
 def raw_of(file):
@@ -52,6 +54,19 @@ def watch_if_stdio(file, descriptor):
         watch_input(raw_of(file))
     if found == stdout_identity and file.writable():
         watch_output(raw_of(file))
+
+
+def watch_binding():
+    from socket import socket
+
+    original = socket.bind
+
+    def bind(self, address):
+        if type(address) is tuple and str(address[1:2]) == f"({port},)":
+            report.input_arrived()
+        return original(self, address)
+
+    socket.bind = bind
 
 
 def wrap_read(original):

@@ -1,102 +1,181 @@
 /** One HTTP request. It uses node:http because `fetch` aborts after five idle minutes and refuses some ports. */
-import type { IncomingMessage, RequestOptions } from "node:http";
+import type { Agent, ClientRequest, IncomingMessage, RequestOptions } from "node:http";
+import { urlToHttpOptions } from "node:url";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { Failure } from "../../base/failure.ts";
 import { VERSION } from "../../base/version.ts";
-import { DEFAULT_MAX_MESSAGE_BYTES } from "../../jsonrpc/wire.ts";
+import type { HeaderMap, ResponseHead } from "../../jsonrpc/post.ts";
+import type { WireOptions } from "../../jsonrpc/wire.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { overLimit, statusFailure, unfollowedRedirect, unreachable } from "./failures.ts";
+import { NotReceived, overLimit, statusFailure, unfollowedRedirect, unreachable } from "./failures.ts";
 
 const MAX_REDIRECTS = 5;
+/** Less than any server's own limit, so that no call is written to a socket that the server is just closing. */
+const IDLE_SOCKET_MS = 1500;
 
 export interface HttpRequest {
-  method: "GET" | "POST" | "DELETE";
-  url: URL;
+  method: string;
+  url?: URL | undefined;
   /** With names in lower case. They win over the user's. */
-  headers: Record<string, string>;
+  headers: HeaderMap;
   body?: Buffer;
-  signal: AbortSignal;
+  abort?: Abort;
+  /** Gets the response that is final, good or bad. */
+  onHead?: ((head: ResponseHead) => void) | undefined;
 }
 
-export async function send(
-  url: URL,
-  { signal, ...options }: RequestOptions & { signal: AbortSignal },
-  body: Buffer | undefined,
-): Promise<IncomingMessage> {
-  const protocol = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
-  // Without this, Node 18 tries only one of the addresses of "localhost".
-  const anyFamily = { ...options, autoSelectFamily: true };
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const request = protocol.request(url, anyFamily, resolve).on("error", reject).end(body);
-    // Not the `signal` option, with which Bun reports an uncaught error for a response that has begun.
-    const abort = () => {
-      reject(signal.reason);
-      request.destroy();
-    };
-    signal.addEventListener("abort", abort);
-    request.on("close", () => signal.removeEventListener("abort", abort));
-  });
+/** Ends a request and those that follow from it. An `AbortSignal` would add a tenth to the time of each call. */
+export class Abort {
+  isAborted = false;
+  request: ClientRequest | undefined;
+
+  abort(): void {
+    this.isAborted = true;
+    this.request?.destroy();
+  }
 }
 
-/** Gives a successful response, whose body is yet to be read. */
-export async function httpRequest(endpoint: Endpoint, { method, url, body, signal, ...own }: HttpRequest) {
-  const given = Object.fromEntries(new Headers(endpoint.headers));
-  const headers = { "user-agent": `reloaderoo/${VERSION}`, ...given, ...own.headers };
-  const signIn = "authorization" in headers ? undefined : endpoint.signIn;
-  for (let redirects = 0, retries = 0; ; redirects++) {
-    const auth = await signIn?.headers(method, url);
-    const signed = auth ? { ...headers, ...auth } : headers;
-    const response = await send(url, { method, headers: signed, signal }, body).catch((error) => {
-      throw unreachable(endpoint, error);
-    });
-    const status = response.on("error", () => {}).statusCode as number;
-    if (status < 300) return response;
-    const { location } = response.headers;
-    if (status >= 400 || !location) {
-      const text = await readBody(endpoint, response);
-      if ((status === 401 || status === 403) && (await signIn?.recover(response, auth, retries++))) continue;
-      throw statusFailure(endpoint, status, text, "mcp-session-id" in headers, response.headers["www-authenticate"]);
+/** Requests to one server, on sockets of their own. */
+export class HttpClient {
+  isClosed = false;
+  private transport: { agent: Agent; request(options: RequestOptions): ClientRequest } | undefined;
+  private readonly address: RequestOptions;
+  private readonly headers: HeaderMap;
+
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly options: WireOptions,
+  ) {
+    this.address = { ...urlToHttpOptions(endpoint.url) };
+    this.headers = { "user-agent": `reloaderoo/${VERSION}` };
+    for (const [name, value] of endpoint.headers) {
+      const key = name.toLowerCase();
+      const earlier = key !== "user-agent" && this.headers[key];
+      this.headers[key] = earlier ? `${earlier}${key === "cookie" ? ";" : ","} ${value}` : value;
     }
-    response.destroy();
-    url = new URL(location, url);
-    const keepsMethod = method === "GET" || status === 307 || status === 308;
-    if (url.origin !== endpoint.url.origin || !keepsMethod) throw unfollowedRedirect(endpoint, status, url);
-    if (redirects >= MAX_REDIRECTS) throw new Failure(`The server redirected more than ${MAX_REDIRECTS} times.`);
+  }
+
+  /** Gives a successful response, whose body is yet to be read. */
+  async request({ method, url, body, abort, onHead, ...own }: HttpRequest): Promise<IncomingMessage> {
+    const { endpoint } = this;
+    const headers = { ...this.headers, ...own.headers };
+    const signIn = headers.authorization ? undefined : endpoint.signIn;
+    for (let redirects = 0, retries = 0; ; redirects++) {
+      const auth = await signIn?.headers(method, url ?? endpoint.url);
+      const signed = auth ? { ...headers, ...auth } : headers;
+      const response = await this.send(url, { method, headers: signed }, abort, (request) => request.end(body));
+      const head = { status: response.statusCode as number, headers: response.headers };
+      const { status } = head;
+      if (status < 300) {
+        onHead?.(head);
+        return response;
+      }
+      const { location, "www-authenticate": challenge } = response.headers;
+      if (status >= 400 || !location) {
+        const text = await this.readBody(response);
+        let failure = statusFailure(endpoint, status, text, "mcp-session-id" in headers, challenge);
+        if (signIn && (status === 401 || status === 403)) {
+          const outcome = await signIn.recover(response, auth, retries++).catch(Failure.from);
+          if (outcome === true) continue;
+          failure = outcome || failure;
+        }
+        if (!(failure instanceof NotReceived)) onHead?.({ ...head, body: text });
+        throw failure;
+      }
+      response.destroy();
+      url = new URL(location, url ?? endpoint.url);
+      // A server that builds addresses from the Host header names the one that its client has used.
+      if (url.host === headers.host) url.host = endpoint.url.host;
+      const keepsMethod = method === "GET" || status === 307 || status === 308;
+      if (url.origin !== endpoint.url.origin || !keepsMethod) throw unfollowedRedirect(endpoint, status, url);
+      if (redirects >= MAX_REDIRECTS) throw new Failure(`The server redirected more than ${MAX_REDIRECTS} times.`);
+    }
+  }
+
+  /** One request as it is, to `url` or else the endpoint. `write` sends its body. */
+  async send(
+    url: URL | undefined,
+    options: RequestOptions,
+    abort: Abort | undefined,
+    write: (request: ClientRequest) => void,
+  ): Promise<IncomingMessage> {
+    const { agent, request: open } = this.transport ?? (await this.loadTransport());
+    if (this.isClosed || abort?.isAborted) throw new Failure("The request was aborted.");
+    const path = url ? url.pathname + url.search : this.address.path;
+    return new Promise((resolve, reject) => {
+      const request = open({ ...this.address, path, agent, ...options })
+        .on("response", (response) => resolve(response.on("error", () => {})))
+        .on("error", (error) => reject(unreachable(this.endpoint, error)));
+      if (abort) abort.request = request;
+      write(request);
+    });
+  }
+
+  async readBody(response: IncomingMessage): Promise<string> {
+    return (await this.readBytes(response)).toString();
+  }
+
+  async readBytes(response: IncomingMessage): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    await this.read(response, (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > this.options.maxMessageBytes) throw overLimit(this.endpoint, this.options);
+      chunks.push(chunk);
+    });
+    return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
+  }
+
+  /** Reads an event stream to its end. */
+  readEvents(
+    response: IncomingMessage,
+    listener: { onEvent(event: EventSourceMessage): void; onRetry?(ms: number): void },
+  ): Promise<void> {
+    const parser = createParser({
+      ...listener,
+      maxBufferSize: this.options.maxMessageBytes,
+      onError: ({ type }) => {
+        if (type === "max-buffer-size-exceeded") throw overLimit(this.endpoint, this.options);
+      },
+    });
+    return this.read(response.setEncoding("utf8"), (chunk: string) => parser.feed(chunk));
+  }
+
+  /** Ends every request at once. An open stream would keep a server from exiting. */
+  close(): void {
+    this.isClosed = true;
+    this.transport?.agent.destroy();
+  }
+
+  /** A body that breaks off is treated as one that ends there. */
+  private read<Chunk>(response: IncomingMessage, take: (chunk: Chunk) => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      if (response.destroyed) return resolve();
+      response.on("end", resolve).on("close", resolve);
+      response.on("data", (chunk) => {
+        try {
+          take(chunk as Chunk);
+        } catch (error) {
+          reject(error);
+          response.destroy();
+        }
+        const wait = this.options.backPressure?.();
+        if (wait) response.pause();
+        void wait?.then(() => response.resume());
+      });
+    });
+  }
+
+  private async loadTransport() {
+    const { Agent, request } = await (this.endpoint.url.protocol === "https:"
+      ? import("node:https")
+      : import("node:http"));
+    // Without `autoSelectFamily`, Node 18 tries only one of the addresses of "localhost".
+    const settings = { keepAlive: true, timeout: IDLE_SOCKET_MS, autoSelectFamily: true };
+    this.transport ??= { agent: new Agent(settings), request };
+    return this.transport;
   }
 }
 
-/** A body that breaks off is treated as one that ends there. */
-async function* chunksOf(response: IncomingMessage): AsyncGenerator<string> {
-  try {
-    yield* response.setEncoding("utf8");
-  } catch {}
-}
-
-export async function readBody(endpoint: Endpoint, response: IncomingMessage): Promise<string> {
-  let body = "";
-  for await (const chunk of chunksOf(response)) {
-    body += chunk;
-    if (body.length > DEFAULT_MAX_MESSAGE_BYTES) throw overLimit(endpoint);
-  }
-  return body;
-}
-
-export const isEventStream = ({ headers }: IncomingMessage): boolean =>
-  /^text\/event-stream/i.test(headers["content-type"] ?? "");
-
-/** Reads an event stream to its end. */
-export async function readEvents(
-  endpoint: Endpoint,
-  response: IncomingMessage,
-  listener: { onEvent(event: EventSourceMessage): void; onRetry?(ms: number): void },
-): Promise<void> {
-  const parser = createParser({
-    ...listener,
-    maxBufferSize: DEFAULT_MAX_MESSAGE_BYTES,
-    onError({ type }) {
-      if (type === "max-buffer-size-exceeded") throw overLimit(endpoint);
-    },
-  });
-  for await (const chunk of chunksOf(response)) parser.feed(chunk);
-}
+export const isEventStream = ({ headers }: { headers: HeaderMap }): boolean =>
+  /^text\/event-stream/i.test(String(headers["content-type"]));

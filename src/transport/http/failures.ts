@@ -1,12 +1,12 @@
 import { errnoOf, Failure, messageOf } from "../../base/failure.ts";
 import { formatBytes, plainText, shorten } from "../../base/text.ts";
-import { DEFAULT_MAX_MESSAGE_BYTES } from "../../jsonrpc/wire.ts";
+import type { WireOptions } from "../../jsonrpc/wire.ts";
+import { Unreachable } from "../../mcp/connection.ts";
 import { loginCommand, readChallenge } from "../auth/challenge.ts";
 import { type Endpoint, publicUrl } from "./endpoint.ts";
 
 const EVIDENCE_CHARS = 2000;
 const CHECK_THE_PATH = "Check the URL's path: most servers answer at /mcp, and older ones at /sse.";
-
 function remedyFor({ url, headers }: Endpoint, status: number, challenge: string | undefined): string | undefined {
   if (status === 404 || status === 405) return CHECK_THE_PATH;
   if (status !== 401 && status !== 403) return undefined;
@@ -19,6 +19,9 @@ function remedyFor({ url, headers }: Endpoint, status: number, challenge: string
 
 /** A failure that ends the connection, since every later request would fail too. */
 export class ConnectionFailure extends Failure {}
+
+/** The request has surely not run: no connection could be made, or the server did not know its session. */
+export class NotReceived extends Unreachable {}
 
 /** An HTTP error status that fails one request and leaves the connection usable. */
 export class HttpStatusError extends Failure {
@@ -51,7 +54,7 @@ export function statusFailure(
   // The specification asks for 404, and the SDK's examples answer 400.
   const isUnknownSession = status === 404 || (status === 400 && /session.?id|not initialized/i.test(body));
   if (!inSession || !isUnknownSession) return error;
-  return new ConnectionFailure(`${publicUrl(endpoint.url)} no longer knows this session (HTTP ${status}).`, {
+  return new NotReceived(`${publicUrl(endpoint.url)} no longer knows this session (HTTP ${status}).`, {
     evidence: error.evidence,
     remedy: "The server may have restarted. Call again to open a new session.",
   });
@@ -61,14 +64,23 @@ export function unreachable(endpoint: Endpoint, error: unknown): Failure {
   const where = publicUrl(endpoint.url);
   const code = errnoOf(error);
   if (code === "ECONNREFUSED") {
-    return new ConnectionFailure(`Cannot reach ${where}: connection refused.`, {
+    return new NotReceived(`Cannot reach ${where}: connection refused.`, {
       remedy: "Start the server, and check the port.",
     });
   }
-  return new ConnectionFailure(`The request to ${where} failed: ${safeExcerpt(endpoint, messageOf(error)) ?? code}`, {
+  const isAway = /^(ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH)$/.test(code ?? "");
+  const Kind = isAway
+    ? NotReceived
+    : /^(ECONNRESET|EPIPE|ETIMEDOUT)$/.test(code ?? "")
+      ? Unreachable
+      : ConnectionFailure;
+  return new Kind(`The request to ${where} failed: ${safeExcerpt(endpoint, messageOf(error)) ?? code}`, {
     remedy: code === "EPROTO" ? "If the server does not use TLS, write http:// in the URL." : undefined,
   });
 }
+
+export const brokenOff = ({ url }: Endpoint): Failure =>
+  new Unreachable(`The response of ${publicUrl(url)} ended without a JSON-RPC answer.`);
 
 export const unfollowedRedirect = (endpoint: Endpoint, status: number, target: URL): Failure =>
   new ConnectionFailure(
@@ -81,8 +93,8 @@ export const foreignEndpoint = (endpoint: Endpoint, target: URL): Failure =>
     `${publicUrl(endpoint.url)} wants its messages sent to another origin: ${safeExcerpt(endpoint, publicUrl(target))}`,
   );
 
-export function overLimit({ url }: Endpoint): Failure {
-  const limit = formatBytes(DEFAULT_MAX_MESSAGE_BYTES);
+export function overLimit({ url }: Endpoint, { maxMessageBytes }: WireOptions): Failure {
+  const limit = formatBytes(maxMessageBytes);
   return new Failure(`${publicUrl(url)} sent more than the limit of ${limit} for one message.`, {
     remedy: "Send less, and end each event with an empty line.",
   });
@@ -91,5 +103,5 @@ export function overLimit({ url }: Endpoint): Failure {
 export const noAnswer = (endpoint: Endpoint, body: string): Failure =>
   new Failure(`The response of ${publicUrl(endpoint.url)} ended without a JSON-RPC answer.`, {
     evidence: safeExcerpt(endpoint, body),
-    remedy: body ? CHECK_THE_PATH : undefined,
+    remedy: CHECK_THE_PATH,
   });

@@ -1,0 +1,99 @@
+import type { ServerResponse } from "node:http";
+import type { JsonText } from "../../jsonrpc/json-text.ts";
+import type { HeaderMap, ResponseHead } from "../../jsonrpc/post.ts";
+import type { Wire, WireListener, WireOptions } from "../../jsonrpc/wire.ts";
+import type { Passthrough } from "../../mcp/connection.ts";
+import { without } from "./headers.ts";
+import { Reply } from "./reply.ts";
+
+/** How many messages wait for a client that has no stream open. Older ones are dropped. */
+const MAX_WAITING = 100;
+const MAX_WAITING_BYTES = 64 * 1024;
+/** These describe one message. */
+const OF_ONE_MESSAGE = { has: (name: string) => /^(mcp-|accept$|content-type$)/.test(name) };
+
+/** One HTTP client, as the proxy sees it: its requests come in as messages, and messages go out on its open responses. */
+export class ClientSession implements Passthrough {
+  lastUsedAt = performance.now();
+  private latestHeaders: HeaderMap = {};
+  private readonly posts = new Set<Reply>();
+  /** For messages that belong to no request. */
+  private stream: Reply | undefined;
+  private waiting: JsonText[] = [];
+  private receiver: ((json: JsonText) => void) | undefined;
+
+  /** A stateless client cancels by closing its request, and has no stream but those of its requests. */
+  constructor(private readonly isStateless: boolean) {}
+
+  readonly peer = ({ trace }: WireOptions, listener: WireListener): Wire => {
+    this.receiver = (json) => {
+      trace?.("in", json);
+      listener.json(json);
+    };
+    return {
+      send: (json) => {
+        trace?.("out", json);
+        this.send(json);
+      },
+    };
+  };
+
+  get headers(): HeaderMap {
+    return without(this.latestHeaders, OF_ONE_MESSAGE);
+  }
+
+  get isActive(): boolean {
+    return this.posts.size > 0 || this.stream !== undefined;
+  }
+
+  refuse(head: ResponseHead): void {
+    if (head.status === 401 || head.status === 403) for (const post of [...this.posts]) post.mirror(head);
+  }
+
+  receive(json: JsonText, reply: Reply, response: ServerResponse): void {
+    this.posts.add(reply);
+    this.use(reply, response, () => {
+      this.posts.delete(reply);
+      if (this.isStateless && !response.writableEnded) reply.onCancel?.();
+    });
+    this.receiver?.(json.via(reply));
+  }
+
+  /** A new stream replaces the last, which a client that has lost it cannot close. */
+  listen(reply: Reply, response: ServerResponse): void {
+    this.stream?.answer(undefined);
+    this.stream = reply;
+    this.use(reply, response, () => {
+      if (this.stream === reply) this.stream = undefined;
+    });
+    reply.openStream();
+    reply.keepAlive();
+    for (const json of this.waiting.splice(0)) reply.send(json);
+  }
+
+  keepAlive(): void {
+    for (const reply of [...this.posts, this.stream]) reply?.keepAlive();
+  }
+
+  close(): void {
+    for (const reply of [...this.posts, this.stream]) reply?.answer(undefined);
+  }
+
+  private use(reply: Reply, response: ServerResponse, onClose: () => void): void {
+    this.latestHeaders = reply.headers;
+    response.on("close", () => {
+      this.lastUsedAt = performance.now();
+      onClose();
+    });
+  }
+
+  private send(json: JsonText): void {
+    const { post } = json;
+    if (post instanceof Reply && post.isOpen) return void post.send(json);
+    if (this.isStateless) return;
+    // A call may be waiting for the answer to the server's request.
+    const open = this.stream ?? (json.has("id") ? [...this.posts].findLast(({ isOpen }) => isOpen) : undefined);
+    if (open) open.send(json);
+    else if (json.size <= MAX_WAITING_BYTES) this.waiting = [...this.waiting.slice(1 - MAX_WAITING), json];
+  }
+}
