@@ -4,6 +4,10 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { Script } from "node:vm";
+import { transformWithEsbuild } from "vite";
+
+/** Only libraries make a chunk this large. Those are minified, and our own code stays readable in a stack trace. */
+const LIBRARY_CHARS = 200_000;
 
 const IMPORT = /^import (?:(?:([\w$]+)(?:, )?)?(?:\{ (.*) \})? from )?'([^']+)';$/gm;
 const NAMESPACE_IMPORT = /^import \* as ([\w$]+) from '([^']+)';$/gm;
@@ -65,11 +69,18 @@ function asFunction(name: string, source: string): string {
   return text;
 }
 
+async function minified(name: string, text: string): Promise<string> {
+  // Not the syntax: the function would be dropped as unused.
+  const { code } = await transformWithEsbuild(text, name, { minifyWhitespace: true, minifyIdentifiers: true });
+  return `// ${name}\n${code}`;
+}
+
 const index: Record<string, [start: number, end: number, line: number]> = {};
 let [packed, start, line] = ["", 0, 0];
 for (const [name, source] of sources) {
   refuseCycles(name, []);
-  const text = asFunction(name, source);
+  const readable = asFunction(name, source);
+  const text = source.length > LIBRARY_CHARS ? await minified(name, readable) : readable;
   const end = start + Buffer.byteLength(text);
   index[name] = [start, end, line];
   [packed, start, line] = [packed + text, end, line + text.split("\n").length - 1];
