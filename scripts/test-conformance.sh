@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The client scenarios of the protocol's conformance suite against `inspect --url`, in each revision that they have.
+# The client scenarios of the protocol's conformance suite against `inspect --url` and `auth`, in each of their revisions.
 # The suite's servers bind every interface, so it runs in a network namespace that has only loopback. Linux only.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -32,13 +32,13 @@ fi
 passed=0
 failed=0
 while read -r scenario revisions; do
-  # There is no OAuth flow.
-  [[ $scenario == auth/* ]] && continue
+  client=test/conformance/client.mjs
+  [[ $scenario == auth/* ]] && client=test/conformance/auth-client.mjs
   for revision in ${revisions//,/ }; do
     choice=(--spec-version "$revision")
     [[ $revision == extension ]] && choice=(--spec-version 2026-07-28 --force)
     # A scenario that is skipped, or that checks nothing, also exits with 0.
-    if output=$(node "$suite" client --command "node test/conformance/client.mjs" --scenario "$scenario" "${choice[@]}" \
+    if output=$(node "$suite" client --command "node $client" --scenario "$scenario" "${choice[@]}" \
       2>&1 </dev/null) && tally=$(grep -o 'Passed: [1-9].*' <<<"$output"); then
       echo "ok      $scenario $revision ($tally)"
       passed=$((passed + 1))

@@ -15,6 +15,7 @@ export const root: Command = command({
     inspect: async () => (await import("./commands/inspect.ts")).inspect,
     session: async () => (await import("./commands/session.ts")).session,
     check: async () => (await import("./commands/check.ts")).check,
+    auth: async () => (await import("./commands/auth.ts")).auth,
     processes: async () => (await import("./commands/processes.ts")).processes,
     info: async () => (await import("./commands/info.ts")).info,
     completion: async () => (await import("./commands/completion.ts")).completionFor(root),

@@ -32,7 +32,7 @@ test.each([
   expect(readFileSync(join(BUILT, "SHA256SUMS"), "utf8")).toContain(`${sum}  ${name}\n`);
   const notices = readFileSync(join(BUILT, `${name.replace(".exe", "")}.NOTICES.txt`), "utf8");
   expect(notices).toContain("the Bun runtime");
-  expectNotices(notices, ["valibot", "ignore", "eventsource-parser"]);
+  expectNotices(notices, ["valibot", "ignore", "eventsource-parser", "@modelcontextprotocol/client", "zod"]);
 });
 
 test("does the main job with no Node on PATH", () => expectMainJob(withoutNode));

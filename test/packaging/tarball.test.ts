@@ -33,7 +33,15 @@ test("has no runtime dependencies, and nothing but what users need", () => {
 });
 
 test("carries the notices of what is bundled, dependencies of dependencies too", () => {
-  expectNotices(read("dist/THIRD-PARTY-NOTICES.txt"), ["valibot", "ignore", "shebang-regex", "eventsource-parser"]);
+  expectNotices(read("dist/THIRD-PARTY-NOTICES.txt"), [
+    "valibot",
+    "ignore",
+    "shebang-regex",
+    "eventsource-parser",
+    "@modelcontextprotocol/client",
+    "zod",
+    "pkce-challenge",
+  ]);
 });
 
 test("publint has nothing to say", async () => {

@@ -4,7 +4,10 @@ import { attempt } from "../../base/attempt.ts";
 import { Failure } from "../../base/failure.ts";
 import { DISTINCTIVE_LENGTH, isSecretName } from "../../base/secrets.ts";
 import { HEADER_NAME } from "../../catalog/header-marks.ts";
-import { Secrets } from "./secrets.ts";
+import { StoredSignIn } from "../auth/stored-sign-in.ts";
+import { publicUrl, Secrets } from "./secrets.ts";
+
+export { publicUrl };
 
 export type Header = [name: string, value: string];
 
@@ -30,9 +33,6 @@ export interface Endpoint {
 }
 
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
-
-/** A URL without the parts that may hold a secret. */
-export const publicUrl = (url: URL): string => `${url.protocol}//${url.host}${url.pathname}`;
 
 /** A malformed header is not quoted at all, because any part of it may be the secret. */
 function checkHeader([name, value]: Header): Header {
@@ -80,7 +80,8 @@ export function readEndpoint(text: string, given: Header[]): Endpoint {
   );
   url.username = "";
   url.password = "";
-  return { url, headers, secrets };
+  // A user with no home folder has no sign-ins.
+  return { url, headers, secrets, signIn: attempt(() => new StoredSignIn(publicUrl(url), secrets)) };
 }
 
 const namesACredential = (name: string) =>

@@ -67,7 +67,7 @@ export class HttpClient {
       const head = { status: response.statusCode as number, headers: response.headers };
       const { status } = head;
       if (status < 300) {
-        onHead?.(head);
+        onHead?.(auth ? endpoint.secrets.hideInHead(head) : head);
         return response;
       }
       const { location, "www-authenticate": challenge } = response.headers;
@@ -79,7 +79,8 @@ export class HttpClient {
           if (outcome === true) continue;
           failure = outcome || failure;
         }
-        if (!(failure instanceof NotReceived)) onHead?.({ ...head, body: text });
+        const whole = { ...head, body: text };
+        if (!(failure instanceof NotReceived)) onHead?.(auth ? endpoint.secrets.hideInHead(whole) : whole);
         throw failure;
       }
       response.destroy();

@@ -3,7 +3,8 @@ import { formatBytes, plainText, shorten } from "../../base/text.ts";
 import type { WireOptions } from "../../jsonrpc/wire.ts";
 import { Unreachable } from "../../mcp/connection.ts";
 import { loginCommand, readChallenge } from "../auth/challenge.ts";
-import { type Endpoint, publicUrl } from "./endpoint.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { publicUrl } from "./secrets.ts";
 
 const EVIDENCE_CHARS = 2000;
 const CHECK_THE_PATH = "Check the URL's path: most servers answer at /mcp, and older ones at /sse.";
@@ -39,7 +40,7 @@ export class HttpStatusError extends Failure {
 }
 
 /** Server text that is safe to show. Secrets are masked before it is cut, so that no half of one is left. */
-export const safeExcerpt = ({ secrets }: Endpoint, text: string): string | undefined =>
+export const safeExcerpt = ({ secrets }: Pick<Endpoint, "secrets">, text: string): string | undefined =>
   shorten(secrets.hide(plainText(text)).trim(), EVIDENCE_CHARS) || undefined;
 
 export function statusFailure(

@@ -3,6 +3,10 @@ import { DISTINCTIVE_LENGTH, Mask } from "../../base/secrets.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
 import { isError, type Message } from "../../jsonrpc/message.ts";
+import type { HeaderMap, ResponseHead } from "../../jsonrpc/post.ts";
+
+/** A URL without the parts that may hold a secret. */
+export const publicUrl = (url: URL): string => `${url.protocol}//${url.host}${url.pathname}`;
 
 /** Members that the protocol reads, or that go back to the server. To mask one would break the message. */
 const PROTOCOL_KEYS = new Set([
@@ -26,14 +30,32 @@ function hideDeep(value: unknown, mask: Mask, isFreeForm: boolean): unknown {
   );
 }
 
+function hideUnder(json: JsonText, key: string, mask: Mask): JsonText {
+  const source = mask.values.length > 0 ? json.source(key) : undefined;
+  if (!source || mask.hide(source) === source) return json;
+  return json.with([key], stringifyExact(hideDeep(json.getExact(key), mask, false)));
+}
+
 /** Masks the user's credentials in what a server sends back. */
 export class Secrets {
-  private readonly all: Mask;
-  private readonly credentials: Mask;
+  private all = new Mask([]);
+  private credentials = this.all;
+  private latest: string[] = [];
 
-  /** Short credentials and mere suspects are not masked in a successful result, where that could corrupt real data. */
-  constructor(credentials: string[], suspects: string[]) {
-    this.all = new Mask([...credentials, ...suspects]);
+  constructor(
+    private readonly given: string[],
+    private readonly suspects: string[],
+  ) {
+    this.remember([]);
+  }
+
+  /** Masks credentials that change, such as tokens. Those of the call before stay, for answers still under way. */
+  remember(values: (string | undefined)[]): void {
+    const before = this.latest;
+    this.latest = values.flatMap((value) => value || []);
+    const credentials = [...this.given, ...before, ...this.latest];
+    this.all = new Mask([...credentials, ...this.suspects]);
+    // Short credentials and mere suspects are not masked in a successful result, where that could corrupt real data.
     this.credentials = new Mask(credentials.filter(({ length }) => length >= DISTINCTIVE_LENGTH));
   }
 
@@ -41,15 +63,21 @@ export class Secrets {
     return this.all.hide(text);
   }
 
+  /** For a response that is passed on to a client, which did not send the token itself. */
+  hideInHead({ status, headers, body }: ResponseHead): ResponseHead {
+    const hidden = hideDeep({ ...headers }, this.credentials, true) as HeaderMap;
+    return { status, headers: hidden, body: body && this.hide(body) };
+  }
+
   hideIn({ kind, json }: Message): JsonText {
-    if (this.all.values.length === 0 || kind === "request") return json;
-    if (kind === "notification") return this.hideMembers(json, "params", ["message", "data"]);
+    if (this.all.values.length === 0) return json;
+    if (kind !== "response") {
+      const logged = kind === "notification" ? this.hideMembers(json, "params", ["message", "data"]) : json;
+      return hideUnder(logged, "params", this.credentials);
+    }
     if (isError(json)) return this.hideMembers(json, "error", ["message", "data"]);
     const hasFailed = json.source("result", "isError") === "true" || json.source("result", "status") === '"failed"';
-    const mask = hasFailed ? this.all : this.credentials;
-    const source = mask.values.length > 0 ? json.source("result") : undefined;
-    if (!source || mask.hide(source) === source) return json;
-    return json.with(["result"], stringifyExact(hideDeep(json.getExact("result"), mask, false)));
+    return hideUnder(json, "result", hasFailed ? this.all : this.credentials);
   }
 
   private hideMembers(json: JsonText, key: string, members: string[]): JsonText {
