@@ -13,6 +13,7 @@ import { hookRows } from "./rows/hooks.ts";
 import { httpRows } from "./rows/http.ts";
 import { inspectRows } from "./rows/inspect.ts";
 import { lifecycleRows } from "./rows/lifecycle.ts";
+import { listenRows } from "./rows/listen.ts";
 import { memoryRows } from "./rows/memory.ts";
 import { processRows } from "./rows/processes.ts";
 import { savePeers, savingRows } from "./rows/saves.ts";
@@ -30,6 +31,7 @@ const ROWS = [
   inspectRows,
   sessionRows,
   httpRows,
+  listenRows,
   checkRows,
   processRows,
 ].flat();

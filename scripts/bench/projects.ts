@@ -11,6 +11,8 @@ export interface Project {
   build?: Words;
   run: Words;
   entry: string;
+  /** Whether it serves HTTP, at /mcp on the port in `PORT`. */
+  isHttp?: boolean;
   save(word: string): void;
 }
 
@@ -45,11 +47,27 @@ await server.connect(new StdioServerTransport());
 console.error("serving ${word}");
 `;
 
-export function javascript(): Project {
+const httpServer = (word: string) => `import { createServer } from "node:http";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { z } from "zod";
+
+createServer(async (request, response) => {
+  if (request.url !== "/mcp" || request.method !== "POST") return response.writeHead(405).end();
+  const server = new McpServer({ name: "words", version: "1.0.0" });
+  server.registerTool("echo", { inputSchema: { text: z.string() } }, ({ text }) => ({ content: [{ type: "text", text }] }));
+  server.registerTool("word", {}, () => ({ content: [{ type: "text", text: "${word}" }] }));
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+  await server.connect(transport);
+  await transport.handleRequest(request, response);
+}).listen(Number(process.env.PORT ?? 3000), "127.0.0.1", () => console.error("serving ${word}"));
+`;
+
+export function javascript(isHttp = false): Project {
   const manifest = { type: "module", main: "server.js", dependencies: { "@modelcontextprotocol/sdk": "1" } };
-  const made = project({ "package.json": JSON.stringify(manifest) }, "server.js", nodeServer);
+  const made = project({ "package.json": JSON.stringify(manifest) }, "server.js", isHttp ? httpServer : nodeServer);
   install(made.dir, SDK);
-  return { ...made, run: [process.execPath, "server.js"] };
+  return { ...made, isHttp, run: [process.execPath, "server.js"] };
 }
 
 const helper = (index: number) => `import { z } from "zod";
@@ -84,7 +102,9 @@ export function typescript(extraFiles: number): Project {
   return { ...made, build: ["npm", "run", "build"], run: [process.execPath, "build/index.js"] };
 }
 
-const pythonServer = (word: string) => `from fastmcp import FastMCP
+const pythonServer = (isHttp: boolean) => (word: string) =>
+  `import os
+from fastmcp import FastMCP
 
 mcp = FastMCP("words")
 
@@ -97,14 +117,14 @@ def word() -> str:
     return "${word}"
 
 if __name__ == "__main__":
-    mcp.run(show_banner=False)
+    mcp.run(show_banner=False${isHttp ? ', transport="http", port=int(os.environ.get("PORT", 8000))' : ""})
 `;
 
 /** Undefined without a Python that has FastMCP. */
-export function fastmcp(): Project | undefined {
+export function fastmcp(isHttp = false): Project | undefined {
   const python = pythonWith("fastmcp");
   if (!python) return undefined;
-  const made = project({ "requirements.txt": "fastmcp\n" }, "server.py", pythonServer);
+  const made = project({ "requirements.txt": "fastmcp\n" }, "server.py", pythonServer(isHttp));
   spawnSync(python, ["-m", "venv", "--system-site-packages", "--without-pip", join(made.dir, ".venv")]);
-  return { ...made, run: [join(made.dir, ".venv/bin/python"), "server.py"] };
+  return { ...made, isHttp, run: [join(made.dir, ".venv/bin/python"), "server.py"] };
 }

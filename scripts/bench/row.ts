@@ -10,8 +10,8 @@ export interface Probe {
 export interface Row {
   name: string;
   unit: "ms" | "MiB" | "MB/s" | "x";
-  /** The most that a contender may take: a multiple of the baseline, the baseline and so much more, or an amount. */
-  target?: number | { plus: number } | { atMost: number };
+  /** The most that a contender may take: a multiple of the baseline, the baseline and so much more, an amount, or a multiple of the best peer. */
+  target?: number | { plus: number } | { atMost: number } | { ofPeers: number };
   /** Where the executable is allowed a larger multiple. */
   executableTarget?: number;
   /** The floor, unless stated. */

@@ -36,7 +36,7 @@ function peerFrom(given: string, index: number): Subject {
   const [, name = `peer ${index + 1}`, command = ""] = /^(?:([\w. -]+)=)?(.*)$/s.exec(given) ?? [];
   return {
     name,
-    role: /\{(server|text)\}/.test(command) ? "template" : "peer",
+    role: /\{(server|text|port)\}/.test(command) ? "template" : "peer",
     prefix: parseArgsStringToArgv(command),
   };
 }

@@ -5,9 +5,14 @@ import type { Subject } from "./subjects.ts";
 export const amount = (value: number, unit: string) =>
   `${value >= 100 ? value.toFixed(0) : value.toPrecision(3)} ${unit}`;
 
-function limitOf({ target, baseline = "floor", unit }: Row, base = Number.NaN): { limit?: number; goal: string } {
+function limitOf(
+  { target, baseline = "floor", unit }: Row,
+  bestPeer: number,
+  base = Number.NaN,
+): { limit?: number; goal: string } {
   if (target === undefined) return { goal: "-" };
   if (typeof target === "number") return { limit: base * target, goal: `${target.toFixed(2)}x ${baseline}` };
+  if ("ofPeers" in target) return { limit: bestPeer * target.ofPeers, goal: `${target.ofPeers.toFixed(2)}x peers` };
   if ("plus" in target) return { limit: base + target.plus, goal: `${baseline} + ${target.plus}` };
   return { limit: target.atMost, goal: `${target.atMost} ${unit}` };
 }
@@ -16,8 +21,9 @@ function limitOf({ target, baseline = "floor", unit }: Row, base = Number.NaN): 
 export function cellsOf(row: Row, subjects: Subject[], medians: Medians): string[] {
   const { baseline = "floor" } = row;
   const base = [...medians].find(([{ role }]) => role === baseline)?.[1];
-  const usual = limitOf(row, base);
-  const ofExecutable = limitOf({ ...row, target: row.executableTarget ?? row.target }, base);
+  const bestPeer = Math.min(...[...medians].flatMap(([{ role }, value]) => (role === "template" ? value : [])));
+  const usual = limitOf(row, bestPeer, base);
+  const ofExecutable = limitOf({ ...row, target: row.executableTarget ?? row.target }, bestPeer, base);
   const goal = row.executableTarget ? `${usual.goal}; ${row.executableTarget.toFixed(2)}x` : usual.goal;
   const cells = subjects.map((subject) => {
     const value = medians.get(subject);

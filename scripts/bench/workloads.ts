@@ -3,7 +3,7 @@ import type { RawClient } from "./raw-client.ts";
 import { elapsedMs } from "./row.ts";
 
 /** Some checked work on an open connection. It gives the milliseconds that it took. */
-export type Workload = (client: RawClient) => Promise<number>;
+export type Workload = (client: Pick<RawClient, "call">) => Promise<number>;
 
 let echoes = 0;
 

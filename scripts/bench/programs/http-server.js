@@ -1,16 +1,17 @@
-// The official SDK over Streamable HTTP on loopback. Prints its URL.
+// The official SDK over Streamable HTTP on loopback. Prints its URL. Arguments: `json` or `events`, and a port.
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { z } from "zod";
 
+const [responses = "json", port = 0] = process.argv.slice(2);
 const sessions = new Map();
 
 async function openSession() {
   const transport = new StreamableHTTPServerTransport({
     sessionIdGenerator: randomUUID,
-    enableJsonResponse: true,
+    enableJsonResponse: responses === "json",
     onsessioninitialized: (id) => sessions.set(id, transport),
     onsessionclosed: (id) => sessions.delete(id),
   });
@@ -29,6 +30,6 @@ const server = createServer(async (request, response) => {
   const transport = sessions.get(request.headers["mcp-session-id"]) ?? (await openSession());
   await transport.handleRequest(request, response);
 });
-server.listen(0, "127.0.0.1", () => console.log(`http://127.0.0.1:${server.address().port}/mcp`));
+server.listen(Number(port), "127.0.0.1", () => console.log(`http://127.0.0.1:${server.address().port}/mcp`));
 // Its input ends with the benchmark, however that ends.
 process.stdin.on("end", () => process.exit()).resume();

@@ -4,6 +4,8 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort } from "../../../src/transport/http/port.ts";
+import { HttpClient, serve } from "../http-client.ts";
 import { median } from "../measure.ts";
 import { runOnce } from "../one-shot.ts";
 import { fastmcp, javascript, type Project, typescript } from "../projects.ts";
@@ -28,14 +30,24 @@ async function timeSaves(project: Project, answered: (word: string) => Promise<u
   return median(times);
 }
 
-const expectWord = async (client: RawClient, word: string) => assert.equal((await client.call("word")).text, word);
+const expectWord = async (client: Pick<RawClient, "call">, word: string) =>
+  assert.equal((await client.call("word")).text, word);
+
+async function startOverHttp({ run, dir }: Project) {
+  const port = await freePort();
+  const stop = serve(run, { cwd: dir, env: { ...process.env, PORT: String(port) } });
+  const client = await HttpClient.connect(port);
+  return { call: client.call.bind(client), close: () => stop().then(() => client.close()) };
+}
 
 const byHand = (project: Project) =>
   timeSaves(
     project,
     async (word) => {
       if (project.build) inFolder(project, project.build);
-      const client = await RawClient.connect(project.run, { cwd: project.dir });
+      const client = await (project.isHttp
+        ? startOverHttp(project)
+        : RawClient.connect(project.run, { cwd: project.dir }));
       await expectWord(client, word);
       void client.close();
     },
@@ -106,7 +118,7 @@ export const savePeers = Object.keys(PEERS).map((name): Subject => ({ name, role
 
 const ONE_SAMPLE = { samples: 1, warmUps: 0 };
 
-function saveRows(name: string, target: number, make: () => Project | undefined, peer: keyof typeof PEERS): Row[] {
+function saveRows(name: string, target: number, make: () => Project | undefined, peer?: keyof typeof PEERS): Row[] {
   const timers = { direct: byHand, contender: underDev, floor: undefined, peer: undefined };
   const saves: Row = {
     ...ONE_SAMPLE,
@@ -117,7 +129,7 @@ function saveRows(name: string, target: number, make: () => Project | undefined,
     forPeers: true,
     async prepare(subject) {
       memory.delete(subject);
-      const time = subject.role === "template" ? subject.name === peer && PEERS[peer] : timers[subject.role];
+      const time = subject.role === "template" ? peer && subject.name === peer && PEERS[peer] : timers[subject.role];
       const project = time && make();
       return time && project ? { sample: () => time(project, subject) } : undefined;
     },
@@ -152,9 +164,11 @@ const inspectBuilt: Row = {
 };
 
 export const savingRows: Row[] = [
-  ...saveRows("JavaScript", 0.2, javascript, "tsx watch"),
+  ...saveRows("JavaScript", 0.2, () => javascript(), "tsx watch"),
   ...saveRows("TypeScript", 0.1, () => typescript(0), "tsx watch"),
   ...saveRows("TypeScript, 200 files", 0.1, () => typescript(200), "tsx watch"),
-  ...saveRows("FastMCP", 0.1, fastmcp, "fastmcp run --reload"),
+  ...saveRows("FastMCP", 0.1, () => fastmcp(), "fastmcp run --reload"),
+  ...saveRows("JavaScript on HTTP", 0.2, () => javascript(true), "tsx watch"),
+  ...saveRows("FastMCP on HTTP", 0.1, () => fastmcp(true)),
   inspectBuilt,
 ];
