@@ -6,6 +6,7 @@ import nodeFiles from "./hooks/files.cjs" with { type: "text" };
 import pythonFiles from "./hooks/files.py" with { type: "text" };
 import nodeImports from "./hooks/imports.cjs" with { type: "text" };
 import pythonImports from "./hooks/imports.py" with { type: "text" };
+import pythonListening from "./hooks/listening.py" with { type: "text" };
 import nodeEntry from "./hooks/preload.cjs" with { type: "text" };
 import nodeReport from "./hooks/report.cjs" with { type: "text" };
 import pythonReport from "./hooks/report.py" with { type: "text" };
@@ -33,6 +34,7 @@ export const SOURCES: Record<string, string> = {
   "files.py": pythonFiles,
   "imports.cjs": nodeImports,
   "imports.py": pythonImports,
+  "listening.py": pythonListening,
   "preload.cjs": nodeEntry,
   "report.cjs": nodeReport,
   "report.py": pythonReport,

@@ -41,4 +41,6 @@ test("on uvicorn, the hook tells reads from writes, and the spare answers a save
   where.write("template.txt", "new ");
   expect(await client.text("visit")).toBe("new 1");
   expect(client.stderr).toContain("Starting from the warm spare");
+  // The hook shortens its pauses, and must leave out none of its steps.
+  expect(client.stderr).toContain("Application shutdown complete");
 });

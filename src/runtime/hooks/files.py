@@ -222,7 +222,7 @@ if report.tracks_reads:
 wrapping.update_early_holders()
 # Last, so that a process whose set-up failed never reports input.
 if report.tracks_reads and stdio.port:
-    stdio.watch_binding()
+    load("listening").watch(stdio.port)
 elif report.tracks_reads and sys.stdin and sys.stdout:
     stdio.watch_output(raw_of(sys.stdout))
     stdio.watch_input(raw_of(sys.stdin))

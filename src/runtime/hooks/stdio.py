@@ -1,5 +1,4 @@
-# Notices the first bytes on stdin, and completes the log before each write to stdout. An HTTP server is instead noticed
-# when it binds its port, and its reads are never batched, since an event loop may write its answers from C.
+# Notices the first bytes on stdin, and completes the log before each write to stdout.
 from os import environ, fstat
 
 report = load("report")
@@ -14,6 +13,7 @@ def identity(descriptor):
         return None
 
 
+# An HTTP server's streams are nothing special.
 stdin_identity, stdout_identity = ((), ()) if port else (identity(0), identity(1))
 
 
@@ -54,19 +54,6 @@ def watch_if_stdio(file, descriptor):
         watch_input(raw_of(file))
     if found == stdout_identity and file.writable():
         watch_output(raw_of(file))
-
-
-def watch_binding():
-    from socket import socket
-
-    original = socket.bind
-
-    def bind(self, address):
-        if type(address) is tuple and str(address[1:2]) == f"({port},)":
-            report.input_arrived()
-        return original(self, address)
-
-    socket.bind = bind
 
 
 def wrap_read(original):
