@@ -46,7 +46,9 @@ export class HttpClient {
     readonly endpoint: Endpoint,
     private readonly options: WireOptions,
   ) {
-    this.address = { ...urlToHttpOptions(endpoint.url) };
+    // Not the rest: Node 18 takes options with an `href` for a URL, and then ignores another `path`.
+    const { protocol, hostname, port, path } = urlToHttpOptions(endpoint.url);
+    this.address = { protocol, hostname, port, path };
     this.headers = { "user-agent": `reloaderoo/${VERSION}` };
     for (const [name, value] of endpoint.headers) {
       const key = name.toLowerCase();
