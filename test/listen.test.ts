@@ -1,21 +1,28 @@
+import { once } from "node:events";
+import { request } from "node:http";
 import { CreateMessageRequestSchema, ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { describe, expect, test } from "vitest";
 import { run, textOf } from "./support/command.ts";
 import {
+  eventsOf,
   HTTP_CLIENTS,
   handshakeOver,
   listening,
   listenOn,
   ON_PORT,
   open,
+  plainHttp,
+  RESUMES,
   rawSession,
+  runServer,
   send,
   served,
+  stateless,
   statelessOver,
   URL_FLAG,
 } from "./support/http.ts";
 import { BROKEN, expectGone, freePort, modern, NODE, project, SERVER, source } from "./support/project.ts";
-import { ENVELOPE, INITIALIZE } from "./support/raw-client.ts";
+import { INITIALIZE } from "./support/raw-client.ts";
 
 const WATCH = ["--watch", "server.mjs"];
 const OPENING = { id: 0, method: "initialize", params: INITIALIZE };
@@ -23,16 +30,6 @@ const SERVERS = [
   ["stdio", modern, [], SERVER],
   ["HTTP", (options = {}) => served({ kind: "stateless", ...options }), URL_FLAG, ON_PORT],
 ];
-
-const stateless = (method, params = {}, headers = {}) => ({
-  message: { id: 1, method, params: { ...params, _meta: { ...ENVELOPE, ...params._meta } } },
-  headers: {
-    "mcp-protocol-version": "2026-07-28",
-    "mcp-method": method,
-    ...(params.name && { "mcp-name": params.name }),
-    ...headers,
-  },
-});
 
 function followingTools(lists) {
   const onChanged = (error, tools) => lists.push(error ?? tools.map(({ name }) => name));
@@ -95,8 +92,8 @@ describe.each(SERVERS)("in front of a server on %s", (_, code, flags, command) =
 
   test("a stateless request gets the statuses that the protocol names", async () => {
     const { url } = await listenOn(project(code()), flags, command);
-    const outcome = async (request) => {
-      const { status, json } = await send(url, request);
+    const outcome = async (sent) => {
+      const { status, json } = await send(url, sent);
       return [status, json.error?.code];
     };
     const call = ["tools/call", { name: "version" }];
@@ -171,6 +168,51 @@ describe("in front of a server on stdio", () => {
     await session.call("version");
     const cancelled = where.received("notifications/cancelled").map(({ params }) => params.requestId);
     expect(cancelled).toEqual([where.calls("hang")[1].id]);
+  });
+
+  test("Mcp-Param headers are checked against the schema of the latest save", async () => {
+    const marked = (mark) => {
+      const properties = { size: { type: "integer", "x-mcp-header": mark } };
+      return { tools: [{ name: "echo", inputSchema: { type: "object", properties } }] };
+    };
+    const where = project(source(marked("Size")));
+    const { url } = await listenOn(where, WATCH);
+    const statusWith = async (headers) =>
+      (await send(url, stateless("tools/call", { name: "echo", arguments: { size: 5 } }, headers))).status;
+    for (const [value, status] of [
+      ["5", 200],
+      ["=?base64?NQ==?=", 200],
+      ["6", 400],
+      ["=?base64?NQ?=", 400],
+    ])
+      expect(await statusWith({ "mcp-param-size": value }), String(value)).toBe(status);
+    where.edit(marked("Length"));
+    expect([await statusWith({ "mcp-param-size": "5" }), await statusWith({ "mcp-param-length": "5" })]).toEqual([
+      400, 200,
+    ]);
+    expect(where.calls("echo")).toHaveLength(3);
+  });
+
+  test("a client that takes only JSON gets the server's request on its stream", async () => {
+    const { url } = await listenOn(project());
+    const { headers, callOf } = await rawSession(url);
+    const events = eventsOf(await open(url, { headers: { ...headers, accept: "*/*" } }));
+    const call = send(url, {
+      message: callOf("ask", { method: "ping" }),
+      headers: { ...headers, accept: "application/json" },
+    });
+    const { id } = (await events.next()).value.message;
+    await send(url, { message: { id, result: { mark: "mine" } }, headers });
+    expect(textOf((await call).json.result)).toContain("mine");
+  });
+
+  test("stateless clients that look alike and use one id are each answered at the end", async () => {
+    const where = project();
+    const { url, child } = await listenOn(where);
+    const calls = [1, 2].map(() => send(url, stateless("tools/call", { name: "hang" })));
+    await where.reached("hang", 2);
+    child.kill();
+    for (const call of calls) expect((await call).json.error.message).toContain("ended before this was answered");
   });
 
   test("a body keeps its digits whatever its spacing, a batch is answered as one, and bad bodies are refused", async () => {
@@ -286,9 +328,89 @@ describe("in front of an HTTP server", () => {
     expect(await send(asset)).toMatchObject({ status: 503, body: expect.stringContaining("SyntaxError") });
   });
 
+  test("a request whose session ends while its body comes in gets 404, and opens no session there", async () => {
+    const where = project(plainHttp());
+    const { url } = await listenOn(where, URL_FLAG, ON_PORT);
+    const { headers, callOf } = await rawSession(url);
+    const slow = request(url, {
+      method: "POST",
+      headers: { ...headers, "content-type": "application/json", expect: "100-continue" },
+    });
+    slow.flushHeaders();
+    await once(slow, "continue");
+    await send(url, { method: "DELETE", headers });
+    const [response] = await once(slow.end(JSON.stringify({ jsonrpc: "2.0", ...callOf("version") })), "response");
+    expect([response.resume().statusCode, where.received("initialize").length]).toEqual([404, 1]);
+  });
+
+  test("one that returns is not asked for the sessions of idle clients", async () => {
+    const [where, port] = [project(plainHttp()), await freePort()];
+    const first = await runServer(where, port);
+    const started = await listening(where, [
+      "--listen",
+      "0",
+      "--url",
+      `http://127.0.0.1:${port}/mcp`,
+      "--log-level",
+      "debug",
+    ]);
+    const [idle, busy] = [await rawSession(started.url), await rawSession(started.url)];
+    await idle.call("version");
+    await first.kill();
+    await expect.poll(() => started.stderr.match(/connection refused/g)?.length).toBe(2);
+    await runServer(where, port);
+    await send(started.url, { message: busy.callOf("sleep", { ms: 500 }), headers: busy.headers });
+    expect(where.received("initialize")).toHaveLength(3);
+    expect(await idle.text("version")).toBe("one");
+  });
+
+  test("when a config edit puts a server on stdio in its place, clients can start over", async () => {
+    const config = (lines) => `[run]\ncommand = ${JSON.stringify(NODE)}\n${lines}\n[proxy]\nlisten = "0"\n`;
+    const where = project(plainHttp(), {
+      "reloaderoo.toml": config('args = ["server.mjs", "{port}"]\nurl = "http://127.0.0.1:{port}/mcp"'),
+      "stdio.mjs": source({ version: "two" }),
+    });
+    const { url } = await listening(where, ["dev"]);
+    const session = await rawSession(url);
+    const version = async () => textOf((await send(url, stateless("tools/call", { name: "version" }))).json.result);
+    expect(await version()).toBe("one");
+    where.write("reloaderoo.toml", config('args = ["stdio.mjs"]'));
+    expect(await version()).toMatch(/^two$|no longer speaks HTTP/);
+    expect(await version()).toBe("two");
+    expect((await session.call("version")).status).toBe(404);
+  });
+
   test("a prefix is taken off the name in the headers too", async () => {
     const { url } = await listenOn(project(served({ kind: "stateless" })), [...URL_FLAG, "--name", "x"], ON_PORT);
     expect(await (await statelessOver(url)).text("x_version")).toBe("one");
+  });
+});
+
+describe.each([
+  ["stdio", source, [], SERVER],
+  ["HTTP", plainHttp, URL_FLAG, ON_PORT],
+])("a call whose connection drops, in front of a server on %s", (_, code, flags, command) => {
+  test("is resumed from its last event, before its answer or after, and also past a reload", async () => {
+    const where = project(code());
+    const { url } = await listenOn(where, flags, command);
+    const session = await rawSession(url, RESUMES);
+    const { headers, callOf } = session;
+    const opened = open(url, { message: callOf("sleep", { ms: 500 }), headers });
+    const { id } = (await eventsOf(await opened).next()).value;
+    opened.destroy();
+    const resume = (last) => send(url, { headers: { ...headers, "last-event-id": last } });
+    expect(textOf((await resume(id)).json.result)).toBe("one");
+    await session.call("restart_server");
+    const again = await resume(id);
+    expect([textOf(again.json.result), where.calls("sleep").length]).toEqual(["one", 1]);
+    for (const last of [/^id: (.*)/m.exec(again.body)[1], "unknown"]) expect((await resume(last)).status).toBe(204);
+  });
+
+  test("has no ids for a client of an older version, which would stumble over the first", async () => {
+    const { url } = await listenOn(project(code()), flags, command);
+    const { headers, callOf } = await rawSession(url, { "mcp-protocol-version": "2025-06-18" });
+    const { body } = await send(url, { message: callOf("sleep", { ms: 200 }), headers });
+    expect(body).toMatch(/^:\n\nevent: message\ndata: .*\n\n+$/);
   });
 });
 
@@ -333,6 +455,8 @@ describe("who may connect", () => {
     expect([await statusWith(url, {}), await statusWith(url, { authorization: "Bearer other" })]).toEqual([401, 401]);
     expect(await statusWith(url, { authorization: "Bearer our-own-token" })).toBe(200);
     expect(where.received("initialize").map(({ headers }) => headers.authorization)).toEqual([undefined]);
+    const preflight = { method: "OPTIONS", headers: { origin: new URL(url).origin } };
+    expect(await send(new URL("/asset", url), preflight)).toMatchObject({ status: 204, body: "" });
   });
 
   test.each([

@@ -13,10 +13,13 @@ export async function listenFor(app: ProxyApp, host: Host): Promise<Listener> {
     { ...listenAddressOf(listen), token, allowOrigin, allowHost, idleMs },
     {
       attach(peer, passthrough) {
-        const client = app.plan.address
-          ? proxy.connect("editor", peer, passthrough)
-          : proxy.connect("shared editor", peer);
-        return { wake: () => proxy.wake(client), disconnect: () => proxy.disconnect(client) };
+        const isShared = !app.plan.address;
+        const client = isShared ? proxy.connect("shared editor", peer) : proxy.connect("editor", peer, passthrough);
+        return {
+          wake: () => proxy.wake(client),
+          isUsable: () => isShared || Boolean(app.plan.address),
+          disconnect: () => proxy.disconnect(client),
+        };
       },
       serverUrl: () => app.plan.address && (proxy.serverUrl ?? endpointOf(app.plan.address, 1).url),
       currentServer: () => proxy.currentServer(),

@@ -12,12 +12,14 @@ export interface ResponseHead {
 /** The HTTP request that brought a client's message. Its answer, and all else that belongs to it, goes back that way. */
 export interface Post {
   readonly isOpen: boolean;
-  /** Those of its headers that an HTTP server should get. */
+  /** Its headers. In front of an HTTP server, only those that it should get. */
   readonly headers: HeaderMap;
   /** Ends it, with nothing if no answer is due. */
   answer(response: JsonText | undefined): void;
   /** Has the client's response take after the server's. */
   mirror(head: ResponseHead): void;
+  /** The server has ended its stream, to be asked for the rest later. A client that can do so is treated alike. */
+  suspend(): void;
   /** Called when the client cancels by closing it. */
   onCancel?: () => void;
 }

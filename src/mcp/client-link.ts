@@ -163,7 +163,9 @@ export class ClientLink {
       this.listener.settled?.(call, answer);
       this.onIdle?.();
     });
-    const key = keyOf(request.id, () => request.json.source("id"));
+    const idKey = keyOf(request.id, () => request.json.source("id"));
+    // Stateless HTTP clients that look alike share a link, and so may use one id at once.
+    const key: unknown = request.json.post && this.open.get(idKey) ? call : idKey;
     this.open.set(key, call);
     if (call.json.post) call.json.post.onCancel = () => call.cancel();
     try {

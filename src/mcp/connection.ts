@@ -28,7 +28,7 @@ export interface Connection extends Lifetime {
 export interface Passthrough {
   /** From its latest request, for the requests that we make in its name. */
   readonly headers: HeaderMap;
-  /** Whether it has a request or a stream open. */
+  /** Whether it has a stream open, or a request that is yet to be answered. */
   readonly isActive: boolean;
   /** The server will not open the session for this client's credentials. */
   refuse(head: ResponseHead): void;

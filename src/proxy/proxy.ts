@@ -15,6 +15,8 @@ interface Route {
   reconnector: Reconnector;
 }
 
+const noLongerHttp = () => new Failure("The server no longer speaks HTTP.", { remedy: "Connect again." });
+
 /**
  * Keeps clients attached while servers come and go. The supervisor drives it through each reload, and it passes each
  * step on to its relays: the shared one, and one for each client that has its own session with an HTTP server.
@@ -131,13 +133,16 @@ export class ReloadProxy implements SupervisorListener {
       const message = `The server did not answer within ${formatDuration(limitMs)} (--restart-timeout).`;
       throw this.notReady(message, this.shared);
     };
-    if (!("connect" in server)) return this.shared.relay.attach(server, signal, limit);
+    if (!("connect" in server)) {
+      // Now, since this start waits for a client, which may be one of these when it has connected again.
+      for (const { relay } of this.own.values()) relay.resume(noLongerHttp());
+      return this.shared.relay.attach(server, signal, limit);
+    }
     this.serverUrl = server.url;
     await limit(server.ready);
     if (this.server !== server) return;
     this.state = { ...this.state, http: server };
-    // Many clients never end their sessions, so an idle one gets its new session with its next request.
-    for (const { reconnector } of this.routes) if (reconnector.client?.isActive ?? true) reconnector.connect();
+    for (const { reconnector } of this.routes) if (reconnector.isWanted) reconnector.connect();
   }
 
   resume(failure: Failure | undefined, { quiet } = { quiet: false }): void {
@@ -146,7 +151,7 @@ export class ReloadProxy implements SupervisorListener {
     this.shared.reconnector.update();
     for (const { relay, reconnector } of this.own.values()) {
       if (http || failure) reconnector.update();
-      else relay.resume(new Failure("The server no longer speaks HTTP.", { remedy: "Connect again." }));
+      else relay.resume(noLongerHttp());
     }
     this.reloadEnded.resolve();
     this.reloadEnded = deferred();

@@ -32,8 +32,13 @@ export class Reconnector {
     private readonly relay: Relay,
     private readonly server: () => ServerState,
     private readonly report: (message: string) => void,
-    readonly client?: Passthrough,
+    private readonly client?: Passthrough,
   ) {}
+
+  /** Whether a session is worth opening unasked. Many clients never end theirs, so an idle one's waits for a request. */
+  get isWanted(): boolean {
+    return this.client?.isActive ?? true;
+  }
 
   /** Opens a session unless there is one. After a refusal, each request tries again: it may have other credentials. */
   connect(): Promise<void> | undefined {
@@ -52,7 +57,7 @@ export class Reconnector {
     else this.relay.resume(failure ?? this.problem, { quiet });
   }
 
-  /** The server is going, and takes its sessions with it. */
+  /** Makes no more attempts, until `connect` is called. */
   stop(): void {
     this.running?.abort();
     this.connecting?.resolve();
@@ -73,13 +78,15 @@ export class Reconnector {
       this.beginConnecting();
       // At once, so that a request which comes back unsent is held.
       void connection.lost.then(() => signal.aborted || connection !== this.connection || this.beginConnecting());
-      const opened = this.relay.attach(connection, signal).then(() => {
+      const attempt = new AbortController();
+      const opened = this.relay.attach(connection, attempt.signal).then(() => {
         if (signal.aborted || connection !== this.connection) return connection.ended;
         if (this.problem) this.report("The session with the server is open again");
         this.endConnecting(undefined);
         return connection.ended;
       });
-      const failure = await unlessAborted(Promise.race([opened.catch(Failure.from), connection.ended]), signal);
+      const outcome = Promise.race([opened.catch(Failure.from), connection.ended]);
+      const failure = await unlessAborted(outcome, signal).finally(() => attempt.abort());
       signal.throwIfAborted();
       this.connection = undefined;
       this.beginConnecting();
@@ -93,6 +100,7 @@ export class Reconnector {
       }
       if (performance.now() - startedAt > SOUND_SESSION_MS) attempts = 0;
       await sleep(Math.min(attempts * RETRY_STEP_MS, LONGEST_RETRY_MS), signal);
+      if (!this.isWanted) return this.stop();
     }
   }
 

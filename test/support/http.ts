@@ -3,12 +3,14 @@ import { text as readText } from "node:stream/consumers";
 import { Client as ModernClient, StreamableHTTPClientTransport as ModernTransport } from "@modelcontextprotocol/client";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { createParser } from "eventsource-parser";
 import { expect, onTestFinished } from "vitest";
 import { start, startProcess, textOf } from "./command.ts";
 import { SERVER, source } from "./project.ts";
-import { INITIALIZE } from "./raw-client.ts";
+import { ENVELOPE, INITIALIZE } from "./raw-client.ts";
 
 export const served = (options = {}) => source(options, { fixture: "served" });
+export const plainHttp = (options = {}, before = "") => source(options, { fixture: "plain-http", before });
 export const URL_FLAG = ["--url", "http://127.0.0.1:{port}/mcp"];
 export const ON_PORT = [...SERVER, "{port}"];
 
@@ -92,6 +94,32 @@ export async function send(url, options = {}) {
     },
   };
 }
+
+/** The events of a response as they come. A JSON body counts as one. */
+export async function* eventsOf(response) {
+  if (response.headers["content-type"] === "application/json")
+    return yield { message: JSON.parse(await readText(response)) };
+  const events = [];
+  const parser = createParser({ onEvent: ({ id, data }) => events.push({ id, message: data && JSON.parse(data) }) });
+  for await (const chunk of response.setEncoding("utf8")) {
+    parser.feed(chunk);
+    yield* events.splice(0);
+  }
+}
+
+/** A request of the stateless era, for `open` or `send`. */
+export const stateless = (method, params = {}, headers = {}) => ({
+  message: { id: 1, method, params: { ...params, _meta: { ...ENVELOPE, ...params._meta } } },
+  headers: {
+    "mcp-protocol-version": "2026-07-28",
+    "mcp-method": method,
+    ...(params.name && { "mcp-name": params.name }),
+    ...headers,
+  },
+});
+
+/** The header of a client that can resume streams. */
+export const RESUMES = { "mcp-protocol-version": "2025-11-25" };
 
 /** A session of the handshake era, made by hand. */
 export async function rawSession(url, given = {}) {

@@ -9,10 +9,11 @@ import type { HeaderMap, Post, ResponseHead } from "../../jsonrpc/post.ts";
 import { type Passthrough, Unreachable } from "../../mcp/connection.ts";
 import { eraOpenedBy, MISSING_CAPABILITY, UNSUPPORTED_VERSION } from "../../mcp/era.ts";
 import { RUNS_CODE } from "../../mcp/methods.ts";
+import { HEADER_MISMATCH, routingHeaders } from "../../mcp/routing-headers.ts";
 import { publicUrl } from "./endpoint.ts";
 import { type Abort, type HttpClient, type HttpRequest, isEventStream } from "./exchange.ts";
 import { brokenOff, ConnectionFailure, foreignEndpoint, HttpStatusError, NotReceived, noAnswer } from "./failures.ts";
-import { HEADER_MISMATCH, isAsPosted, routingHeaders } from "./param-headers.ts";
+import { isAsPosted } from "./param-headers.ts";
 import { errorIn, jsonIn, messagesIn } from "./read-body.ts";
 
 const STATELESS_ERRORS: unknown[] = [HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION];
@@ -59,16 +60,20 @@ export class Channel {
     // A server drops its own requests, such as for sampling, while the event stream is not open.
     if (RUNS_CODE.has(request.method)) await this.listening;
     const wasStreamable = !this.sseUrl;
+    let own: unknown;
+    // Once it is cancelled, its id may be another request's.
+    const isOpen = () => this.pending.get(request.id) === own;
     try {
       const response = await new Promise<JsonText>((resolve, reject) => {
+        own = resolve;
         this.pending.set(request.id, resolve);
-        this.postRequest(request, abort, headers, () => this.pending.get(request.id) === resolve).catch(reject);
+        this.postRequest(request, abort, headers, isOpen).catch(reject);
       });
       const version = request.method === "initialize" && response.get("result", "protocolVersion");
       if (typeof version === "string") this.sessionHeaders["mcp-protocol-version"] = version;
       return response;
     } catch (error) {
-      this.forget(request.id);
+      if (isOpen()) this.forget(request.id);
       if (!(error instanceof HttpStatusError)) throw error;
       const answer = errorIn(error.body);
       if (wasStreamable && eraOpenedBy(request.method) && !STATELESS_ERRORS.includes(answer?.get("error", "code"))) {
@@ -175,6 +180,7 @@ export class Channel {
         },
       });
       if (!resumes(lastId) || this.http.isClosed) return;
+      if (response.complete) post?.suspend();
       await sleep(retryMs);
       response = await this.openStream(abort, lastId);
     }

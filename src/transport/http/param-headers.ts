@@ -1,37 +1,14 @@
 import { asArray, asObject, isObject, type JsonObject } from "../../base/record.ts";
 import { HEADER_MARK, HEADER_NAME } from "../../catalog/header-marks.ts";
-import { ExactNumber } from "../../jsonrpc/exact.ts";
 import { JsonText } from "../../jsonrpc/json-text.ts";
-import type { Message, Request } from "../../jsonrpc/message.ts";
+import type { Request } from "../../jsonrpc/message.ts";
 import type { HeaderMap } from "../../jsonrpc/post.ts";
-import { envelopeFrom, eraOf, META, TRAITS } from "../../mcp/era.ts";
+import { envelopeFrom, eraOf, TRAITS } from "../../mcp/era.ts";
 import { listAll, resultOf } from "../../mcp/requests.ts";
+import { HEADER_MISMATCH, headerValue } from "../../mcp/routing-headers.ts";
 import type { Abort } from "./exchange.ts";
 
-export const HEADER_MISMATCH = -32020;
-
 type Ask = (request: Request, abort: Abort, headers?: HeaderMap) => Promise<JsonText>;
-
-function headerValue(value: unknown): string | undefined {
-  if (typeof value === "object" && !(value instanceof ExactNumber)) return undefined;
-  // An integer keeps its digits. Other numbers are written as a server that parsed them would write them.
-  const text = String(value instanceof ExactNumber && /[.eE]/.test(value.digits) ? value.valueOf() : value);
-  const plain = /^[\x20-\x7e]+$/.test(text) && text === text.trim() && !/^=\?base64\?.*\?=$/.test(text);
-  return plain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
-}
-
-const NAME_PARAMS: Record<string, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
-
-/** In the stateless era a message's version, method and subject travel as headers too. */
-export function routingHeaders(message: Message): Record<string, string> {
-  if (message.kind === "response") return {};
-  const { method, json } = message;
-  const version = asObject(json.get("params", "_meta"))[META.protocolVersion];
-  if (typeof version !== "string") return {};
-  const member = method.startsWith("tasks/") ? "taskId" : NAME_PARAMS[method];
-  const name = headerValue((member && json.get("params", member)) ?? null);
-  return { "mcp-protocol-version": version, "mcp-method": method, ...(name && { "mcp-name": name }) };
-}
 
 /** Whether a client's own headers still fit its request, so that the server can judge those. */
 export const isAsPosted = ({ origin, post }: JsonText): boolean => origin === "received" && post?.isOpen === true;

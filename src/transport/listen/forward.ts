@@ -42,7 +42,7 @@ export async function forward(
   const [, asked = "", query = ""] = /^([^?]*)(.*)/s.exec(request.url ?? "") ?? [];
   const isOurMetadata = asked === RESOURCE_METADATA + MCP_PATH;
   const path =
-    asked === MCP_PATH
+    asked === MCP_PATH || asked === `${MCP_PATH}/`
       ? url.pathname + (query || url.search)
       : (isOurMetadata ? metadataMoved(asked, MCP_PATH, url.pathname) : asked) + query;
   const isMetadata = asked.startsWith(RESOURCE_METADATA);

@@ -21,6 +21,9 @@ export interface Refusal {
 
 export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
 
+export const isPreflight = ({ method, headers }: IncomingMessage): boolean =>
+  method === "OPTIONS" && Boolean(headers.origin);
+
 const nameIn = (host: string) => host.replace(/:\d*$/, "").toLowerCase();
 const digest = (text: string) => createHash("sha256").update(text).digest();
 
@@ -53,7 +56,9 @@ export class Guard {
     return this.authorization !== undefined;
   }
 
-  check({ headers: { host = "", origin, authorization = "" }, method }: IncomingMessage): Refusal | undefined {
+  /** A preflight passes without the token, so the caller must answer it and do nothing else. */
+  check(request: IncomingMessage): Refusal | undefined {
+    const { host = "", origin, authorization = "" } = request.headers;
     const name = nameIn(host);
     // An address, unlike a name, cannot be made to lead here by another site.
     const isAddress = !isLoopback(this.settings.host) && isIP(name.replace(/^\[|\]$/g, "")) !== 0;
@@ -61,7 +66,7 @@ export class Guard {
       return { status: 403, message: `The host '${name}' is not allowed. To allow it, pass --allow-host.` };
     if (origin !== undefined && origin.replace(/^https?:\/\//, "") !== host && !this.origins.includes(origin))
       return { status: 403, message: `The origin '${origin}' is not allowed. To allow it, pass --allow-origin.` };
-    if (!this.authorization || (method === "OPTIONS" && origin)) return undefined;
+    if (!this.authorization || isPreflight(request)) return undefined;
     if (timingSafeEqual(digest(/^bearer +(.*)/i.exec(authorization)?.[1] ?? ""), this.authorization)) return undefined;
     return {
       status: 401,

@@ -9,12 +9,19 @@ import { errorFor, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, readMessage } f
 import type { HeaderMap } from "../../jsonrpc/post.ts";
 import { type Peer, tooLarge } from "../../jsonrpc/wire.ts";
 import type { HttpServer, Passthrough } from "../../mcp/connection.ts";
+import {
+  headerError,
+  resumesStreams,
+  sessionlessError,
+  statelessKeyOf,
+  statelessStatusOf,
+} from "../../mcp/http-rules.ts";
 import { jsonIn } from "../http/read-body.ts";
+import { Backlog, readEventId } from "./backlog.ts";
 import { forward, MCP_PATH } from "./forward.ts";
-import { Guard, type GuardSettings, isLoopback } from "./guard.ts";
+import { Guard, type GuardSettings, isLoopback, isPreflight } from "./guard.ts";
 import { addressedTo, NOT_FORWARDED, NOT_IN_SESSIONS, publicOrigin, readdressed, without } from "./headers.ts";
-import { Reply, refuse, sendJson } from "./reply.ts";
-import { headerError, sessionlessError, statelessKeyOf, statelessStatusOf } from "./rules.ts";
+import { Reply, type ReplyOptions, refuse, sendJson } from "./reply.ts";
 import { type Attachment, type Entry, MAX_SESSIONS, SessionTable } from "./sessions.ts";
 
 const MAX_HEADER_BYTES = 64 * 1024;
@@ -47,6 +54,7 @@ export class Listener {
   private readonly guard: Guard;
   private readonly sessions: SessionTable;
   private readonly server: Server;
+  private readonly backlog = new Backlog();
 
   constructor(
     private readonly settings: ListenerSettings,
@@ -100,19 +108,22 @@ export class Listener {
     const { method, headers, url = "" } = request;
     const refusal = this.guard.check(request);
     const isEndpoint = /^\/mcp\/?(\?|$)/.test(url);
-    if (headers.origin && isEndpoint && refusal?.status !== 403) allowPage(exchange);
+    // A browser's preflight has no token, so where one is needed it must not be passed on.
+    const isOurPreflight = isPreflight(request) && (isEndpoint || this.guard.takesToken);
+    if (headers.origin && (isEndpoint || isOurPreflight) && refusal?.status !== 403) allowPage(exchange);
     if (refusal) return void refuse(response, refusal);
+    if (isOurPreflight) return void response.writeHead(204).end();
     if (!isEndpoint)
       return void this.passOn(exchange, () =>
         refuse(response, { status: 404, message: `MCP is served at ${MCP_PATH}.` }),
       );
-    if (method === "OPTIONS" && headers.origin) return void response.writeHead(204).end();
-    const id = headers["mcp-session-id"];
-    const entry = typeof id === "string" ? this.sessions.get(id) : undefined;
-    if (method === "POST") return void this.readBody(exchange, (body) => this.post(exchange, body, entry));
-    if (id && !entry) return void refuse(response, UNKNOWN_SESSION);
+    if (method === "POST") return void this.readBody(exchange, (body) => this.post(exchange, body));
+    const entry = this.sessionOf(request);
+    if (headers["mcp-session-id"] && !entry) return void refuse(response, UNKNOWN_SESSION);
     if (entry && method === "GET") {
-      entry.session.listen(this.replyTo(exchange), response);
+      const last = headers["last-event-id"] && readEventId(String(headers["last-event-id"]));
+      if (last) entry.session.resume(last, this.backlog.after(last), response);
+      else entry.session.listen(this.replyTo(exchange, { takesStream: true }), response);
       entry.wake();
     } else if (entry && method === "DELETE") {
       this.sessions.remove(entry);
@@ -121,6 +132,10 @@ export class Listener {
       const message = "Send POST. GET and DELETE need the Mcp-Session-Id that initialize gives.";
       this.passOn(exchange, () => refuse(response, { status: 405, message, headers: { allow: "POST" } }));
     }
+  }
+
+  private sessionOf({ headers: { "mcp-session-id": id } }: IncomingMessage): Entry | undefined {
+    return typeof id === "string" ? this.sessions.get(id) : undefined;
   }
 
   private readBody(exchange: Exchange, then: (body: Buffer) => void): void {
@@ -144,9 +159,11 @@ export class Listener {
     );
   }
 
-  private post(exchange: Exchange, body: Buffer, known: Entry | undefined): void {
+  private post(exchange: Exchange, body: Buffer): void {
     const { request, response } = exchange;
     const { headers } = request;
+    // Only now, since the session may have ended while the body came in.
+    const known = this.sessionOf(request);
     const json = jsonIn(body);
     const message = json && readMessage(json);
     const fail = (error: JsonText) => this.passOn(exchange, () => sendJson(response, 400, undefined, error), body);
@@ -154,7 +171,7 @@ export class Listener {
     if (!/^application\/json\b/i.test(headers["content-type"] ?? ""))
       return void refuse(response, { status: 415, message: "The body must be application/json." });
     if (!json) return void fail(errorFor(undefined, PARSE_ERROR, "Parse error: not JSON"));
-    if (!message && !(known && json.firstChar === "["))
+    if (!message && !(headers["mcp-session-id"] && json.firstChar === "["))
       return void fail(errorFor(json, INVALID_REQUEST, "Invalid request: not a JSON-RPC 2.0 message"));
     const wrong = message && !this.proxy.serverUrl() && headerError(message, headers);
     if (wrong) return void fail(wrong);
@@ -177,7 +194,11 @@ export class Listener {
         INTERNAL_ERROR,
         json,
       );
-    const reply = this.replyTo(exchange, key ? statelessStatusOf : undefined);
+    const reply = this.replyTo(exchange, {
+      takesStream: /text\/(event-stream|\*)/.test(headers.accept ?? ""),
+      statusOf: key ? statelessStatusOf : undefined,
+      backlog: !key && !opens && resumesStreams(headers) ? this.backlog : undefined,
+    });
     if (opens) {
       response.setHeader("mcp-session-id", entry.key);
       response.on("close", () => reply.hasSucceeded || this.sessions.remove(entry));
@@ -185,12 +206,17 @@ export class Listener {
     entry.session.receive(json, reply, response);
   }
 
-  private replyTo({ request, response }: Exchange, statusOf?: (answer: JsonText) => number): Reply {
+  private replyTo(
+    { request, response }: Exchange,
+    { takesStream, statusOf, backlog }: Pick<ReplyOptions, "takesStream" | "statusOf" | "backlog">,
+  ): Reply {
     const server = this.proxy.serverUrl();
     return new Reply(response, {
-      headers: server ? this.headersFor(server, request, NOT_IN_SESSIONS) : {},
-      takesStream: /text\/(event-stream|\*)/.test(request.headers.accept ?? ""),
+      headers: server ? this.headersFor(server, request, NOT_IN_SESSIONS) : request.headers,
+      takesStream,
       statusOf,
+      isAlwaysOk: !server && !statusOf,
+      backlog,
       readdress: (text) => (server ? readdressed(text, server, publicOrigin(request.headers)) : text),
     });
   }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { MIB } from "../../base/text.ts";
 import type { JsonText } from "../../jsonrpc/json-text.ts";
@@ -5,12 +6,21 @@ import { errorFor, INVALID_REQUEST, isError } from "../../jsonrpc/message.ts";
 import type { HeaderMap, Post, ResponseHead } from "../../jsonrpc/post.ts";
 import { isEventStream } from "../http/exchange.ts";
 import { errorIn } from "../http/read-body.ts";
+import { type Backlog, type EventId, idText } from "./backlog.ts";
 import type { Refusal } from "./guard.ts";
 import { NOT_IN_SESSIONS, without } from "./headers.ts";
 
 /** A client that is this far behind is cut off, so that it holds up neither the others nor our memory. */
-export const MAX_UNREAD_BYTES = 64 * MIB;
-const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" };
+const MAX_UNREAD_BYTES = 64 * MIB;
+/** An answer that takes longer goes on a stream, which can be kept alive and resumed. A quick one costs less without. */
+const QUICK_ANSWER_MS = 50;
+/** How long a client should wait before it resumes a stream. */
+const RETRY_MS = 500;
+export const STREAM_HEADERS = {
+  "content-type": "text/event-stream",
+  "cache-control": "no-cache",
+  "x-accel-buffering": "no",
+};
 const [EVENT_START, EVENT_END] = [Buffer.from("event: message\ndata: "), Buffer.from("\n\n")];
 
 /** CORS is ours to answer, since the origins that we allow are not the server's. */
@@ -43,20 +53,30 @@ export interface ReplyOptions {
   takesStream: boolean;
   /** The status for an answer that no HTTP server has given one. */
   statusOf?: ((answer: JsonText) => number) | undefined;
+  /** Whether the status is 200 whatever the answer, so that the response can begin before it. */
+  isAlwaysOk: boolean;
+  /** Set if the client can resume a stream. */
+  backlog?: Backlog | undefined;
   /** Changes the server's challenge to name our address. */
   readdress(text: string): string;
 }
 
-/** Our response to one request of a client: a JSON body, or an event stream if anything comes before the answer. */
+/** Our response to one request of a client: a JSON body, or an event stream if the answer is slow or not all there is. */
 export class Reply implements Post {
   onCancel?: () => void;
+  onAnswered?: () => void;
   readonly headers: HeaderMap;
   /** Whether it was answered with a result. */
   hasSucceeded = false;
+  /** Of its last event, once the client has been given an id to resume from. */
+  lastId: EventId | undefined;
   private head: ResponseHead | undefined;
+  private isAnswered = false;
+  private isSlow = false;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly response: ServerResponse,
+    private response: ServerResponse,
     private readonly options: ReplyOptions,
   ) {
     this.headers = options.headers;
@@ -66,23 +86,54 @@ export class Reply implements Post {
     return !this.response.writableEnded && !this.response.destroyed;
   }
 
+  /** Whether a message that is sent here reaches the client, now or when it resumes. */
+  get takesMessages(): boolean {
+    return this.options.takesStream && !this.isAnswered && (this.isOpen || this.lastId !== undefined);
+  }
+
+  /** Has the response begin unless the answer comes quickly. */
+  awaitAnswer(): void {
+    if (!this.takesMessages) return;
+    this.timer = setTimeout(() => {
+      this.isSlow = true;
+      this.beginIfStatusIsKnown();
+    }, QUICK_ANSWER_MS);
+  }
+
   mirror(head: ResponseHead): void {
     this.head = head;
     // The client signs in when it sees these, so nothing of ours may stand in for them.
     if (head.status === 401 || head.status === 403) this.passOn(head);
+    else if (this.isSlow) this.beginIfStatusIsKnown();
+  }
+
+  suspend(): void {
+    if (!this.options.backlog || !this.takesMessages) return;
+    this.openStream();
+    this.response.end();
+  }
+
+  /** Goes on with the response in which the client has resumed its stream. */
+  moveTo(response: ServerResponse): void {
+    this.response.destroy();
+    this.response = response;
   }
 
   openStream(): void {
-    if (this.isOpen && !this.response.headersSent)
-      this.response.writeHead(200, { ...this.serverHeaders, ...STREAM_HEADERS });
+    const { response } = this;
+    if (!this.isOpen || response.headersSent) return;
+    response.writeHead(200, { ...this.serverHeaders, ...STREAM_HEADERS });
+    if (!this.options.backlog || this.isAnswered) return;
+    this.lastId = { stream: randomUUID(), place: 0 };
+    response.write(`id: ${idText(this.lastId)}\nretry: ${RETRY_MS}\ndata: \n\n`);
   }
 
   /** Sends a message that is not the answer. */
   send(json: JsonText): void {
-    if (!this.isOpen || !this.options.takesStream) return;
-    if (this.response.writableLength > MAX_UNREAD_BYTES) return void this.response.destroy();
+    if (this.response.writableLength > MAX_UNREAD_BYTES) this.response.destroy();
     this.openStream();
-    this.response.write(eventOf(json));
+    const event = this.record(json);
+    if (this.isOpen) this.response.write(event);
   }
 
   /** Keeps proxies and clients from closing a quiet stream. */
@@ -92,12 +143,16 @@ export class Reply implements Post {
 
   answer(json: JsonText | undefined): void {
     const { response, head, options } = this;
-    if (!this.isOpen) return;
+    if (this.isAnswered) return;
+    this.isAnswered = true;
+    clearTimeout(this.timer);
+    this.onAnswered?.();
+    if (!this.isOpen) return void (json && this.lastId && this.record(json));
     this.hasSucceeded = json !== undefined && !isError(json);
     const hasFailed = json && head?.body !== undefined && (isError(json) || json.get("result", "isError") === true);
     if (response.headersSent || (json && head && isEventStream(head) && options.takesStream)) {
       this.openStream();
-      response.end(json && eventOf(json));
+      response.end(json && this.record(json));
     } else if (!json) response.writeHead(202, { "content-length": 0 }).end();
     else if (hasFailed && !errorIn(head.body as string)) this.passOn(head);
     else
@@ -109,19 +164,32 @@ export class Reply implements Post {
       );
   }
 
+  private beginIfStatusIsKnown(): void {
+    if (!this.takesMessages || !(this.head ? isEventStream(this.head) : this.options.isAlwaysOk)) return;
+    this.openStream();
+    if (!this.lastId) this.keepAlive();
+  }
+
+  /** The event for a message, which is kept if the stream can be resumed. */
+  private record({ parts }: JsonText): Buffer {
+    if (!this.lastId) return Buffer.concat([EVENT_START, ...parts, EVENT_END]);
+    this.lastId = { ...this.lastId, place: this.lastId.place + 1 };
+    const event = Buffer.concat([Buffer.from(`id: ${idText(this.lastId)}\n`), EVENT_START, ...parts, EVENT_END]);
+    this.options.backlog?.add(this.lastId, event);
+    return event;
+  }
+
   private get serverHeaders(): HeaderMap | undefined {
     return this.head && without(this.head.headers, NOT_MIRRORED);
   }
 
   private passOn({ status, body }: ResponseHead): void {
     const { response, serverHeaders: headers = {} } = this;
-    if (!this.isOpen) return;
-    if (response.headersSent) return void response.end();
+    // A response that has begun gets the failure as its answer.
+    if (!this.isOpen || response.headersSent) return;
     const challenge = headers["www-authenticate"];
     if (challenge) headers["www-authenticate"] = this.options.readdress(String(challenge));
     response.removeHeader("mcp-session-id");
     response.writeHead(status, headers).end(body);
   }
 }
-
-const eventOf = ({ parts }: JsonText) => Buffer.concat([EVENT_START, ...parts, EVENT_END]);

@@ -10,6 +10,8 @@ const KEEP_ALIVE_MS = 15_000;
 export interface Attachment {
   /** It has begun to listen. */
   wake(): void;
+  /** False once a config edit has put a server behind us that this client's place cannot reach. */
+  isUsable(): boolean;
   disconnect(): void;
 }
 
@@ -31,7 +33,8 @@ export class SessionTable {
   }
 
   get(key: string): Entry | undefined {
-    return this.entries.get(key);
+    const entry = this.entries.get(key);
+    return !entry || entry.isUsable() ? entry : void this.remove(entry);
   }
 
   /** With no `key`, it is a session of the handshake era. Undefined when there are too many, and all are in use. */
@@ -59,7 +62,7 @@ export class SessionTable {
   }
 
   private idle(): Entry[] {
-    return [...this.entries.values()].filter(({ session }) => !session.isActive);
+    return [...this.entries.values()].filter(({ session }) => !session.isConnected);
   }
 
   private sweep(): void {

@@ -1,10 +1,10 @@
-/** What the protocol asks of an HTTP server. They are ours to keep where the server behind us speaks stdio. */
-import { asObject } from "../../base/record.ts";
-import type { JsonText } from "../../jsonrpc/json-text.ts";
-import { errorFor, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, type Message } from "../../jsonrpc/message.ts";
-import type { HeaderMap } from "../../jsonrpc/post.ts";
-import { HANDSHAKE_VERSIONS, META, MISSING_CAPABILITY, STATELESS_VERSION, UNSUPPORTED_VERSION } from "../../mcp/era.ts";
-import { HEADER_MISMATCH, routingHeaders } from "../http/param-headers.ts";
+/** The protocol's rules for an HTTP server. Most are ours to keep only where the server behind us speaks stdio. */
+import { asObject } from "../base/record.ts";
+import type { JsonText } from "../jsonrpc/json-text.ts";
+import { errorFor, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, type Message } from "../jsonrpc/message.ts";
+import type { HeaderMap } from "../jsonrpc/post.ts";
+import { HANDSHAKE_VERSIONS, META, MISSING_CAPABILITY, STATELESS_VERSION, UNSUPPORTED_VERSION } from "./era.ts";
+import { decodedHeader, HEADER_MISMATCH, headerMismatch, routingHeaders } from "./routing-headers.ts";
 
 const STATUSES = new Map<unknown, number>([
   [METHOD_NOT_FOUND, 404],
@@ -13,8 +13,9 @@ const STATUSES = new Map<unknown, number>([
 
 export const statelessStatusOf = (answer: JsonText): number => STATUSES.get(answer.get("error", "code")) ?? 200;
 
-const decoded = (value: unknown) =>
-  String(value).replace(/^=\?base64\?(.*)\?=$/, (_, digits) => Buffer.from(digits, "base64").toString());
+/** Older clients take the empty event that carries a stream's first id for a malformed message. */
+export const resumesStreams = ({ "mcp-protocol-version": version }: HeaderMap): boolean =>
+  HANDSHAKE_VERSIONS.includes(version) && String(version) >= "2025-11-25";
 
 /**
  * What tells a stateless client from others, as far as anything does. Undefined unless the message is a well-formed one
@@ -29,9 +30,8 @@ export function statelessKeyOf({ json }: Message, headers: HeaderMap): string | 
 /** The error for a message whose headers contradict it. */
 export function headerError(message: Message, headers: HeaderMap): JsonText | undefined {
   const expected = Object.entries(message.kind === "request" ? routingHeaders(message) : {});
-  const [wrong] = expected.find(([name, value]) => decoded(headers[name]) !== decoded(value)) ?? [];
-  if (wrong)
-    return errorFor(message.json, HEADER_MISMATCH, `The header ${wrong} is missing, or does not match the body.`);
+  const [wrong] = expected.find(([name, value]) => decodedHeader(headers[name]) !== decodedHeader(value)) ?? [];
+  if (wrong) return headerMismatch(message.json, wrong);
   const version = headers["mcp-protocol-version"];
   if (expected.length > 0 || !version || message.kind !== "request" || message.method === "initialize")
     return undefined;
