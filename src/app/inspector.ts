@@ -15,13 +15,14 @@ export async function inspectorFor(
   const { options, given, host } = choice;
   const echo = options.quiet ? undefined : (text: string) => void host.stderr.write(text);
   const replies = repliesFrom(options, host.cwd, session !== undefined);
-  return new Inspector(session ? sessionTarget(session, echo) : await resolveTarget(choice), {
+  return new Inspector(session ? sessionTarget(session, echo, options.capabilities) : await resolveTarget(choice), {
     era: options.era,
     // A session's build is part of the wait for its server, where a one-shot's comes before.
     timeoutMs: given.timeout ?? options.timeout + (session ? buildLimitMs(session.app.plan) : 0),
     progressExtends: given.timeout === undefined,
     logLevel: given.logLevel,
     replies,
+    meta: options.meta,
     show: (line) => echo?.(`${line}\n`),
   });
 }

@@ -1,5 +1,9 @@
+import * as v from "valibot";
+import { attempt } from "../base/attempt.ts";
+import { isObject, type JsonObject } from "../base/record.ts";
+import { parseExact } from "../jsonrpc/exact.ts";
 import { ERA_CHOICES } from "../mcp/era.ts";
-import { choice, list, milliseconds, text, toggle } from "./option.ts";
+import { choice, list, milliseconds, type Option, text, toggle } from "./option.ts";
 import { proxyOptions } from "./proxy-options.ts";
 
 const { workingDir, restartTimeout, logLevel, envFile, build, buildTimeout, watch, ignore, poll } = proxyOptions;
@@ -35,7 +39,18 @@ export const serverOptions = {
   },
 };
 
+const jsonObject = (description: string): Option<JsonObject | undefined> => ({
+  description,
+  hint: "json",
+  default: undefined,
+  schema: v.custom(isObject, "must be a JSON object"),
+  fromText: (typed) => attempt(() => parseExact(typed)),
+});
+
+/** What we declare, send and answer as a client. */
 export const replyOptions = {
+  capabilities: jsonObject("Declare these client capabilities too"),
+  meta: jsonObject("Send this as the _meta of each request"),
   root: list({ hint: "path|uri", description: "Offer this root to a server that asks for roots" }),
   samplingReply: text({
     hint: "text|json",

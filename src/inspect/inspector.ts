@@ -21,6 +21,8 @@ export interface Target {
   onNoise?(text: string): void;
   /** The server belongs to a session, and outlives this command. */
   isShared?: boolean;
+  /** Throws if the server, now that it is connected, cannot serve this command. */
+  afterConnect?(): void;
   isHttp?: boolean;
   /** The prefix that the project's proxy gives its tools. */
   prefixName?: string | undefined;
@@ -34,6 +36,8 @@ export interface InspectorOptions {
   /** The threshold for the server's log messages, if the user chose one. */
   logLevel: string | undefined;
   replies: Replies;
+  /** The `_meta` of each request that an operation makes. */
+  meta?: JsonObject | undefined;
   /** Shows a line to the person or agent at the terminal. */
   show(line: string): void;
 }
@@ -49,7 +53,7 @@ export class Inspector {
   ) {}
 
   async run(operation: Operation, signal: AbortSignal): Promise<JsonObject> {
-    const { timeoutMs, progressExtends, logLevel = "info", show } = this.options;
+    const { timeoutMs, progressExtends, logLevel = "info", meta, show } = this.options;
     const { client, connected } = this.connect();
     const limit = new AbortController();
     const forwardAbort = () => limit.abort(signal.reason);
@@ -57,11 +61,12 @@ export class Inspector {
     const timer = setTimeout(() => {
       limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy: client.timeoutRemedy() }));
     }, timeoutMs);
-    const progressToken = `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
+    const progressToken = meta?.progressToken ?? `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
     const extend = () => progressExtends && timer.refresh();
     this.onProgress.set(progressToken, extend);
 
-    const request: Requester = (method, params) => {
+    const request: Requester = (method, given) => {
+      const params = meta ? { ...given, _meta: { ...meta, ...asObject(given?._meta) } } : given;
       if (!RUNS_CODE.has(method)) return client.request(method, params, limit.signal);
       // A server sends no progress unless it is asked to, and in the stateless era no log messages either.
       const logging = !TRAITS[client.era].hasSession && { [META.logLevel]: logLevel };
@@ -127,6 +132,7 @@ export class Inspector {
 
   private async setUp(client: McpClient): Promise<void> {
     const { logLevel, replies } = this.options;
+    this.target.afterConnect?.();
     if (!TRAITS[client.era].hasSession) return;
     // A session's server may remember the roots of an earlier command.
     if (replies.hasRoots && this.target.isShared) client.notify("notifications/roots/list_changed");

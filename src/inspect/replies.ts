@@ -51,16 +51,17 @@ function withDefaults(reply: JsonObject, { requestedSchema }: JsonObject): JsonO
 }
 
 /** A session declares every capability, because its server outlives the command that started it. */
-export function repliesFrom(flags: Values<typeof replyOptions>, cwd: string, declareAll: boolean): Replies {
+export function repliesFrom(flags: Partial<Values<typeof replyOptions>>, cwd: string, declareAll: boolean): Replies {
+  const roots = flags.root?.map((each) => root(each, cwd)) ?? [];
   const given: Record<string, JsonObject | undefined> = {
-    "roots/list": flags.root.length > 0 ? { roots: flags.root.map((each) => root(each, cwd)) } : undefined,
+    "roots/list": roots.length > 0 ? { roots } : undefined,
     "sampling/createMessage": flags.samplingReply === undefined ? undefined : sampling(flags.samplingReply),
     "elicitation/create": flags.elicitationReply === undefined ? undefined : elicitation(flags.elicitationReply),
   };
   const declared = Object.entries(SERVER_REQUESTS).filter(([method]) => declareAll || given[method]);
   return {
-    capabilities: Object.assign({}, ...declared.map(([, { capability }]) => capability)),
-    hasRoots: flags.root.length > 0,
+    capabilities: Object.assign({}, ...declared.map(([, { capability }]) => capability), flags.capabilities),
+    hasRoots: roots.length > 0,
     to(method, params) {
       if (!Object.hasOwn(SERVER_REQUESTS, method)) throw new Failure(`Method not found: ${method}`);
       const reply = given[method] ?? (method === "roots/list" && declareAll ? { roots: [] } : undefined);

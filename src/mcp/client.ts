@@ -199,9 +199,10 @@ export class McpClient {
   private withEnvelope(params: JsonObject | undefined, era = this.era): JsonObject | undefined {
     if (era === "handshake") return params;
     const { replies } = this.options;
+    const extensions = { [TASKS_EXTENSION]: {}, ...replies?.capabilities.extensions };
     const envelope = envelopeFrom({
       [META.clientInfo]: CLIENT_INFO,
-      [META.clientCapabilities]: replies && { ...replies.capabilities, extensions: { [TASKS_EXTENSION]: {} } },
+      [META.clientCapabilities]: replies && { ...replies.capabilities, extensions },
     });
     return { ...params, _meta: { ...envelope, ...asObject(params?._meta) } };
   }

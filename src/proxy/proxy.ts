@@ -91,6 +91,10 @@ export class ReloadProxy implements SupervisorListener {
     return this.shared.relay.restart(force, known);
   }
 
+  get handshakeCapabilities(): unknown {
+    return this.shared.relay.handshakeCapabilities;
+  }
+
   remedy(): string {
     const bySaving = this.context.settings().watching ? "save a watched file or " : "";
     return `Fix the error, then ${bySaving}${this.shared.relay.restartHint}.`;

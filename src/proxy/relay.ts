@@ -82,6 +82,11 @@ export class Relay {
     return this.state.upstream;
   }
 
+  /** What each server is told in `initialize`. In the stateless era there is none: each request brings its own. */
+  get handshakeCapabilities(): unknown {
+    return this.clients.primary?.handshake.initialize?.json.getExact("params", "capabilities");
+  }
+
   get restartHint(): string {
     const { restartHint, devTools, prefix } = this.context.settings();
     const tool = shownName(RESTART_TOOL, prefix, this.catalog.current);

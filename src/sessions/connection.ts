@@ -1,9 +1,11 @@
+import { Failure } from "../base/failure.ts";
+import { isObject, type JsonObject } from "../base/record.ts";
 import { unlessAborted } from "../base/time.ts";
 import { isOutput } from "../child/log-line.ts";
-import { replyOptions } from "../config/inspect-options.ts";
-import { defaultsOf } from "../config/option.ts";
 import type { Target } from "../inspect/inspector.ts";
 import { repliesFrom } from "../inspect/replies.ts";
+import { sameJson } from "../jsonrpc/equality.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
 import { streamPair } from "../jsonrpc/stream-pair.ts";
 import { McpClient } from "../mcp/client.ts";
 import { explainSilence } from "../transport/silence.ts";
@@ -11,10 +13,28 @@ import type { Session } from "./session.ts";
 
 const EVIDENCE_LINES = 20;
 
+const includes = (whole: unknown, part: unknown): boolean =>
+  isObject(whole) && isObject(part)
+    ? Object.entries(part).every(([key, value]) => includes(whole[key], value))
+    : sameJson(whole, part);
+
+/** In the handshake era a server hears capabilities once, from the first client of the session. */
+function requireCapabilities({ app, status: { name, owner } }: Session, wanted: JsonObject): void {
+  const declared = app.proxy.handshakeCapabilities;
+  if (declared === undefined || includes(declared, wanted)) return;
+  const anew = owner === "background" ? `Run \`reloaderoo session stop ${name}\` first` : "Leave out --session";
+  throw new Failure(`--capabilities cannot take effect: the server of session '${name}' has had its handshake.`, {
+    evidence: `It was told: ${stringifyExact(declared)}`,
+    remedy: `${anew}, or choose another name.`,
+  });
+}
+
 /** The session's server, reached as a terminal client of its proxy. `echo` gets what the server prints meanwhile. */
-export function sessionTarget({ app: { proxy, ring } }: Session, echo?: (text: string) => void): Target {
+export function sessionTarget(session: Session, echo?: (text: string) => void, capabilities?: JsonObject): Target {
+  const { proxy, ring } = session.app;
   return {
     isShared: true,
+    afterConnect: () => capabilities && requireCapabilities(session, capabilities),
     async open() {
       const [ours, theirs] = streamPair();
       const client = proxy.connect("terminal", theirs);
@@ -49,7 +69,7 @@ export function sessionTarget({ app: { proxy, ring } }: Session, echo?: (text: s
 /** A server cannot become ready without a client's handshake, so this connects to it too. */
 export async function restartSession(session: Session, force: boolean, signal: AbortSignal): Promise<string> {
   const restarted = session.app.proxy.restart(force, session.known);
-  const replies = repliesFrom(defaultsOf(replyOptions), ".", true);
+  const replies = repliesFrom({}, ".", true);
   const client = new McpClient(sessionTarget(session).open, { era: "auto", replies });
   client
     .connect()
