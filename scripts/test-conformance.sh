@@ -49,5 +49,7 @@ while read -r scenario revisions; do
   done
 done < <(node "$suite" list --client | sed -n 's/^ *- \([^ ]*\) \[\(.*\)\]$/\1 \2/p')
 
+node test/conformance/compare-servers.mjs "$suite" || failed=$((failed + 1))
+
 echo "$passed passed, $failed failed"
 ((passed > 0 && failed == 0))

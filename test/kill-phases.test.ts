@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { sessionAddress } from "../src/sessions/address.ts";
 import { start } from "./support/command.ts";
+import { listening, open, rawSession } from "./support/http.ts";
 import { NODE, project, source } from "./support/project.ts";
 import { rawClient } from "./support/raw-client.ts";
 import { LINUX, processesOf } from "./support/resources.ts";
@@ -15,17 +16,19 @@ const GONE_WITHIN_MS = 3000;
 const digIn = (role) =>
   `await (await import("${new URL("fixtures/stubborn.mjs", import.meta.url)}")).digIn("${role}");`;
 const HANG = "await new Promise(() => {});";
-const stubborn = (options = {}, then = "") =>
-  `import dependency from "dependency";\n${source({ ignoreTerm: true, ...options }, { before: `${digIn("server")} ${then}` })}`;
+const stubborn = (fixture, options = {}, then = "") =>
+  `import dependency from "dependency";\n${source({ ignoreTerm: true, ...options }, { fixture, before: `${digIn("server")} ${then}` })}`;
 const noted = (where, event, times = 1) =>
   expect.poll(() => where.journal().filter((entry) => entry.event === event).length).toBeGreaterThanOrEqual(times);
 const logged = (where, pattern) => expect.poll(() => where.read("../log")).toMatch(pattern);
 
+const ON_A_PORT = 'args = ["server.mjs", "{port}"]\nurl = "http://127.0.0.1:{port}/mcp"';
+
 /** Limits are long, so that a phase lasts until the kill. */
-const config = ({ warm = false }) => `warm = ${warm}
+const config = ({ warm = false, fixture = "scripted" }) => `warm = ${warm}
 [run]
 command = ${JSON.stringify(NODE)}
-args = ["server.mjs"]
+${fixture === "scripted" ? 'args = ["server.mjs"]' : ON_A_PORT}
 [build]
 command = "sh"
 args = ["-c", "if [ -e build.mjs ]; then node build.mjs; fi"]
@@ -43,6 +46,15 @@ const OWNERS = {
     const client = await rawClient(start(["dev"], where)).initialize();
     await client.call("version");
     return { pid: client.child.pid, call: client.call, restart: () => client.call("restart_server") };
+  },
+  async "a listener"(where) {
+    const { url, child } = await listening(where, ["dev", "--listen", "0"]);
+    const session = await rawSession(url);
+    await open(url, { headers: session.headers });
+    await session.call("version");
+    // The kill breaks off the calls that are left open.
+    const call = (tool) => session.call(tool).catch(() => {});
+    return { pid: child.pid, call, restart: () => call("restart_server") };
   },
   async "a session"(where) {
     const { text, list, inspect, manage } = sessionsIn(where);
@@ -77,13 +89,13 @@ const RELOAD_PHASES = {
     restart();
     await noted(where, "SIGTERM");
   },
-  async starting(where, { restart }) {
-    where.edit(stubborn({}, HANG));
+  async starting(where, { restart, fixture }) {
+    where.edit(stubborn(fixture, {}, HANG));
     restart();
     await noted(where, "server", 2);
   },
-  async replaying(where, { restart }) {
-    where.edit(stubborn({ on: { initialize: "ignore" } }));
+  async replaying(where, { restart, fixture }) {
+    where.edit(stubborn(fixture, { on: { initialize: "ignore" } }));
     restart();
     await expect.poll(() => where.received("initialize")).toHaveLength(2);
   },
@@ -94,9 +106,9 @@ const RELOAD_PHASES = {
   "with a spare loading": (where, { pid }) =>
     expect.poll(() => processesOf(where, pid).map(({ command }) => command.trim())).toContain("loading spare"),
   "with a spare waiting": (where) => logged(where, /spare is ready/),
-  async "shutting down"(where, { pid }) {
+  async "shutting down"(where, { pid, fixture }) {
     process.kill(pid, "SIGTERM");
-    await noted(where, "end of input");
+    await noted(where, fixture === "scripted" ? "end of input" : "SIGTERM");
   },
 };
 
@@ -170,16 +182,22 @@ async function inEach(owner, phases, scenario) {
 }
 
 describe.runIf(LINUX)("SIGKILL leaves no process behind", LONG, () => {
-  test.each(Object.keys(OWNERS))("%s, in each phase of a reload", (name) =>
-    inEach(name, Object.keys(RELOAD_PHASES), async (phase) => {
-      const where = guardedProject(stubborn(), {
-        "reloaderoo.toml": config({ warm: phase.includes("spare") }),
+  test.each([
+    ["the proxy", "scripted"],
+    ["a session", "scripted"],
+    ["a listener", "scripted"],
+    ["the proxy", "plain-http"],
+    ["a listener", "plain-http"],
+  ])("%s of the %s server, in each phase of a reload", (name, fixture) =>
+    inEach(`${name} of the ${fixture} server`, Object.keys(RELOAD_PHASES), async (phase) => {
+      const where = guardedProject(stubborn(fixture), {
+        "reloaderoo.toml": config({ warm: phase.includes("spare"), fixture }),
         "node_modules/dependency/index.js": dependency(phase === "with a spare loading"),
       });
       const owner = await OWNERS[name](where);
       // The owner, its watchdog, the server and two helpers: this shows that what is left would be found.
       expect(processesOf(where, owner.pid).length).toBeGreaterThanOrEqual(5);
-      await RELOAD_PHASES[phase](where, owner);
+      await RELOAD_PHASES[phase](where, { ...owner, fixture });
       return killAndExpectNothingLeft(where, owner.pid);
     }),
   );
