@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { run, textOf } from "./support/command.ts";
+import { listenOn } from "./support/http.ts";
 import { modern, NODE, project, referenceServer, SERVER, source } from "./support/project.ts";
+import { sessionsIn } from "./support/sessions.ts";
 
 const inspect = (args, where, options = {}) => run(["inspect", ...args, "--", ...SERVER], where, options);
 const everything = (...args) => run(["inspect", ...args, "-q", "--", ...referenceServer("everything")]);
@@ -76,6 +78,15 @@ test("list-templates, complete, request and a prompt's key=value work on server-
   expect((await everything("get-prompt", "args-prompt", "city=Oslo", "--pretty")).stdout).toMatch(/^user:\n {4}.*Oslo/);
 });
 
+test("complete works through a session and over HTTP", async () => {
+  const where = project(null);
+  const server = referenceServer("everything");
+  const args = ["complete", "completable-prompt", "name=D", "department=Sales", "--pretty"];
+  expect((await sessionsIn(where).inspect([...args, "--", ...server])).stdout).toBe("David\n");
+  const { url } = await listenOn(where, [], server);
+  expect((await run(["inspect", ...args, "--url", url], where)).stdout).toBe("David\n");
+});
+
 describe.each(["handshake", "stateless"])("in the %s era", (era) => {
   const call = (...args) => inspect(["call-tool", ...args, "--era", era], project(modern()));
 
@@ -109,7 +120,7 @@ test("a question with no reply names the flag", async () => {
 });
 
 test("--pretty shows signatures and text, without a server's control sequences", async () => {
-  expect((await inspect(["list-tools", "--pretty"], typed())).stdout).toBe(
+  expect((await inspect(["list-tools", "--pretty"], typed())).stdout.split("\nTokens (estimate)")[0]).toBe(
     "line(n: integer, ratio?: number | null, pin?: string, word?: string | null, on?: boolean, tags?: string[] | null, " +
       'sizes?: integer[], at?: object, limit?: "auto" | integer, free?: any)\n    Shows the line\n    n: How many\n',
   );

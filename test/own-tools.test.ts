@@ -91,7 +91,8 @@ test("call_server_tool reaches only tools that are new or changed since the firs
 
 test("our own tools take few of a model's tokens", async () => {
   const { tools } = (await (await proxy(project(source({ tools: [] })))).request("tools/list")).result;
-  // Tokenizers take over four characters of such JSON for a token, so this is under 350.
+  const { countTokens } = await import("gpt-tokenizer");
+  expect(countTokens(JSON.stringify(tools))).toBeLessThan(350);
   expect(JSON.stringify(tools).length).toBeLessThan(1400);
 });
 

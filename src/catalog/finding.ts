@@ -11,6 +11,8 @@ const SEVERITIES = {
   "root-type": "error",
   "invalid-schema": "error",
   "header-mark": "error",
+  "ui-resource": "error",
+  "token-budget": "error",
   snapshot: "error",
   "name-length": "warning",
   "name-characters": "warning",

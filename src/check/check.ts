@@ -1,5 +1,6 @@
 import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
+import { type Cost, costOf } from "../catalog/cost.ts";
 import { type Change, diffCatalogs } from "../catalog/diff.ts";
 import { type Finding, finding, isError } from "../catalog/finding.ts";
 import { dedupeFindings, findingsIn, lintCatalog } from "../catalog/lint.ts";
@@ -12,6 +13,7 @@ export interface CheckOptions extends Omit<ExamineOptions, "capabilities"> {
   /** By default those of the snapshot, or else all. */
   capabilities: Capabilities | undefined;
   naming: Naming;
+  maxTokens: number | undefined;
   /** The path of the snapshot. */
   snapshot: string | undefined;
   update: boolean;
@@ -24,12 +26,23 @@ export interface SnapshotOutcome {
   changes: Change[];
 }
 
-export interface Report extends Examination {
+interface Linted extends Examination {
+  /** Missing if the server did not start, or its tools cannot be read. */
+  cost?: Cost;
+}
+
+export interface Report extends Linted {
   ok: boolean;
   snapshot: SnapshotOutcome | undefined;
 }
 
-async function withLint(examination: Examination, naming: Naming): Promise<Examination> {
+function budgetFindings({ estimatedTokens }: Cost, maxTokens: number | undefined): Finding[] {
+  if (maxTokens === undefined || estimatedTokens <= maxTokens) return [];
+  const message = `The tools take an estimated ${estimatedTokens} tokens, over the budget of ${maxTokens}.`;
+  return [finding(["token-budget", undefined, message, "Shorten or remove the largest tools, or raise --max-tokens."])];
+}
+
+async function withLint(examination: Examination, { naming, maxTokens }: CheckOptions): Promise<Linted> {
   const { server, catalog, findings } = examination;
   if (!server) return examination;
   const { draftProblems } = await import("./drafts.ts");
@@ -37,7 +50,9 @@ async function withLint(examination: Examination, naming: Naming): Promise<Exami
     const prefix = naming.prefix || (server.prefixName ? `${server.prefixName}_` : "");
     const linted = lintCatalog(catalog, server.era, { ...naming, prefix });
     const invalid = findingsIn(catalog, "tools", draftProblems);
-    return { ...examination, findings: dedupeFindings([...findings, ...linted, ...invalid]) };
+    const cost = costOf(catalog.tools);
+    const overBudget = budgetFindings(cost, maxTokens);
+    return { ...examination, cost, findings: dedupeFindings([...findings, ...linted, ...invalid, ...overBudget]) };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     const tooDeep = finding(["invalid-schema", undefined, "A schema is nested too deeply to read.", "Flatten it."]);
@@ -75,7 +90,7 @@ export async function runCheck(findTarget: () => Promise<Target>, options: Check
   // A broken snapshot is reported later, with the other findings.
   const capabilities =
     options.capabilities ?? (file ? attempt(() => readSnapshot(file))?.capabilities : undefined) ?? "all";
-  const examination = await withLint(await new Examiner({ ...options, capabilities }).run(findTarget), options.naming);
+  const examination = await withLint(await new Examiner({ ...options, capabilities }).run(findTarget), options);
   const snapshot = file ? compareOrWriteSnapshot(file, update, capabilities, examination) : undefined;
   const fails = (each: Finding) => strict || isError(each);
   const hasDrifted = !update && snapshot?.changes.some(({ breaking }) => strict || breaking);

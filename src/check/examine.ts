@@ -1,6 +1,7 @@
 /** Starts a server, reads its lists and stops it, recording any problem as a finding. */
 
 import { Failure } from "../base/failure.ts";
+import type { JsonObject } from "../base/record.ts";
 import { plural, shorten } from "../base/text.ts";
 import { formatDuration, TIMED_OUT, within } from "../base/time.ts";
 import { type Catalog, emptyCatalog, fetchList, offers } from "../catalog/catalog.ts";
@@ -15,6 +16,7 @@ import type { Era, EraChoice } from "../mcp/era.ts";
 import { LIST_NAMES, LISTS, type ListName } from "../mcp/methods.ts";
 import { type Requester, RpcError } from "../mcp/requests.ts";
 import { descriptionProblems, pageProblems } from "./results.ts";
+import { uiResourceFindings } from "./ui-resources.ts";
 
 /** What we declare as a client: roots, sampling and elicitation, or nothing. */
 export const CAPABILITY_CHOICES = ["all", "none"] as const;
@@ -22,6 +24,8 @@ export type Capabilities = (typeof CAPABILITY_CHOICES)[number];
 
 export interface ExamineOptions {
   capabilities: Capabilities;
+  /** Declared besides, such as an extension. */
+  moreCapabilities: JsonObject | undefined;
   era: EraChoice;
   timeoutMs: number;
   slowStartMs: number;
@@ -64,12 +68,14 @@ export class Examiner {
     const onNoise = (text: string) => {
       if (++this.noise.lines <= MAX_NOISE_SHOWN) this.noise.first.push(shorten(text, 200));
     };
-    const replies = options.capabilities === "all" ? this.repliesForAllCapabilities() : undefined;
+    const replies = options.capabilities === "all" || options.moreCapabilities ? this.replies() : undefined;
     this.client = new McpClient(open, { era: options.era, onNoise, replies, anyVersion: true });
   }
 
-  private repliesForAllCapabilities(): Replies {
-    const replies = repliesFrom({ root: [], samplingReply: undefined, elicitationReply: "decline" }, ".", true);
+  private replies(): Replies {
+    const declareAll = this.options.capabilities === "all";
+    const elicitationReply = declareAll ? "decline" : undefined;
+    const replies = repliesFrom({ capabilities: this.options.moreCapabilities, elicitationReply }, ".", declareAll);
     const to: Replies["to"] = (method, params) => {
       // Once its stdin is closed we cannot answer, so a server that asks now would hang through no fault of its own.
       this.askedAfterClose = this.isClosing;
@@ -84,6 +90,7 @@ export class Examiner {
     try {
       await this.start(findTarget);
       await this.readLists();
+      if (this.result.complete) await this.readUiResources();
     } catch (error) {
       this.reportFailure("start", "The server did not start", error);
     }
@@ -157,6 +164,16 @@ export class Examiner {
       return page;
     };
     return fetchList(request, list);
+  }
+
+  private async readUiResources(): Promise<void> {
+    const { client, result } = this;
+    try {
+      const found = await this.beforeDeadline(uiResourceFindings(client.request, result.catalog));
+      result.findings = result.findings.concat(found);
+    } catch (error) {
+      this.reportFailure("ui-resource", "Reading a tool's ui:// resource failed", error);
+    }
   }
 
   private async end(): Promise<void> {

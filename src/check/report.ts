@@ -1,17 +1,19 @@
 import { plainText, plural } from "../base/text.ts";
 import { perList } from "../catalog/catalog.ts";
+import { describeCost } from "../catalog/cost.ts";
 import { describeChange } from "../catalog/diff.ts";
 import { describeFinding, isError } from "../catalog/finding.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import { LIST_NAMES, LISTS } from "../mcp/methods.ts";
 import type { Report, SnapshotOutcome } from "./check.ts";
 
-export function reportAsJson({ ok, server, catalog, findings, snapshot }: Report): string {
+export function reportAsJson({ ok, server, catalog, cost, findings, snapshot }: Report): string {
   const { serverInfo: info = null, protocolVersion } = server?.serverDescription ?? {};
   const report = {
     ok,
     server: server ? { info, era: server.era, protocolVersion, startMs: server.startMs } : null,
     counts: perList((list) => catalog[list].length),
+    cost: cost ?? null,
     findings,
     snapshot: snapshot ? { ...snapshot, changes: snapshot.changes.map(({ item: _, ...change }) => change) } : null,
   };
@@ -42,7 +44,12 @@ function summary({ ok, server, catalog, findings, snapshot }: Report): string {
 }
 
 export function reportAsText(report: Report): string {
-  const { findings, snapshot } = report;
-  const blocks = [...findings.map(describeFinding), ...(snapshot ? [describeSnapshot(snapshot)] : []), summary(report)];
+  const { cost, findings, snapshot } = report;
+  const blocks = [
+    ...(cost?.tools.length ? [describeCost(cost)] : []),
+    ...findings.map(describeFinding),
+    ...(snapshot ? [describeSnapshot(snapshot)] : []),
+    summary(report),
+  ];
   return `${blocks.map(plainText).join("\n\n")}\n`;
 }

@@ -1,9 +1,12 @@
+import { resolve } from "node:path";
 import { inspectorFor } from "../app/inspector.ts";
 import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
+import { itemsOf } from "../catalog/catalog.ts";
 import {
   type outputOptions,
   type replyOptions,
+  type saveOptions,
   type serverOptions,
   sessionOptions,
 } from "../config/inspect-options.ts";
@@ -15,12 +18,38 @@ import type { Invocation } from "./command.ts";
 const EXIT_TOOL_ERROR = 5;
 
 export type OneShotInvocation = Invocation<
-  typeof serverOptions & typeof replyOptions & typeof sessionOptions & typeof outputOptions
+  typeof serverOptions & typeof replyOptions & typeof sessionOptions & typeof outputOptions & typeof saveOptions
 >;
 
 function refuseSessionFlags({ given }: OneShotInvocation): void {
   const key = (Object.keys(sessionOptions) as (keyof typeof sessionOptions)[]).find((each) => given[each]);
   if (key) throw new Failure(`--${flagName(key)} needs --session: without it the server ends after one call`);
+}
+
+async function forPeople(result: JsonObject): Promise<string> {
+  const text = (await import("../inspect/pretty.ts")).pretty(result);
+  // A tool's result may have other members of any name.
+  const tools = result.content ? [] : itemsOf(result, "tools");
+  if (tools.length === 0) return text;
+  const { costOf, describeCost } = await import("../catalog/cost.ts");
+  return `${text}\n\n${describeCost(costOf(tools))}`;
+}
+
+async function printerFor({ options, host }: OneShotInvocation): Promise<(result: JsonObject) => Promise<void>> {
+  const print = async (result: JsonObject) =>
+    void host.stdout.write(`${options.pretty ? await forPeople(result) : stringifyExact(result, 2)}\n`);
+  if (!options.saveDir) return print;
+  const { BinarySaver } = await import("../inspect/save-binary.ts");
+  const saver = new BinarySaver(resolve(host.cwd, options.saveDir), (line) => host.stderr.write(`${line}\n`));
+  return async (result) => {
+    let shown = result;
+    try {
+      shown = saver.save(result);
+    } finally {
+      // The call has run and may not be repeatable, so a failed write does not lose its result.
+      await print(shown);
+    }
+  };
 }
 
 /** Runs one operation and prints its result. In a session, `operation` is made and run by the session's process. */
@@ -34,11 +63,8 @@ export async function inspectOnce(invocation: OneShotInvocation, operation: () =
   } else refuseSessionFlags(invocation);
 
   const work = await operation();
+  const print = await printerFor(invocation);
   const inspector = await inspectorFor(invocation, session);
-  const print = async (result: JsonObject) => {
-    const text = options.pretty ? (await import("../inspect/pretty.ts")).pretty(result) : stringifyExact(result, 2);
-    host.stdout.write(`${text}\n`);
-  };
   try {
     const result = await inspector.run(work, host.signal);
     await print(result);

@@ -39,7 +39,7 @@ export const serverOptions = {
   },
 };
 
-const jsonObject = (description: string): Option<JsonObject | undefined> => ({
+const jsonObjectOption = (description: string): Option<JsonObject | undefined> => ({
   description,
   hint: "json",
   default: undefined,
@@ -49,8 +49,8 @@ const jsonObject = (description: string): Option<JsonObject | undefined> => ({
 
 /** What we declare, send and answer as a client. */
 export const replyOptions = {
-  capabilities: jsonObject("Declare these client capabilities too"),
-  meta: jsonObject("Send this as the _meta of each request"),
+  capabilities: jsonObjectOption("Declare these client capabilities too"),
+  meta: jsonObjectOption("Send this as the _meta of each request"),
   root: list({ hint: "path|uri", description: "Offer this root to a server that asks for roots" }),
   samplingReply: text({
     hint: "text|json",
@@ -76,6 +76,10 @@ export const sessionOptions = {
     default: 30 * 60_000,
     description: "How long a new session lives without a call",
   }),
+};
+
+export const saveOptions = {
+  saveDir: text({ hint: "dir", description: "Write images, audio and blobs to files here, and print their paths" }),
 };
 
 export const outputOptions = {

@@ -47,12 +47,13 @@ const resource = ({ uri, uriTemplate, name, mimeType, description }: JsonObject)
   [uri ?? uriTemplate, name, mimeType && `(${mimeType})`].filter(Boolean).join("  ") + indent(description);
 
 function content(item: JsonObject): string {
-  const { type = "resource", text, data, blob, mimeType, uri } = item;
+  const { type = "resource", text, data, blob, mimeType, uri, savedTo, bytes } = item;
   if (typeof text === "string") return text;
   if (item.resource) return content(asObject(item.resource));
   const encoded = data ?? blob;
-  const size = typeof encoded === "string" && formatBytes(Buffer.byteLength(encoded, "base64"));
-  return `[${[type, uri, mimeType, size].filter(Boolean).join(", ")}]`;
+  const size = typeof encoded === "string" ? Buffer.byteLength(encoded, "base64") : bytes;
+  const details = [typeof size === "number" && formatBytes(size), savedTo && `saved to ${savedTo}`];
+  return `[${[type, uri, mimeType, ...details].filter(Boolean).join(", ")}]`;
 }
 
 const message = ({ role, content: body }: JsonObject) => `${role}:${indent(content(asObject(body)))}`;

@@ -1,13 +1,31 @@
 import { resolve } from "node:path";
+import * as v from "valibot";
 import { resolveTarget } from "../../app/target.ts";
 import { Failure } from "../../base/failure.ts";
+import { isObject, type JsonObject } from "../../base/record.ts";
 import { runCheck } from "../../check/check.ts";
-import { CAPABILITY_CHOICES } from "../../check/examine.ts";
+import { CAPABILITY_CHOICES, type Capabilities } from "../../check/examine.ts";
 import { reportAsJson, reportAsText } from "../../check/report.ts";
-import { serverOptions } from "../../config/inspect-options.ts";
-import { choice, milliseconds, text, toggle } from "../../config/option.ts";
+import { replyOptions, serverOptions } from "../../config/inspect-options.ts";
+import { integer, milliseconds, type Option, text, toggle } from "../../config/option.ts";
 import { proxyOptions } from "../../config/proxy-options.ts";
 import { command } from "../command.ts";
+
+const isChoice = (value: unknown) => CAPABILITY_CHOICES.some((each) => each === value);
+
+const capabilities: Option<Capabilities | JsonObject | undefined> = {
+  description:
+    "Whether to declare roots, sampling and elicitation. The default is the snapshot's, or else all. JSON declares more",
+  hint: "all|none|json",
+  default: undefined,
+  schema: v.custom((value) => isChoice(value) || isObject(value), "must be all, none or a JSON object"),
+  fromText: (typed) => replyOptions.capabilities.fromText?.(typed) ?? typed.toLowerCase(),
+};
+
+const maxTokens: Option<number | undefined> = {
+  ...integer({ hint: "n", min: 0, default: 0, description: "Fail if the tools' estimated tokens come to more" }),
+  default: undefined,
+};
 
 export const check = command({
   meta: { description: "Find what makes clients drop a server, and changes that break its callers" },
@@ -16,11 +34,8 @@ export const check = command({
     update: toggle({ description: "Write the snapshot" }),
     strict: toggle({ description: "Fail on warnings and on any difference from the snapshot" }),
     json: toggle({ description: "Print the report as JSON" }),
-    capabilities: choice({
-      choices: CAPABILITY_CHOICES,
-      default: undefined,
-      description: "Whether to declare roots, sampling and elicitation. The default is the snapshot's, or else all",
-    }),
+    maxTokens,
+    capabilities,
     knownAs: text({ hint: "name", description: "The server's name in clients, which counts in a tool name's length" }),
     name: { ...proxyOptions.name, description: "The proxy's prefix, which counts in a tool name's length" },
     slowStart: milliseconds({ min: 1, default: 1000, description: "Warn of a start that takes longer" }),
@@ -37,7 +52,9 @@ export const check = command({
     const { options, host } = invocation;
     if (options.update && !options.snapshot) throw new Failure("--update needs --snapshot <file>");
     const report = await runCheck(() => resolveTarget(invocation), {
-      capabilities: options.capabilities,
+      capabilities: isObject(options.capabilities) ? undefined : options.capabilities,
+      moreCapabilities: isObject(options.capabilities) ? options.capabilities : undefined,
+      maxTokens: options.maxTokens,
       era: options.era,
       timeoutMs: options.timeout,
       slowStartMs: options.slowStart,

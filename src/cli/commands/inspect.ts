@@ -1,7 +1,13 @@
 import { Failure, messageOf } from "../../base/failure.ts";
 import type { Host } from "../../base/host.ts";
 import { isObject, type JsonObject } from "../../base/record.ts";
-import { outputOptions, replyOptions, serverOptions, sessionOptions } from "../../config/inspect-options.ts";
+import {
+  outputOptions,
+  replyOptions,
+  saveOptions,
+  serverOptions,
+  sessionOptions,
+} from "../../config/inspect-options.ts";
 import { type Options, text, type Values } from "../../config/option.ts";
 import { callTool } from "../../inspect/call-tool.ts";
 import * as operations from "../../inspect/operations.ts";
@@ -101,7 +107,7 @@ export const inspect = command({
         { name: "name", description: "The tool's name" },
         pairs("An argument, converted by the tool's schema. key:=json gives raw JSON"),
       ],
-      options: { params: jsonOption("p", "The arguments") },
+      options: { params: jsonOption("p", "The arguments"), ...saveOptions },
       operation: async ([name, ...words], { params }, host) =>
         callTool(name, await jsonObject(params, "parameters", host), words.map(readPair)),
     }),
@@ -111,6 +117,7 @@ export const inspect = command({
       description: "Read a resource",
       examples: ["read-resource file:///notes.txt"],
       positionals: [{ name: "uri", description: "The resource's URI" }],
+      options: saveOptions,
       operation: ([uri]) => operations.readResource(uri),
     }),
     "list-prompts": listCommand("prompts", "prompts"),
@@ -118,7 +125,7 @@ export const inspect = command({
       description: "Get a prompt",
       examples: ["get-prompt welcome name=Ada"],
       positionals: [{ name: "name", description: "The prompt's name" }, pairs("An argument")],
-      options: { args: jsonOption("a", "The arguments") },
+      options: { args: jsonOption("a", "The arguments"), ...saveOptions },
       async operation([name, ...words], { args }, host) {
         const base = await jsonObject(args, "arguments", host);
         return operations.getPrompt(name, { ...base, ...stringArguments(words.map(readPair)) });
@@ -148,7 +155,7 @@ export const inspect = command({
       description: "Send any request",
       examples: [`request logging/setLevel --params '{"level":"debug"}'`],
       positionals: [{ name: "method", description: "The JSON-RPC method" }],
-      options: { params: jsonOption("p", "The params") },
+      options: { params: jsonOption("p", "The params"), ...saveOptions },
       operation: async ([method], { params }, host) =>
         operations.request(method, await jsonObject(params, "parameters", host)),
     }),

@@ -1,5 +1,6 @@
 import { linesThatFit, MAX_RESULT_CHARS, plural } from "../../base/text.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
+import { type Catalog, identityOf } from "../../catalog/catalog.ts";
+import { costOf } from "../../catalog/cost.ts";
 import { type Change, describeChange, diffCatalogs } from "../../catalog/diff.ts";
 import { describeFinding } from "../../catalog/finding.ts";
 import { dropsTools, lintCatalog } from "../../catalog/lint.ts";
@@ -34,6 +35,17 @@ function report(changes: Change[]): string[] {
   return leftOut > 0 ? [...shown, `[${plural(leftOut, "more change")}: list again to see them]`] : shown;
 }
 
+/** Only the tools that changed are estimated, so that a large catalogue does not slow the reload. */
+function tokenChange(before: Catalog, after: Catalog, changes: Change[]): string[] {
+  const changed = new Set(changes.filter(({ list }) => list === "tools").map(({ name }) => name));
+  if (changed.size === 0) return [];
+  const tokensIn = ({ tools }: Catalog) =>
+    costOf(tools.filter((tool) => changed.has(identityOf("tools", tool)))).estimatedTokens;
+  const growth = tokensIn(after) - tokensIn(before);
+  if (growth === 0) return [];
+  return [`The tools now take an estimated ${plural(Math.abs(growth), growth > 0 ? "more token" : "fewer token")}.`];
+}
+
 /** A client drops such tools silently, so the agent would look for the fault elsewhere. */
 function warnings(catalog: Catalog, { era, prefix }: View): string[] {
   const findings = lintCatalog(catalog, era ?? DEFAULT_ERA, { prefix }).filter(dropsTools);
@@ -52,7 +64,8 @@ const linted = new WeakMap<Catalog["tools"], { prefix: string; warnings: string[
 /** What a reload changed, and what the client may miss of it. */
 export function restartReport(before: Catalog, after: Catalog, took: string, view: View): string {
   const { prefix, forwardingTool, unseen = [] } = view;
-  const changes = diffCatalogs(before, after).map((change) =>
+  const differences = diffCatalogs(before, after);
+  const changes = differences.map((change) =>
     change.list === "tools" ? { ...change, name: prefix + change.name } : change,
   );
   const known = changes.length === 0 && linted.get(before.tools);
@@ -67,6 +80,7 @@ export function restartReport(before: Catalog, after: Catalog, took: string, vie
     `It took ${took}.`,
     ...view.problems.map((problem) => `But the new server's ${problem}`),
     ...summary,
+    ...tokenChange(before, after, differences),
     ...found,
   ];
   if (forwardingTool && changes.some(({ list, item }) => list === "tools" && item)) {
