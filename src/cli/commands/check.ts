@@ -17,6 +17,7 @@ const capabilities: Option<Capabilities | JsonObject | undefined> = {
   description:
     "Whether to declare roots, sampling and elicitation. The default is the snapshot's, or else all. JSON declares more",
   hint: "all|none|json",
+  choices: CAPABILITY_CHOICES,
   default: undefined,
   schema: v.custom((value) => isChoice(value) || isObject(value), "must be all, none or a JSON object"),
   fromText: (typed) => replyOptions.capabilities.fromText?.(typed) ?? typed.toLowerCase(),
@@ -40,7 +41,7 @@ export const check = command({
     name: { ...proxyOptions.name, description: "The proxy's prefix, which counts in a tool name's length" },
     slowStart: milliseconds({ min: 1, default: 1000, description: "Warn of a start that takes longer" }),
     ...serverOptions,
-    timeout: { ...serverOptions.timeout, description: "The time limit for starting and listing" },
+    timeout: { ...serverOptions.timeout, description: "The time limit for starting, listing and reading apps" },
   },
   serverCommand: "after --",
   examples: [
