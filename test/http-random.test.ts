@@ -18,7 +18,10 @@ import { freePort, project, SERVER, source } from "./support/project.ts";
 import { LINUX, processesOf } from "./support/resources.ts";
 import { LONG, report, SOAK } from "./support/soak.ts";
 
-const SEEDS = Array.from({ length: SOAK ? 30 : 1 }, (_, index) => index + 1);
+/** `SEED=7` repeats one run, and `SEED=7 SEEDS=20` goes on from there. The processes' timing is not repeated. */
+const FIRST_SEED = Number(process.env.SEED ?? 1);
+const SEEDS = Number(process.env.SEEDS ?? (SOAK && !process.env.SEED ? 30 : 1));
+const seeds = Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index);
 const ROUNDS = SOAK ? 40 : 16;
 const STEPS = 12;
 const OWNED = ["--watch", "server.mjs", "--restart-delay", "0"];
@@ -55,20 +58,25 @@ async function answersTo(url, request, { leavesAfterMs = undefined, readsAfterMs
     for await (const event of eventsOf(response)) events.push(event);
   };
   const opened = open(url, request);
-  if (leavesAfterMs !== undefined) sleep(leavesAfterMs).then(opened.destroy);
-  try {
-    await read(opened);
-  } catch (error) {
-    if (leavesAfterMs === undefined) throw error;
-    const id = events.at(-1)?.id;
-    if (!id) return undefined;
-    await read(open(url, { headers: { ...request.headers, "last-event-id": id } }));
-  }
-  return events.flatMap(({ message }) => (message && !message.method ? message : []));
+  const answers = () => events.flatMap(({ message }) => (message && !message.method ? message : []));
+  let hasLeft = false;
+  if (leavesAfterMs !== undefined)
+    setTimeout(() => {
+      hasLeft = true;
+      opened.destroy();
+    }, leavesAfterMs);
+  await read(opened).catch((error) => {
+    if (!hasLeft) throw error;
+  });
+  if (!hasLeft || answers().length > 0) return answers();
+  const id = events.at(-1)?.id;
+  if (!id) return undefined;
+  await read(open(url, { headers: { ...request.headers, "last-event-id": id } }));
+  return answers();
 }
 
 describe.each(Object.entries(SETUPS))("clients of both eras in front of %s", LONG, (name, setup) => {
-  test.each(SEEDS)("get fresh answers, one each, and no call runs twice (seed %i)", async (seed) => {
+  test.each(seeds)("get fresh answers, one each, and no call runs twice (seed %i)", async (seed) => {
     const random = seeded(seed);
     const pick = (items) => items[random(items.length)];
     const [where, port] = [project(setup.code({ version: "0" })), await freePort()];
@@ -86,12 +94,12 @@ describe.each(Object.entries(SETUPS))("clients of both eras in front of %s", LON
     let version = 0;
     const calls = [];
     async function call(mayFail, client = pick(clients)) {
-      const made = { tag: calls.length, oldest: version, mayFail, answers: undefined };
+      const made = { tag: calls.length, oldest: version, mayFail, answers: undefined, id: undefined };
       calls.push(made);
       const request = client("sleep", { ms: pick([0, 0, 20, 150]), tag: made.tag });
       const manner = pick([{}, {}, { leavesAfterMs: random(150) }, { readsAfterMs: random(200) }]);
       made.answers = await answersTo(url, request, manner);
-      if (made.answers) expect(made.answers.map(({ id }) => id)).toEqual([request.message.id]);
+      made.id = request.message.id;
     }
     const save = () => where.edit(setup.code({ version: String(++version) }));
     async function act(action) {
@@ -118,6 +126,7 @@ describe.each(Object.entries(SETUPS))("clients of both eras in front of %s", LON
       await Promise.all(running);
     }
 
+    expect(calls.filter(({ id, answers }) => answers && (answers.length !== 1 || answers[0].id !== id))).toEqual([]);
     const runs = where.calls("sleep").map(({ params }) => params.arguments.tag);
     expect(runs.filter((tag, index) => runs.indexOf(tag) !== index)).toEqual([]);
     const answered = calls.flatMap(({ answers, ...made }) => (answers ? { ...made, ...answers[0] } : []));

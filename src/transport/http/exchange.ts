@@ -1,5 +1,6 @@
 /** One HTTP request. It uses node:http because `fetch` aborts after five idle minutes and refuses some ports. */
 import type { Agent, ClientRequest, IncomingMessage, RequestOptions } from "node:http";
+import type { Socket } from "node:net";
 import { urlToHttpOptions } from "node:url";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { Failure } from "../../base/failure.ts";
@@ -33,6 +34,11 @@ export class Abort {
     this.isAborted = true;
     this.request?.destroy();
   }
+}
+
+/** An agent would hand out an idle socket that the server has closed, until our side has closed it too. */
+function dropWhenEnded(socket: Socket): void {
+  if (!socket.listeners("end").includes(socket.destroy)) socket.on("end", socket.destroy);
 }
 
 /** Requests to one server, on sockets of their own. */
@@ -175,7 +181,7 @@ export class HttpClient {
       : import("node:http"));
     // Without `autoSelectFamily`, Node 18 tries only one of the addresses of "localhost".
     const settings = { keepAlive: true, timeout: IDLE_SOCKET_MS, autoSelectFamily: true };
-    this.transport ??= { agent: new Agent(settings), request };
+    this.transport ??= { agent: new Agent(settings).on("free", dropWhenEnded), request };
     return this.transport;
   }
 }

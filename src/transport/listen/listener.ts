@@ -86,7 +86,7 @@ export class Listener {
 
   async close(): Promise<void> {
     this.sessions.close();
-    await within(once(this.server.close(), "close"), CLOSE_MS);
+    await within(new Promise((resolve) => this.server.close(resolve)), CLOSE_MS);
   }
 
   private guarded({ response }: Exchange, work: () => void): void {
