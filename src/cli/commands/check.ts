@@ -15,7 +15,7 @@ const isChoice = (value: unknown) => CAPABILITY_CHOICES.some((each) => each === 
 
 const capabilities: Option<Capabilities | JsonObject | undefined> = {
   description:
-    "Whether to declare roots, sampling and elicitation. The default is the snapshot's, or else all. JSON declares more",
+    "More capabilities as JSON, or whether to declare roots, sampling and elicitation (by default as the snapshot did, or else all)",
   hint: "all|none|json",
   choices: CAPABILITY_CHOICES,
   default: undefined,
