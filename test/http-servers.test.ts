@@ -1,9 +1,9 @@
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { run, start, textOf } from "./support/command.ts";
-import { ON_PORT, runServer, served, URL_FLAG } from "./support/http.ts";
+import { ON_PORT, plainHttp, runServer, served, URL_FLAG } from "./support/http.ts";
 import { BROKEN, expectGone, freePort, NODE, project, SERVER } from "./support/project.ts";
-import { proxy, rawClient, rawProxy } from "./support/raw-client.ts";
+import { ENVELOPE, proxy, rawClient, rawProxy } from "./support/raw-client.ts";
 import { modernClient, viaProxy } from "./support/sdk-client.ts";
 import { sessionsIn } from "./support/sessions.ts";
 
@@ -114,6 +114,20 @@ test("the hook tells an HTTP server's reads from its writes, and its spare answe
   expect(await client.text("count")).toBe("1");
   expect(client.stderr).toContain("Starting from the warm spare");
   expect((await run(["inspect", "call-tool", "template"], where)).json.content[0].text).toBe("new");
+});
+
+test("a request that takes the id of one just cancelled gets its answer", async () => {
+  const where = project(plainHttp());
+  const client = await connected("stateless", where, URL_FLAG);
+  const line = (message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`;
+  const call = (name) => line({ id: "same", method: "tools/call", params: { name, _meta: ENVELOPE } });
+  let output = "";
+  client.child.stdout.on("data", (chunk) => (output += chunk));
+  client.child.stdin.write(call("hang"));
+  await where.reached("hang");
+  const cancel = line({ method: "notifications/cancelled", params: { requestId: "same", _meta: ENVELOPE } });
+  client.child.stdin.write(cancel + call("version"));
+  await expect.poll(() => output).toMatch(/"id":"same".*"one"/);
 });
 
 test("a dropped connection fails its call alone, and a forgotten session is opened again unnoticed", async () => {

@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { request } from "node:http";
+import { connect as connectTo, createServer } from "node:net";
+import { pipeline } from "node:stream";
 import { CreateMessageRequestSchema, ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { run, textOf } from "./support/command.ts";
 import {
   eventsOf,
@@ -404,6 +406,25 @@ describe.each([
     const again = await resume(id);
     expect([textOf(again.json.result), where.calls("sleep").length]).toEqual(["one", 1]);
     for (const last of [/^id: (.*)/m.exec(again.body)[1], "unknown"]) expect((await resume(last)).status).toBe(204);
+  });
+
+  test("is resumed by the SDK's client unasked", async () => {
+    const where = project(code());
+    const { url } = await listenOn(where, flags, command);
+    let [isCalling, drops] = [false, 0];
+    const dropping = createServer((client) => {
+      const listener = connectTo(Number(new URL(url).port), "127.0.0.1");
+      pipeline(client, listener, client, () => {});
+      listener.on("data", (chunk) => {
+        if (chunk.includes("\nretry: ") && isCalling && drops++ === 0) client.end();
+      });
+    }).listen(0, "127.0.0.1");
+    onTestFinished(() => void dropping.close());
+    await once(dropping, "listening");
+    const client = await handshakeOver(`http://127.0.0.1:${dropping.address().port}/mcp`);
+    await client.text("version");
+    isCalling = true;
+    expect([await client.text("sleep", { ms: 1000 }), drops, where.calls("sleep").length]).toEqual(["one", 1, 1]);
   });
 
   test("has no ids for a client of an older version, which would stumble over the first", async () => {
