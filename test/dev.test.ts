@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { generateSchema, schemaPath } from "../scripts/write-schema.ts";
+import { generateSchemas } from "../scripts/write-schema.ts";
 import { run, start } from "./support/command.ts";
 import { NODE, project, source } from "./support/project.ts";
 import { rawClient } from "./support/raw-client.ts";
@@ -111,5 +111,6 @@ test("with no config file, dev uses what init would detect and says so", async (
 });
 
 test("the shipped JSON Schema is current (npm run generate)", () => {
-  expect(JSON.parse(readFileSync(schemaPath, "utf8"))).toEqual(generateSchema());
+  for (const [name, schema] of Object.entries(generateSchemas()))
+    expect(JSON.parse(readFileSync(new URL(`../${name}`, import.meta.url), "utf8"))).toEqual(schema);
 });

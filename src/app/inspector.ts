@@ -1,28 +1,38 @@
 import type { Host } from "../base/host.ts";
 import type { replyOptions, serverOptions } from "../config/inspect-options.ts";
-import { buildLimitMs } from "../config/plan.ts";
+import { buildLimitMs, type Plan } from "../config/plan.ts";
 import { Inspector } from "../inspect/inspector.ts";
 import { repliesFrom } from "../inspect/replies.ts";
-import { sessionTarget } from "../sessions/connection.ts";
+import { requireCapabilities, sessionTarget } from "../sessions/connection.ts";
 import type { Session } from "../sessions/session.ts";
 import { resolveTarget, type ServerChoice } from "./target.ts";
 
+type Choice = ServerChoice<typeof serverOptions & typeof replyOptions> & { host: Host };
+
+/** `proxied` is the plan of a server behind a proxy. Its build is part of the wait, where a one-shot's comes before. */
+export const inspectorOptionsFor = ({ options, given }: Choice, proxied: Plan | undefined) => ({
+  era: options.era,
+  timeoutMs: given.timeout ?? options.timeout + (proxied ? buildLimitMs(proxied) : 0),
+  progressExtends: given.timeout === undefined,
+  logLevel: given.logLevel,
+  meta: options.meta,
+});
+
 /** An inspector for the named server, or for the session that the command runs in. */
-export async function inspectorFor(
-  choice: ServerChoice<typeof serverOptions & typeof replyOptions> & { host: Host },
-  session?: Session,
-): Promise<Inspector> {
-  const { options, given, host } = choice;
+export async function inspectorFor(choice: Choice, session?: Session): Promise<Inspector> {
+  const { options, host } = choice;
+  const { capabilities } = options;
   const echo = options.quiet ? undefined : (text: string) => void host.stderr.write(text);
   const replies = repliesFrom(options, host.cwd, session !== undefined);
-  return new Inspector(session ? sessionTarget(session, echo, options.capabilities) : await resolveTarget(choice), {
-    era: options.era,
-    // A session's build is part of the wait for its server, where a one-shot's comes before.
-    timeoutMs: given.timeout ?? options.timeout + (session ? buildLimitMs(session.app.plan) : 0),
-    progressExtends: given.timeout === undefined,
-    logLevel: given.logLevel,
+  const target = session
+    ? {
+        ...sessionTarget(session, echo),
+        afterConnect: () => capabilities && requireCapabilities(session, capabilities),
+      }
+    : await resolveTarget(choice);
+  return new Inspector(target, {
+    ...inspectorOptionsFor(choice, session?.app.plan),
     replies,
-    meta: options.meta,
     show: (line) => echo?.(`${line}\n`),
   });
 }

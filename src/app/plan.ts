@@ -29,6 +29,12 @@ function addressOf({ run }: Project, { url, header }: ProxyValues, given: Partia
   return url ? { url, headers: header } : undefined;
 }
 
+/** The values of variables with a secret's name, and the passwords in URLs. */
+export const inheritedSecrets = (env: NodeJS.ProcessEnv): string[] =>
+  Object.entries(env)
+    .flatMap(([name, value = ""]) => (isSecretName(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? [])))
+    .filter(({ length }) => length >= DISTINCTIVE_LENGTH);
+
 export async function planFor(
   project: Project,
   given: Partial<ProxyValues>,
@@ -44,7 +50,9 @@ export async function planFor(
     : project.build && commandOf(project.build, dir, env);
   const server = commandOf(project.run, requireDirectory(resolve(dir, project.cwd ?? ".")), env);
   const address = addressOf(project, options, given);
-  const isWatching = project.run.length > 0 && (options.watch.length > 0 || project.configFiles !== undefined);
+  const isWatching =
+    project.run.length > 0 &&
+    (options.watch.length > 0 || project.configFiles !== undefined || project.watchesAll === true);
   // A spare needs a hook, so by default there is one only where the server has a hook anyway.
   if ((given.warm ?? project.settings?.warm) === undefined) options.warm = isWatching && options.hooks;
   const found = isWatching ? (await import("../init/links/index.ts")).linkedPackages({ ...server, cwd: dir }) : [];
@@ -71,9 +79,7 @@ export async function planFor(
         isSecretName(header.split(":")[0] ?? "") ? header.split(/[:\s]+/).slice(1) : [],
       ),
       options.listenToken ?? "",
-      ...Object.entries(inherited).flatMap(([name, value = ""]) =>
-        isSecretName(name) ? value : (/:\/\/[^:/@]*:([^@]+)@/.exec(value)?.[1] ?? []),
-      ),
+      ...inheritedSecrets(inherited),
     ].filter(({ length }) => length >= DISTINCTIVE_LENGTH),
   };
 }

@@ -6,6 +6,7 @@ import { terminalOf } from "../base/terminal.ts";
 import { MIB } from "../base/text.ts";
 import { LogRing } from "../child/log-ring.ts";
 import { buildLimitMs, isExternal, type Plan } from "../config/plan.ts";
+import { Journal } from "../journal/journal.ts";
 import type { OwnTool } from "../mcp/own-tool.ts";
 import type { ProcessTable } from "../processes/process-table.ts";
 import type { ProxyEvents, ProxySettings } from "../proxy/context.ts";
@@ -28,6 +29,7 @@ export class ProxyApp implements SessionProxy {
   readonly proxy: ReloadProxy;
   readonly ring = new LogRing();
   readonly events = new EventStream<ProxyEvents>();
+  readonly journal: Journal;
   private readonly log: Log;
   private readonly launcher: CommandLauncher;
   private readonly lastStart: LastStartCache;
@@ -44,6 +46,8 @@ export class ProxyApp implements SessionProxy {
     const { echo } = this.log;
     this.current = this.withSettings(plan);
     this.configureLog();
+    this.journal = new Journal({ ring, prefix: () => this.current.settings.prefix, mask: () => this.log.mask });
+    events.subscribe(this.journal.listeners);
     this.lastStart = new LastStartCache(
       [plan.project.dir, isExternal(plan) ? plan.address : plan.project.run],
       host.env,

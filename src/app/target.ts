@@ -37,13 +37,17 @@ function requireOneServer({ options, serverCommand }: ServerChoice): void {
 }
 
 /** The server that the command line names: by a command, a URL, a client's config file or the folder's own. */
-export async function namedServer(choice: ServerChoice): Promise<Named> {
+export async function namedServer(choice: ServerChoice, defaults?: Pick<Project, "watchesAll">): Promise<Named> {
   requireOneServer(choice);
   const { options, given, serverCommand, host } = choice;
   const dir = resolve(host.cwd, options.workingDir ?? ".");
   const planned = (project: () => Project, inherited = host.env): Named => ({
     makePlan: async () =>
-      planFor(project(), { ...given, envFile: options.envFile.map((path) => resolve(dir, path)) }, inherited),
+      planFor(
+        { ...defaults, ...project() },
+        { ...given, envFile: options.envFile.map((path) => resolve(dir, path)) },
+        inherited,
+      ),
   });
   if (serverCommand.length > 0 || options.url) return planned(() => ({ dir, run: serverCommand }));
   if (options.config) {
@@ -89,15 +93,20 @@ async function httpTarget(address: ServerAddress, own?: { server: Command; stdio
     const child = await startServer(command, own.stdio);
     return soleConnection(httpServer(endpoint, address, { child, stdio: own.stdio }), child.pid);
   };
-  return { isHttp: true, open };
+  return { isHttp: true, open, ring: own?.stdio.ring };
 }
 
 /** The named server, built and ready to be started or reached. */
 export async function resolveTarget(choice: ServerChoice & { host: Host }): Promise<Target> {
-  const { options, host } = choice;
   const named = await namedServer(choice);
-  if ("url" in named) return httpTarget(named);
-  const plan = await named.makePlan();
+  return targetFor("url" in named ? named : await named.makePlan(), choice);
+}
+
+export async function targetFor(
+  plan: Plan | ServerAddress,
+  { options, host }: ServerChoice & { host: Host },
+): Promise<Target> {
+  if ("url" in plan) return httpTarget(plan);
   const { server, address, builds, project, options: planned } = plan;
   const log = new Log(host.stderr, options.logLevel);
   const echo = options.quiet ? undefined : log.echo;
@@ -114,6 +123,7 @@ export async function resolveTarget(choice: ServerChoice & { host: Host }): Prom
   if (address) return { ...(await httpTarget(address, { server, stdio })), prefixName: planned.name };
   return {
     open: async () => connectionTo(await startServer(server, stdio), stdio),
+    ring: stdio.ring,
     onNoise(text) {
       stdio.ring.add("stdout", text);
       echo?.(`[stdout, not JSON-RPC: clients may drop the server for it] ${text}\n`);

@@ -7,3 +7,10 @@ export const isObject = (value: unknown): value is JsonObject =>
 export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 export const asArray = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+/** A copy with each key and each value that is no object or array replaced. */
+export function mapLeaves(value: unknown, map: (leaf: unknown) => unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => mapLeaves(item, map));
+  if (!isObject(value)) return map(value);
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [String(map(key)), mapLeaves(inner, map)]));
+}

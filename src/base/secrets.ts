@@ -1,3 +1,5 @@
+import { mapLeaves } from "./record.ts";
+
 /** Shorter values are mostly words such as `true`, and masking those would make a text unreadable. */
 export const DISTINCTIVE_LENGTH = 8;
 export const HIDDEN = "[hidden]";
@@ -40,6 +42,13 @@ export class Mask {
       const source = [...piece].map(encodingsPattern).join("");
       return new RegExp(piece.length < DISTINCTIVE_LENGTH ? `(?<![A-Za-z0-9])${source}(?![A-Za-z0-9])` : source, "g");
     });
+  }
+
+  /** A copy of JSON data, with the values hidden in each of its texts. */
+  hideIn<Data>(data: Data): Data {
+    return this.patterns.length === 0
+      ? data
+      : (mapLeaves(data, (leaf) => (typeof leaf === "string" ? this.hide(leaf) : leaf)) as Data);
   }
 
   hide(text: string): string {

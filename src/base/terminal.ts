@@ -8,6 +8,9 @@ const CTRL_D = "\x04";
 
 export const isTerminal = (stream: object): boolean => "isTTY" in stream && stream.isTTY === true;
 
+export const takesColour = (stream: object, env: NodeJS.ProcessEnv): boolean =>
+  isTerminal(stream) && !env.NO_COLOR && env.TERM !== "dumb";
+
 /** Where to show progress, if anywhere. */
 export const terminalOf = ({ stderr }: Host, quiet: boolean): Writable | undefined =>
   !quiet && isTerminal(stderr) ? stderr : undefined;

@@ -66,6 +66,15 @@ export const likelyTypesOf = (schema: JsonObject): unknown[] =>
 
 /** Every schema that takes part in some way of matching `schema`. Null comes last, where people write it. */
 export function partsOf(schema: unknown, root: JsonObject): JsonObject[] {
+  const known = partsByRoot.get(root) ?? new Map();
+  partsByRoot.set(root, known);
+  if (!known.has(schema)) known.set(schema, findParts(schema, root));
+  return known.get(schema);
+}
+
+const partsByRoot = new WeakMap<JsonObject, Map<unknown, JsonObject[]>>();
+
+function findParts(schema: unknown, root: JsonObject): JsonObject[] {
   const ways = attempt(() => alternativesOf([schema], resolverFor(root))) ?? [[schema].filter(isObject)];
   const hasType = (way: JsonObject[]) => way.flatMap(likelyTypesOf).length > 0;
   // Beside typed alternatives, one that takes anything must still show.

@@ -7,7 +7,7 @@ const MAX_LINE_BYTES = 4 * MAX_LINE_CHARS + 4;
 const RETURN = 0x0d;
 const ESCAPE = 0x1b;
 
-export type LogStream = "stdout" | "stderr" | "build" | "system" | "exit" | "error";
+export type LogStream = "stdout" | "stderr" | "build" | "system" | "call" | "exit" | "error";
 
 /** The part of a line after its last carriage return, as a terminal would show it, up to the size limit. */
 export function afterLastReturn(line: Buffer): Buffer {

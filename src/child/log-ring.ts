@@ -9,7 +9,7 @@ const NEWLINE = 0x0a;
 const EMPTY = Buffer.alloc(0);
 
 export interface LineWriter {
-  write(chunk: Buffer): void;
+  write(chunk: Buffer, timeMs?: number): void;
   end(): void;
 }
 
@@ -33,18 +33,25 @@ export class LogRing {
   private readonly unfinished = new Set<{ stream: LogStream; bytes: Buffer }>();
   private readonly listeners = new Set<() => void>();
 
-  add(stream: LogStream, text: string): void {
+  private deferred: (() => void) | undefined;
+
+  add(stream: LogStream, text: string, timeMs?: number): void {
     const writer = this.createWriter(stream);
-    writer.write(Buffer.from(`${text}\n`));
+    writer.write(Buffer.from(`${text}\n`), timeMs);
     writer.end();
+  }
+
+  /** Calls `addLines` before the next line is added or any is read, so that lines which nobody reads cost nothing. */
+  defer(addLines: () => void): void {
+    this.deferred = addLines;
   }
 
   createWriter(stream: LogStream): LineWriter {
     const partial = { stream, bytes: EMPTY as Buffer };
     const extend = (bytes: Buffer) =>
       afterLastReturn(partial.bytes.length ? Buffer.concat([partial.bytes, bytes]) : bytes);
-    const write = (chunk: Buffer) => {
-      const timeMs = Date.now();
+    const write = (chunk: Buffer, timeMs = Date.now()) => {
+      this.addDeferred();
       let start = 0;
       for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
         if (partial.bytes.length === 0) this.push(stream, timeMs, chunk, start, end);
@@ -67,6 +74,7 @@ export class LogRing {
   /** The whole lines after `cursor`. */
   linesSince(cursor: number): LogLine[] {
     const found: LogLine[] = [];
+    this.addDeferred();
     for (let index = Math.max(cursor, this.oldestCursor); index < this.cursor; index++) {
       found.push(this.lines[index % MAX_LOG_LINES] as LogLine);
     }
@@ -107,6 +115,12 @@ export class LogRing {
       listener(() => this.linesSince(seen));
       seen = this.cursor;
     });
+  }
+
+  private addDeferred(): void {
+    const { deferred } = this;
+    this.deferred = undefined;
+    deferred?.();
   }
 
   private push(stream: LogStream, timeMs: number, bytes: Buffer, start = 0, end = bytes.length): void {

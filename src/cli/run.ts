@@ -1,7 +1,7 @@
 import type { CommandDef } from "citty";
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
-import { isTerminal } from "../base/terminal.ts";
+import { takesColour } from "../base/terminal.ts";
 import { VERSION } from "../base/version.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Command } from "./command.ts";
@@ -38,8 +38,7 @@ function toCitty(
 }
 
 async function showHelp({ command, path }: Selection, stream: Host["stdout"], { env }: Host): Promise<void> {
-  const colour = isTerminal(stream) && !env.NO_COLOR && env.TERM !== "dumb";
-  stream.write(await (await import("./help.ts")).renderHelp(command, path, colour));
+  stream.write(await (await import("./help.ts")).renderHelp(command, path, takesColour(stream, env)));
 }
 
 async function unknownCommand({ command, path, rest }: Selection): Promise<Failure> {

@@ -14,8 +14,16 @@ import type { Pair } from "./pairs.ts";
 /** How long a finished call waits for the tool's definition. */
 const LISTING_TIMEOUT_MS = 2000;
 
-/** The tool's definition, or an "unknown tool" message. It stops at the page that has the tool. */
-async function findTool({ request }: InspectedServer, name: string): Promise<JsonObject | string> {
+/** Gives a tool's definition, or an "unknown tool" message. */
+export type ToolFinder = (server: InspectedServer, name: string) => Promise<JsonObject | string>;
+
+export async function unknownTool(name: string, names: string[]): Promise<string> {
+  const { didYouMean } = await import("../base/nearest.ts");
+  return `Unknown tool '${name}'.${didYouMean(name, names) || " See list-tools."}`;
+}
+
+/** It stops at the page that has the tool. */
+const findInPages: ToolFinder = async ({ request }, name) => {
   let names: string[] = [];
   for await (const page of pagesOf(request, "tools")) {
     const tools = itemsOf(page, "tools");
@@ -23,9 +31,8 @@ async function findTool({ request }: InspectedServer, name: string): Promise<Jso
     if (tool) return tool;
     names = names.concat(tools.map((each) => String(each.name)));
   }
-  const { didYouMean } = await import("../base/nearest.ts");
-  return `Unknown tool '${name}'.${didYouMean(name, names) || " See list-tools."}`;
-}
+  return unknownTool(name, names);
+};
 
 async function requireValidOutput({ name, outputSchema }: JsonObject, result: JsonObject): Promise<void> {
   if (!isObject(outputSchema) || result.isError === true) return;
@@ -41,7 +48,7 @@ async function requireValidOutput({ name, outputSchema }: JsonObject, result: Js
 }
 
 export const callTool =
-  (name: string, args: JsonObject = {}, pairs: Pair[] = []): Operation =>
+  (name: string, args: JsonObject = {}, pairs: Pair[] = [], findTool = findInPages): Operation =>
   async (server) => {
     const listed = findTool(server, name);
     // A server that cannot list its tools may still run one.
@@ -62,7 +69,7 @@ export const callTool =
     const result = await callMaybeAsTask(server, { name, arguments: typed }, known).catch(async (error) => {
       const refused = error instanceof RpcError && (error.code === INVALID_PARAMS || error.code === METHOD_NOT_FOUND);
       const remedy = refused && (await definition());
-      throw typeof remedy === "string" ? error.withRemedy(remedy) : error;
+      throw typeof remedy === "string" ? Object.assign(error, { remedy }) : error;
     });
     server.clearTimeLimit();
     const tool = await definition();

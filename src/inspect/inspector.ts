@@ -2,6 +2,7 @@ import { Failure } from "../base/failure.ts";
 import { asObject, type JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
 import { unlessAborted, within } from "../base/time.ts";
+import type { LogRing } from "../child/log-ring.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { McpClient, type Replies } from "../mcp/client.ts";
 import type { Connection } from "../mcp/connection.ts";
@@ -24,6 +25,8 @@ export interface Target {
   /** Throws if the server, now that it is connected, cannot serve this command. */
   afterConnect?(): void;
   isHttp?: boolean;
+  /** Where its output goes, if we run it. */
+  ring?: LogRing | undefined;
   /** The prefix that the project's proxy gives its tools. */
   prefixName?: string | undefined;
 }
@@ -38,6 +41,7 @@ export interface InspectorOptions {
   replies: Replies;
   /** The `_meta` of each request that an operation makes. */
   meta?: JsonObject | undefined;
+  onToolsChanged?(): void;
   /** Shows a line to the person or agent at the terminal. */
   show(line: string): void;
 }
@@ -52,8 +56,10 @@ export class Inspector {
     private readonly options: InspectorOptions,
   ) {}
 
-  async run(operation: Operation, signal: AbortSignal): Promise<JsonObject> {
-    const { timeoutMs, progressExtends, logLevel = "info", meta, show } = this.options;
+  /** With `limitMs`, that is its time limit whatever the progress. */
+  async run(operation: Operation, signal: AbortSignal, limitMs?: number): Promise<JsonObject> {
+    const timeoutMs = limitMs ?? this.options.timeoutMs;
+    const { progressExtends, logLevel = "info", meta, show } = this.options;
     const { client, connected } = this.connect();
     const limit = new AbortController();
     const forwardAbort = () => limit.abort(signal.reason);
@@ -62,7 +68,7 @@ export class Inspector {
       limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy: client.timeoutRemedy() }));
     }, timeoutMs);
     const progressToken = meta?.progressToken ?? `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
-    const extend = () => progressExtends && timer.refresh();
+    const extend = () => progressExtends && !limitMs && timer.refresh();
     this.onProgress.set(progressToken, extend);
 
     const request: Requester = (method, given) => {
@@ -145,7 +151,8 @@ export class Inspector {
     if (method === "notifications/progress" && this.onProgress.has(progressToken)) {
       this.onProgress.get(progressToken)?.();
       this.options.show(plainText(`[progress] ${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trimEnd()));
-    } else if (method === "notifications/message") {
+    } else if (method === "notifications/tools/list_changed") this.options.onToolsChanged?.();
+    else if (method === "notifications/message") {
       this.options.show(plainText(`[${level}] ${typeof data === "string" ? data : JSON.stringify(data)}`));
     }
   }

@@ -1,4 +1,4 @@
-/** Turns `key=value` words into a tool's arguments. The schema decides each type, so nothing is guessed. */
+/** Turns `key=value` words, or the scalars of a test file, into a tool's arguments. The schema decides each type, so nothing is guessed. */
 import { attempt } from "../base/attempt.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { didYouMean } from "../base/nearest.ts";
@@ -69,7 +69,7 @@ class ArgumentBuilder {
       this.fill(target[outer] as JsonObject, nested, inner.join("."), pair);
       return;
     }
-    const value = this.valueOf(pair, declared ?? this.undeclared(parts, key));
+    const value = this.valueOf(pair, declared ?? undeclaredParts(parts, key, this.root));
     const extend = Array.isArray(value) && this.arraysFilled.has(pair.key);
     set(target, key, extend ? [...asArray(target[key]), ...value] : value);
     if (Array.isArray(value)) this.arraysFilled.add(pair.key);
@@ -83,17 +83,70 @@ class ArgumentBuilder {
       throw new Failure(`${key}:= needs JSON: ${messageOf(error)}`);
     }
   }
+}
 
-  /** A schema that lists its properties and says nothing of others most likely means that this one is a typo. */
-  private undeclared(parts: JsonObject[], key: string): JsonObject[] {
-    const names = parts.flatMap(({ properties }) => Object.keys(asObject(properties)));
-    const open = parts.some((part) => part.additionalProperties || part.patternProperties);
-    const closed = names.length > 0 || parts.some((part) => part.additionalProperties === false);
-    if (open || !closed) return parts.flatMap((part) => partsOf(part.additionalProperties, this.root));
-    throw new Failure(
-      `Unknown argument '${key}'.${didYouMean(key, names) || ` The arguments are: ${names.join(", ") || "none"}`}`,
+/** A schema that lists its properties and says nothing of others most likely means that this one is a typo. */
+function undeclaredParts(parts: JsonObject[], key: string, root: JsonObject): JsonObject[] {
+  const names = parts.flatMap(({ properties }) => Object.keys(asObject(properties)));
+  const open = parts.some((part) => part.additionalProperties || part.patternProperties);
+  const closed = names.length > 0 || parts.some((part) => part.additionalProperties === false);
+  if (open || !closed) return parts.flatMap((part) => partsOf(part.additionalProperties, root));
+  throw new UnknownArgument(
+    key,
+    `Unknown argument '${key}'.${didYouMean(key, names) || ` The arguments are: ${names.join(", ") || "none"}`}`,
+  );
+}
+
+export class UnknownArgument extends Failure {
+  constructor(
+    readonly key: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** A scalar whose type was not stated: its text, and the value that it would be with no schema. */
+export class Untyped {
+  constructor(
+    readonly text: string,
+    readonly value: unknown,
+  ) {}
+
+  toString(): string {
+    return this.text;
+  }
+}
+
+function typeScalar({ text, value }: Untyped, parts: JsonObject[], root: JsonObject): unknown {
+  const types = new Set(parts.flatMap(likelyTypesOf));
+  if (types.size === 0 || (value === null && types.has("null"))) return value;
+  // Where a string would do too, a number or a boolean stays one only if it is written as in JSON.
+  const fits = typeof value !== "string" && (types.has("any") || asScalar(text, types) !== undefined);
+  if (fits && String(value) === text) return value;
+  // What fits no type is sent anyway, for the server to reject.
+  return attempt(() => convert(text, parts, root, "")) ?? value;
+}
+
+/** `value` with each `Untyped` in it as the schema wants it. */
+export function followSchema(value: unknown, root: JsonObject, parts = partsOf(root, root)): unknown {
+  if (value instanceof Untyped) return typeScalar(value, parts, root);
+  if (Array.isArray(value)) {
+    const schemaAt = ({ prefixItems, items }: JsonObject, index: number) =>
+      asArray(prefixItems ?? items)[index] ?? (Array.isArray(items) ? undefined : items);
+    return value.map((item, index) =>
+      followSchema(
+        item,
+        root,
+        parts.flatMap((part) => partsOf(schemaAt(part, index), root)),
+      ),
     );
   }
+  if (!isObject(value)) return value;
+  const partsAt = (key: string) => propertyParts(parts, key, root) ?? undeclaredParts(parts, key, root);
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [key, followSchema(inner, root, partsAt(key))]),
+  );
 }
 
 /** Sets the pairs in `base`, and returns it. */

@@ -31,6 +31,9 @@ export class Call {
   readonly toolName: string | undefined;
   /** Which of a proxy's servers got it. That server's `Upstream` sets it. */
   generation: number | undefined;
+  /** The request as it is meant for the server, once that is known, and the server's own answer. */
+  translated: JsonText | undefined;
+  serverResponse: JsonText | undefined;
   /** How often it has come back without reaching a server. */
   resends = 0;
 

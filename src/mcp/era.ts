@@ -73,6 +73,25 @@ export function shapeResult(era: Era, method: string, result: object): object {
   return { resultType: "complete", ...result, ...(isCacheable(method) && { ttlMs: 0, cacheScope: "private" }) };
 }
 
+const ERA_MEMBERS = ["resultType", "ttlMs", "cacheScope", "_meta"];
+
+/** The members of a `_meta` that are the sender's own, and not the protocol's. Undefined if there are none. */
+export function ownMeta(meta: unknown): JsonObject | undefined {
+  const own = Object.entries(asObject(meta)).filter(
+    ([key]) => !/^(io\.modelcontextprotocol\/|progressToken$)/.test(key),
+  );
+  return own.length > 0 ? Object.fromEntries(own) : undefined;
+}
+
+/** A result as it is in either era, so that two can be compared. */
+export function withoutEra(result: JsonObject): JsonObject {
+  const _meta = ownMeta(result._meta);
+  const kept = Object.entries(result).filter(
+    ([key, value]) => !ERA_MEMBERS.includes(key) && !(key === "isError" && !value),
+  );
+  return { ...Object.fromEntries(kept), ...(_meta && { _meta }) };
+}
+
 /** A client that cached a result would keep old code's answer after a reload. */
 export const uncached = (method: string, response: JsonText): JsonText =>
   isCacheable(method) && Number(response.source("result", "ttlMs")) > 0

@@ -11,8 +11,14 @@ export type Requester = (method: string, params?: JsonObject) => Promise<JsonObj
 export class RpcError extends Failure {
   readonly code: unknown;
   readonly data: unknown;
+  /** As it came. */
+  readonly error: JsonObject;
 
-  constructor(error: unknown) {
+  /** `isOurs` if a proxy or a transport of ours made it, because the server gave no answer. */
+  constructor(
+    error: unknown,
+    readonly isOurs = false,
+  ) {
     const { code, message, data } = asObject(error);
     // SDK servers put this prefix into the message themselves.
     const prefix = `MCP error ${code}: `;
@@ -21,11 +27,12 @@ export class RpcError extends Failure {
     });
     this.code = code;
     this.data = data;
+    this.error = asObject(error);
   }
 }
 
 export function resultOf(response: JsonText): JsonObject {
-  if (isError(response)) throw new RpcError(response.getExact("error"));
+  if (isError(response)) throw new RpcError(response.getExact("error"), response.origin === "made");
   return asObject(response.getExact("result"));
 }
 

@@ -8,7 +8,7 @@ import type { WireOptions } from "../jsonrpc/wire.ts";
 import type { Call } from "../mcp/client-link.ts";
 import type { EraChoice } from "../mcp/era.ts";
 import type { OwnTool } from "../mcp/own-tool.ts";
-import type { Phase } from "../supervisor/interfaces.ts";
+import type { Phase, ReloadOutcome } from "../supervisor/interfaces.ts";
 import type { SupervisorSettings } from "../supervisor/supervisor.ts";
 import type { LastStartCache } from "./last-start.ts";
 
@@ -36,12 +36,15 @@ export interface ProxySettings extends SupervisorSettings {
 export interface ProxyEvents {
   /** Each line that is read or written, on either side. */
   message: { peer: "client" | "server"; direction: "in" | "out"; json: JsonText };
-  request: { client: string; call: Call; at: number };
+  /** `isOurs` for a call of one of our own tools. */
+  request: { client: string; call: Call; isOurs: boolean; at: number };
   /** A cancelled request has no response, and one that no server got has no generation. */
   requestEnd: { client: string; call: Call; response?: JsonText; generation?: number; at: number };
   notification: { generation: number; notification: Notification };
   log: { stream: LogStream; text: string };
   phase: { phase: Phase; at: number };
+  /** A reload has ended. */
+  reload: ReloadOutcome;
   toolsPrefixed: { prefix: string };
 }
 

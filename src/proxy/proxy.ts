@@ -2,7 +2,7 @@ import { Failure } from "../base/failure.ts";
 import { deferred, formatDuration, TIMED_OUT, within } from "../base/time.ts";
 import type { Peer } from "../jsonrpc/wire.ts";
 import { type Connection, type HttpServer, lastOutput, type Passthrough } from "../mcp/connection.ts";
-import type { Launcher, Phase, SupervisorListener } from "../supervisor/interfaces.ts";
+import type { Launcher, Phase, ReloadOutcome, SupervisorListener } from "../supervisor/interfaces.ts";
 import { Supervisor } from "../supervisor/supervisor.ts";
 import type { Client } from "./client/client.ts";
 import type { KnownLists } from "./client/known-lists.ts";
@@ -27,7 +27,7 @@ export class ReloadProxy implements SupervisorListener {
   private server: Connection | HttpServer | undefined;
   private readonly shared: Route;
   private readonly own = new Map<Client, Route>();
-  private reloadEnded = deferred();
+  private resumed = deferred();
   private connections = 0;
   private starts = 0;
   /** Of the last HTTP server that was started. */
@@ -74,7 +74,7 @@ export class ReloadProxy implements SupervisorListener {
     if (checkFiles) await new Promise<void>((done) => checkFiles(done, () => "call"));
     const deadline = performance.now() + this.context.settings().holdMs;
     while (this.state.isHeld)
-      if ((await within(this.reloadEnded.promise, deadline - performance.now())) === TIMED_OUT) break;
+      if ((await within(this.resumed.promise, deadline - performance.now())) === TIMED_OUT) break;
     const { isHeld, failure, http } = this.state;
     return (!isHeld && (failure ?? http)) || this.notReady("The server is still not ready.", this.shared);
   }
@@ -102,6 +102,10 @@ export class ReloadProxy implements SupervisorListener {
 
   phaseChanged(phase: Phase): void {
     this.context.events.emit.phase?.({ phase, at: performance.now() });
+  }
+
+  reloadEnded(outcome: ReloadOutcome): void {
+    this.context.events.emit.reload?.(outcome);
   }
 
   hold(): void {
@@ -157,8 +161,8 @@ export class ReloadProxy implements SupervisorListener {
       if (http || failure) reconnector.update();
       else relay.resume(noLongerHttp());
     }
-    this.reloadEnded.resolve();
-    this.reloadEnded = deferred();
+    this.resumed.resolve();
+    this.resumed = deferred();
   }
 
   private get routes(): Route[] {

@@ -156,6 +156,7 @@ export class RequestRouter {
     if (wait) return wait;
     const request = client.translate(message, "failure" in state ? state.failure : undefined);
     if (!request) return undefined;
+    message.translated = request;
     if (state.status === "down" || (state.status === "outdated" && !client.acceptsOutdated(message)))
       client.serverUnavailable(message, state.failure);
     else if (upstream) this.send(client, message, request, upstream);

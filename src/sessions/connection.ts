@@ -6,7 +6,7 @@ import type { Target } from "../inspect/inspector.ts";
 import { repliesFrom } from "../inspect/replies.ts";
 import { sameJson } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
-import { streamPair } from "../jsonrpc/stream-pair.ts";
+import { wirePair } from "../jsonrpc/wire-pair.ts";
 import { McpClient } from "../mcp/client.ts";
 import { explainSilence } from "../transport/silence.ts";
 import type { Session } from "./session.ts";
@@ -19,7 +19,7 @@ const includes = (whole: unknown, part: unknown): boolean =>
     : sameJson(whole, part);
 
 /** In the handshake era a server hears capabilities once, from the first client of the session. */
-function requireCapabilities({ app, status: { name, owner } }: Session, wanted: JsonObject): void {
+export function requireCapabilities({ app, status: { name, owner } }: Session, wanted: JsonObject): void {
   const declared = app.proxy.handshakeCapabilities;
   if (declared === undefined || includes(declared, wanted)) return;
   const anew = owner === "background" ? `Run \`reloaderoo session stop ${name}\` first` : "Leave out --session";
@@ -30,13 +30,12 @@ function requireCapabilities({ app, status: { name, owner } }: Session, wanted: 
 }
 
 /** The session's server, reached as a terminal client of its proxy. `echo` gets what the server prints meanwhile. */
-export function sessionTarget(session: Session, echo?: (text: string) => void, capabilities?: JsonObject): Target {
-  const { proxy, ring } = session.app;
+export function sessionTarget({ app: { proxy, ring } }: Pick<Session, "app">, echo?: (text: string) => void): Target {
   return {
     isShared: true,
-    afterConnect: () => capabilities && requireCapabilities(session, capabilities),
+    ring,
     async open() {
-      const [ours, theirs] = streamPair();
+      const [ours, theirs, end] = wirePair();
       const client = proxy.connect("terminal", theirs);
       void client.ended.then(() => proxy.disconnect(client));
       const firstCursor = ring.cursor;
@@ -58,7 +57,7 @@ export function sessionTarget(session: Session, echo?: (text: string) => void, c
         silenceHint: (wire) => explainSilence("", evidence(), wire),
         async close() {
           stopEchoing();
-          ours.output.end();
+          end();
           return true;
         },
       };

@@ -1,3 +1,4 @@
+import type { EventStream } from "../base/events.ts";
 import { Failure } from "../base/failure.ts";
 import type { Host } from "../base/host.ts";
 import type { LogLevel } from "../base/log.ts";
@@ -7,7 +8,9 @@ import type { LogRing } from "../child/log-ring.ts";
 import type { Plan } from "../config/plan.ts";
 import { serverName } from "../config/plan.ts";
 import { DEV_SESSION } from "../config/proxy-options.ts";
+import type { Journal } from "../journal/journal.ts";
 import { KnownLists } from "../proxy/client/known-lists.ts";
+import type { ProxyEvents } from "../proxy/context.ts";
 import type { ReloadProxy } from "../proxy/proxy.ts";
 import { sessionAddress, sessionAddresses } from "./address.ts";
 import { limitOf } from "./client.ts";
@@ -38,6 +41,8 @@ export interface SessionOptions {
 export interface SessionProxy {
   proxy: ReloadProxy;
   ring: LogRing;
+  journal: Journal;
+  events: EventStream<ProxyEvents>;
   readonly plan: Plan;
   report(level: LogLevel, message: string): void;
 }
@@ -51,6 +56,8 @@ export class Session {
   private readonly closed = deferred();
   private server: SessionServer | undefined;
   private commandCount = 0;
+  /** Those of the commands that run until they are interrupted. They need not finish. */
+  private followerCount = 0;
   private timer: NodeJS.Timeout | undefined;
   private readonly closing = new AbortController();
 
@@ -70,7 +77,7 @@ export class Session {
       dir,
       command: serverName(this.app.plan),
       version: VERSION,
-      openCommands: this.commandCount,
+      openCommands: this.commandCount - this.followerCount,
     };
   }
 
@@ -89,6 +96,23 @@ export class Session {
   /** Resolves when the session has been stopped or has been idle for too long. */
   get ended(): Promise<void> {
     return this.ending.promise;
+  }
+
+  /** Runs a command's `work` until its terminal has left or the session ends. */
+  async follow(terminal: AbortSignal, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const over = new AbortController();
+    const signals = [terminal, this.closing.signal];
+    const end = () => over.abort();
+    for (const signal of signals) signal.addEventListener("abort", end);
+    this.followerCount++;
+    try {
+      if (!signals.some(({ aborted }) => aborted)) await work(over.signal);
+    } catch (error) {
+      if (!over.signal.aborted) throw error;
+    } finally {
+      this.followerCount--;
+      for (const signal of signals) signal.removeEventListener("abort", end);
+    }
   }
 
   /** Starts listening. Returns whether the name was free. */

@@ -29,6 +29,15 @@ export interface Launcher {
   reloadEnded?(): void;
 }
 
+export interface ReloadOutcome {
+  cause: string;
+  /** Whether a save was among its causes. */
+  isForSave: boolean;
+  failure: Failure | undefined;
+  /** Where the time went, if a new server is ready. */
+  times: string | undefined;
+}
+
 /** Told of each step of a reload, in the order of these methods. The proxy is the one listener. */
 export interface SupervisorListener {
   /** Clients' new requests wait from now on. The old server still gets the next round of a paused call, and our own. */
@@ -44,6 +53,7 @@ export interface SupervisorListener {
   /** Ends a hold. With a failure there is no server, or only one whose code is out of date. */
   resume(failure: Failure | undefined, options?: { quiet: boolean }): void;
   phaseChanged(phase: Phase): void;
+  reloadEnded(outcome: ReloadOutcome): void;
   /** What a caller can do about a failure. */
   remedy(): string;
 }

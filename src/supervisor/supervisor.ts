@@ -22,8 +22,8 @@ export interface SupervisorSettings extends RetrySettings {
 }
 
 export interface ReloadEvent {
-  /** A `launch` is the first start or a retry of it. */
-  kind: "launch" | "request" | "save" | "crash";
+  /** A `launch` is the first start or a retry of it. A `reset` asks for a new server of the same build. */
+  kind: "launch" | "request" | "save" | "crash" | "reset";
   /** For the log. */
   cause: string;
   /** A pause to wait for first. Each further event starts it anew. */
@@ -46,6 +46,7 @@ interface Reload {
   /** The kinds of all its events. */
   kinds: Set<ReloadEvent["kind"]>;
   quiet: boolean;
+  times?: string;
   outcome: Deferred<Failure | undefined>;
 }
 
@@ -165,6 +166,13 @@ export class Supervisor {
     if (this.closed) failure = new Failure("reloaderoo is shutting down.");
     else {
       this.enter(!failure ? "ready" : this.phase === "building" ? "broken" : "down");
+      const { event, kinds, times } = reload;
+      this.listener.reloadEnded({
+        cause: event.cause,
+        isForSave: kinds.has("save"),
+        failure,
+        times: failure ? undefined : times,
+      });
       this.listener.resume(failure, reload);
     }
     reload.outcome.resolve(failure);
@@ -210,6 +218,7 @@ export class Supervisor {
       formatDuration,
     );
     this.lastTimes = `build ${buildTime}, stop ${stopTime}, start ${startTime}`;
+    reload.times = this.lastTimes;
     this.report("info", `Server ready in ${formatDuration(readyAt - startedAt)} (${this.lastTimes})`);
   }
 

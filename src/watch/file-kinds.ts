@@ -29,6 +29,9 @@ export const isTemporary = (name: string): boolean =>
     name,
   );
 
+/** One for `reloaderoo test`. */
+export const isTestFile = (name: string): boolean => /\.mcp\.ya?ml$/.test(name);
+
 /** Folders of installed packages, version control and caches. */
 export const TOOL_FOLDERS = new Set([
   ...[".git", ".hg", ".svn", ".jj", ".idea", ".vs", ".gradle", "node_modules"],

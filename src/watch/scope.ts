@@ -2,14 +2,15 @@ import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { contains } from "../base/folders.ts";
-import { type FileKind, isTemporary, kindOf, TOOL_FOLDERS } from "./file-kinds.ts";
+import { type FileKind, isTemporary, isTestFile, kindOf, TOOL_FOLDERS } from "./file-kinds.ts";
 import { beneath, GitIgnores, type IgnoreFile, isIgnoredBy, repositoryOf, slashed } from "./git-ignores.ts";
 import type { WatchSettings } from "./settings.ts";
 
 /** Why a file is watched: the user named it or a path above it, or it is part of the project. */
 export type Inclusion = "named file" | "named path" | "project";
 
-export type Exclusion = "installed or cached" | "temporary" | "hidden" | "build output" | "ignored" | "ignored by git";
+export type Exclusion =
+  "installed or cached" | "temporary" | "test file" | "hidden" | "build output" | "ignored" | "ignored by git";
 
 interface Root {
   path: string;
@@ -147,6 +148,7 @@ export class Scope {
     if (this.userIgnores(path)) return "ignored";
     if (this.settings.outputs.includes(path)) return "build output";
     if (!isDirectory && isTemporary(name)) return "temporary";
+    if (!isDirectory && isTestFile(name)) return "test file";
     // Env files are nearly always hidden and ignored by git, and hooks do not see runtimes read them.
     if (!isDirectory && (root.inclusion === "named file" || kindOf(name) === "env")) return undefined;
     // Editors and agents keep their settings there.

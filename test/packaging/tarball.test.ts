@@ -27,6 +27,7 @@ test("has no runtime dependencies, and nothing but what users need", () => {
     "LICENSE",
     "README.md",
     "dist",
+    "mcp-test.schema.json",
     "package.json",
     "reloaderoo.schema.json",
   ]);

@@ -51,7 +51,7 @@ export abstract class Client<Context extends ClientContext = ClientContext> impl
     this.subscriptions = new Subscriptions(this.handshake, settings, (call) => this.wireIdOf(call));
     this.link = new ClientLink(peer, wireOptions(context, "client", context.backPressure), {
       call: (call) => {
-        events.emit.request?.({ client: name, call, at: performance.now() });
+        events.emit.request?.({ client: name, call, isOurs: this.isForOwnTool(call), at: performance.now() });
         this.onRequest?.();
         context.request(this, call);
       },

@@ -7,7 +7,7 @@ import { defineTool, type OwnTool, READ_ONLY } from "../../mcp/own-tool.ts";
 export const getServerLogs = (ring: LogRing): OwnTool =>
   defineTool({
     name: "get_server_logs",
-    description: "Read the MCP server's stderr, stray stdout, build output and restarts.",
+    description: "Read the MCP server's stderr, stray stdout, build output, restarts and calls.",
     input: v.strictObject(logArguments),
     annotations: READ_ONLY,
     run(query) {

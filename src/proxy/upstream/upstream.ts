@@ -75,9 +75,11 @@ export class Upstream {
     // It blocks until its task ends, which may be never.
     if (call.method !== "tasks/result") this.open.set(call, caller);
     call.generation = this.generation;
+    call.translated = request;
     const ownId = caller.wireIdOf(call);
     const wireId = this.link.send(this.handshake.adapt(request), ownId, {
       answer: (response) => {
+        call.serverResponse = response;
         this.handshake.note(call.method, response);
         this.pausedCalls.answered(response);
         caller.answered(call, response, this);

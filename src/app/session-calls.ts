@@ -1,0 +1,63 @@
+/** What `session calls --save` and `session replay` do inside a session's process. */
+import type { Host } from "../base/host.ts";
+import { asArray, asObject } from "../base/record.ts";
+import { deferred, unlessAborted } from "../base/time.ts";
+import { replyOptions, serverOptions } from "../config/inspect-options.ts";
+import { defaultsOf, type Values } from "../config/option.ts";
+import { list } from "../inspect/operations.ts";
+import { type CallEntry, recordedReplies } from "../journal/entry.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
+import { type Replay, replay } from "../sessions/replay.ts";
+import type { Session } from "../sessions/session.ts";
+import type { TestData } from "../testing/format.ts";
+import { saveCalls } from "../testing/save.ts";
+import { Variables } from "../testing/variables.ts";
+import { inspectorFor } from "./inspector.ts";
+
+/** A server that is broken or slow must not keep a call from being saved. */
+const LIST_TIMEOUT_MS = 3000;
+
+type Given = Partial<Values<typeof serverOptions & typeof replyOptions>>;
+
+const inspectorIn = (session: Session, given: Given, host: Host) =>
+  inspectorFor(
+    { options: { ...defaultsOf({ ...serverOptions, ...replyOptions }), ...given }, given, serverCommand: [], host },
+    session,
+  );
+
+export async function saveFromSession(
+  session: Session,
+  path: string,
+  entries: CallEntry[],
+  host: Host,
+): Promise<TestData[]> {
+  const inspector = await inspectorIn(session, { quiet: true, timeout: LIST_TIMEOUT_MS }, host);
+  const listed = await inspector.run(list("tools"), host.signal).catch(() => undefined);
+  await inspector.close();
+  const { server, secrets } = session.app.plan;
+  return saveCalls(path, entries, asArray(listed?.tools).map(asObject), new Variables(server.env, secrets));
+}
+
+/** The replies that were recorded with the call count unless others are `given`. */
+export async function replayInSession(
+  session: Session,
+  entry: CallEntry,
+  given: Given,
+  host: Host,
+  signal = host.signal,
+): Promise<Replay> {
+  const { sampling, elicitation } = recordedReplies(entry);
+  const recorded = {
+    samplingReply: sampling && stringifyExact(sampling),
+    elicitationReply: elicitation && stringifyExact(elicitation),
+  };
+  const inspector = await inspectorIn(session, { ...recorded, ...given }, host);
+  return replay(entry, inspector, session.app.journal.mask, signal).finally(() => inspector.close());
+}
+
+/** The cause of the next reload that ends. */
+export async function nextReload({ app }: Session, signal: AbortSignal): Promise<string> {
+  const { promise, resolve } = deferred<string>();
+  const unsubscribe = app.events.subscribe({ reload: ({ cause }) => resolve(cause) });
+  return unlessAborted(promise, signal).finally(unsubscribe);
+}

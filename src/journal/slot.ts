@@ -1,0 +1,104 @@
+import { asObject } from "../base/record.ts";
+import type { JsonText } from "../jsonrpc/json-text.ts";
+import { isError } from "../jsonrpc/message.ts";
+import type { Call } from "../mcp/client-link.ts";
+import { META } from "../mcp/era.ts";
+import type { CallEntry, Cut } from "./entry.ts";
+import { CUT_TO_BYTES, KeptMessage, MAX_KEPT_BYTES } from "./kept-message.ts";
+
+export const timeOf = (at: number): string => new Date(performance.timeOrigin + at).toISOString();
+
+const cutOf = ({ json }: KeptMessage): Cut => ({ cut: true, start: json.head(CUT_TO_BYTES) });
+
+/** The place of one call in the journal. It is used again for a later one. */
+export class Slot {
+  number = 0;
+  /** Its place among all that has ended. */
+  order = 0;
+  endedAt = 0;
+  private client = "";
+  private program: unknown;
+  private method = "";
+  private startedAt = 0;
+  private state: CallEntry["state"] = "open";
+  private generation: number | null = null;
+  private answeredByServer = false;
+  /** While it is open. */
+  private call: Call | undefined;
+  private name: unknown;
+  private readonly request = new KeptMessage();
+  private readonly response = new KeptMessage();
+
+  get memory(): number {
+    return this.request.memory + this.response.memory;
+  }
+
+  begin(number: number, call: Call, client: string, program: unknown, at: number): void {
+    this.number = number;
+    this.call = call;
+    this.client = client;
+    this.program = program;
+    this.method = call.method;
+    this.startedAt = at;
+    this.state = "open";
+  }
+
+  /** `request` is the call as it was meant for the server. */
+  end(request: JsonText, answer: JsonText | undefined, generation: number, at: number): void {
+    const call = this.call as Call;
+    const response = call.serverResponse ?? answer;
+    this.request.keep(request);
+    this.name = call.toolName !== undefined && request === call.json ? call.toolName : nameIn(request);
+    if (response) this.response.keep(response);
+    this.state = !response
+      ? "cancelled"
+      : isError(response) || response.source("result", "isError") === "true"
+        ? "failed"
+        : "ok";
+    this.generation = call.generation === undefined ? null : generation;
+    this.answeredByServer = call.serverResponse !== undefined;
+    this.endedAt = at;
+    this.call = undefined;
+  }
+
+  clear(): void {
+    this.number = this.order = 0;
+    this.call = undefined;
+    this.request.clear();
+    this.response.clear();
+  }
+
+  /** `generation` is that of the server which runs now. A message over `maxBytes` is given as cut. */
+  toEntry(generation: number, maxBytes = MAX_KEPT_BYTES): CallEntry {
+    const isCut = ({ size }: KeptMessage) => size > maxBytes;
+    const { call, response, state } = this;
+    const open = call && new KeptMessage();
+    open?.keep((call as Call).translated ?? (call as Call).json);
+    const request = open ?? this.request;
+    const json = isCut(request) ? undefined : request.json;
+    const params = json && asObject(json.getExact("params"));
+    const name = call ? nameIn(call.translated ?? call.json) : this.name;
+    const program = this.program ?? asObject(asObject(params?._meta)[META.clientInfo]).name;
+    const answer = response.size > 0 && !isCut(response) ? response.json : undefined;
+    const member = answer && (isError(answer) ? "error" : "result");
+    return {
+      kind: "call",
+      number: this.number,
+      time: timeOf(this.startedAt),
+      client: program && !this.client.startsWith("terminal") ? `${this.client} (${program})` : this.client,
+      method: this.method,
+      name: typeof name === "string" ? name : undefined,
+      state,
+      ms: Math.round(((call ? performance.now() : this.endedAt) - this.startedAt) * 100) / 100,
+      generation: call ? (call.generation === undefined ? null : generation) : this.generation,
+      answeredByServer: !call && this.answeredByServer,
+      requestBytes: request.size,
+      responseBytes: response.size || null,
+      ...(params ? { arguments: params.arguments, params } : { request: cutOf(request) }),
+      ...(member && { [member]: asObject(answer?.getExact(member)) }),
+      ...(isCut(response) && { response: cutOf(response) }),
+    };
+  }
+}
+
+const nameIn = (request: JsonText) => request.get("params", "name") ?? request.get("params", "uri");

@@ -1,0 +1,121 @@
+/** Holds a server's answer against a test's expectation. */
+import { lineDiff } from "../base/diff.ts";
+import { Failure, messageOf } from "../base/failure.ts";
+import { isObject, type JsonObject } from "../base/record.ts";
+import { plainText, shorten } from "../base/text.ts";
+import { hasFailed, type Outcome } from "../inspect/outcome.ts";
+import { textOf } from "../journal/entry.ts";
+import { compareText, sameJson } from "../jsonrpc/equality.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
+import { withoutEra } from "../mcp/era.ts";
+import type { Expectation } from "./format.ts";
+import { withoutPaths } from "./paths.ts";
+import { asValues } from "./test-file.ts";
+import { literalPattern, type Variables } from "./variables.ts";
+
+const SHOWN_CHARS = 4000;
+
+export interface Mismatch {
+  /** The key of `expect` that does not hold. */
+  key: keyof Expectation | undefined;
+  message: string;
+  /** From expected to received. */
+  diff?: string;
+  /** What `--update` may write at that key. */
+  received?: unknown;
+}
+
+function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).sort(([a], [b]) => compareText(a, b));
+  return Object.fromEntries(entries.map(([key, inner]) => [key, withSortedKeys(inner)]));
+}
+
+/** A text's line breaks are shown as such, so that a diff has only the lines that differ. */
+export const comparable = (value: unknown): string =>
+  (stringifyExact(withSortedKeys(value), 2) ?? "(none)").replace(/\\[\\n]/g, (escaped) =>
+    escaped === "\\n" ? "\\n\n" : escaped,
+  );
+
+/** What `received` has at the members of `wanted`. Lists are compared item by item, and so must be as long. */
+function partLike(wanted: unknown, received: unknown): unknown {
+  if (Array.isArray(wanted) && Array.isArray(received))
+    return received.map((item, index) => partLike(wanted[index] ?? wanted.at(-1), item));
+  if (!isObject(wanted) || !isObject(received)) return received;
+  const keys = Object.keys(wanted).filter((key) => Object.hasOwn(received, key));
+  return Object.fromEntries(keys.map((key) => [key, partLike(wanted[key], received[key])]));
+}
+
+export const messageIn = ({ result, error }: Outcome): string => (result ? textOf(result) : String(error.message));
+
+function compile(pattern: string): RegExp {
+  try {
+    return new RegExp(pattern);
+  } catch (error) {
+    throw new Failure(`matches is not a regular expression: ${messageOf(error)}`);
+  }
+}
+
+/** The ways in which `outcome` is not as expected. The named groups of `matches` are kept in `variables`. */
+export function compare(expect: Expectation, outcome: Outcome, variables: Variables): Mismatch[] {
+  const text = messageIn(outcome);
+  const { result = {}, error } = outcome;
+  const shown = () => shorten(plainText(variables.hide(text || stringifyExact(outcome.result ?? error))), SHOWN_CHARS);
+  const diffOf = (wanted: string, received: string) => lineDiff(variables.hide(wanted), variables.hide(received));
+  const mustFail = expect.error === undefined ? expect.result?.isError === true : expect.error !== false;
+  if (mustFail !== hasFailed(outcome)) {
+    const what = mustFail
+      ? "The call should have failed, and gave"
+      : `The call failed${error ? ` with error ${error.code}` : ""}`;
+    return [{ key: expect.error === undefined ? undefined : "error", message: `${what}: ${shown()}` }];
+  }
+
+  const found: Mismatch[] = [];
+  if (typeof expect.error === "number" && expect.error !== Number(error?.code)) {
+    const message = `Expected error ${expect.error}, and got ${error ? `error ${error.code}` : "a result with isError"}: ${shown()}`;
+    found.push({ key: "error", message, received: error?.code });
+  }
+  const contained = [
+    typeof expect.error === "string" ? [["error", expect.error] as const] : [],
+    [expect.contains ?? []].flat().map((part) => ["contains", part] as const),
+  ];
+  for (const [key, part] of contained.flat()) {
+    const wanted = variables.inText(part);
+    if (text.includes(wanted)) continue;
+    const message = `The ${key === "error" ? "error" : "text"} does not contain what was expected.`;
+    found.push({ key, message, diff: diffOf(wanted, text), received: key === "error" ? text : undefined });
+  }
+  if (expect.text !== undefined && variables.inText(expect.text) !== text)
+    found.push({
+      key: "text",
+      message: "The text differs.",
+      diff: diffOf(variables.inText(expect.text), text),
+      received: text,
+    });
+  if (expect.matches !== undefined) {
+    const match = compile(variables.inText(expect.matches, literalPattern)).exec(text);
+    if (!match)
+      found.push({ key: "matches", message: "The text does not match.", diff: diffOf(`/${expect.matches}/`, text) });
+    for (const [name, value] of Object.entries(match?.groups ?? {})) variables.kept.set(name, value);
+  }
+
+  const compared = (data: JsonObject) => withoutPaths(data, [expect.ignore ?? []].flat()) as JsonObject;
+  const expanded = (data: unknown) => asValues(variables.expand(data));
+  const compareData = (key: "structured" | "result", wanted: unknown, received: unknown, whole: unknown) => {
+    if (sameJson(wanted, received)) return;
+    const message = `The ${key === "result" ? "result" : "structuredContent"} differs.`;
+    found.push({ key, message, diff: diffOf(comparable(wanted), comparable(received)), received: whole });
+  };
+  if (expect.structured !== undefined) {
+    const structuredContent = expanded(expect.structured);
+    const wanted = compared({ structuredContent }).structuredContent;
+    const received = partLike(wanted, compared(result).structuredContent);
+    compareData("structured", wanted, received, partLike(structuredContent, result.structuredContent));
+  }
+  if (expect.result) {
+    const wanted = compared(withoutEra(expanded(expect.result) as JsonObject));
+    compareData("result", wanted, outcome.result ? compared(result) : { error }, outcome.result);
+  }
+  return found;
+}

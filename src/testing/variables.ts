@@ -1,0 +1,85 @@
+import { Failure } from "../base/failure.ts";
+import { mapLeaves } from "../base/record.ts";
+import { Mask } from "../base/secrets.ts";
+import { Untyped } from "../inspect/typed-arguments.ts";
+import { isNumeric } from "../jsonrpc/equality.ts";
+import { stringifyExact } from "../jsonrpc/exact.ts";
+
+const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)\}/g;
+const WHOLE_REFERENCE = /^\$\{([A-Za-z_]\w*)\}$/;
+
+const textOf = (value: unknown) => (typeof value === "string" ? value : stringifyExact(value));
+export const literalPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+
+/** What `${NAME}` stands for in one file: a value that an earlier test has kept, or else a variable of the server's. */
+export class Variables {
+  readonly kept = new Map<string, unknown>();
+  private readonly mask: Mask;
+
+  constructor(
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly secrets: string[],
+  ) {
+    this.mask = new Mask(secrets);
+  }
+
+  /** `quote` is applied to what is put in. */
+  inText(text: string, quote = (value: string) => value): string {
+    return text.replace(REFERENCE, (_, name) => (name ? quote(textOf(this.lookUp(name))) : "${"));
+  }
+
+  /** A scalar that is nothing but a reference keeps the value's type, and is `Untyped` unless that is a collection. */
+  expand(data: unknown): unknown {
+    return mapLeaves(data, (leaf) => {
+      const text = leaf instanceof Untyped ? leaf.text : leaf;
+      if (typeof text !== "string" || !text.includes("${")) return leaf;
+      const name = WHOLE_REFERENCE.exec(text)?.[1];
+      if (!name) return this.inText(text);
+      const value = this.lookUp(name);
+      return value !== null && typeof value === "object" && !isNumeric(value)
+        ? value
+        : new Untyped(textOf(value), value);
+    });
+  }
+
+  /** The reverse, for data that goes into a file: with references for the secrets, and for the variables that `old` uses. */
+  conceal(data: unknown, old?: unknown): unknown {
+    const used = [...stringifyExact(old ?? null).matchAll(REFERENCE)].flatMap(([, name]) => name ?? []);
+    const holdsSecret = ([, value]: [string, unknown]) => this.secrets.some((secret) => String(value).includes(secret));
+    const pairs = [
+      ...Object.entries(this.env).filter(holdsSecret),
+      ...used.map((name) => [name, this.lookUp(name)] as const),
+    ];
+    const names = new Map(pairs.map(([name, value]) => [textOf(value), name]));
+    names.delete("");
+    // A short value, such as an id of 1, is replaced only where it stands alone.
+    const patternOf = (text: string) =>
+      this.secrets.includes(text) ? literalPattern(text) : `(?<!\\w)${literalPattern(text)}(?!\\w)`;
+    const known = new RegExp(
+      ["\\$\\{", ...[...names.keys()].sort((a, b) => b.length - a.length).map(patternOf)].join("|"),
+      "g",
+    );
+    return mapLeaves(data, (leaf) => {
+      if (isNumeric(leaf) && names.has(String(leaf))) return `\${${names.get(String(leaf))}}`;
+      if (typeof leaf !== "string") return leaf;
+      // What is left has no variable, or is encoded, and must still not be written.
+      return this.hide(leaf.replace(known, (found) => (found === "${" ? "$${" : `\${${names.get(found)}}`)));
+    });
+  }
+
+  hide(text: string): string {
+    return this.mask.hide(text);
+  }
+
+  private lookUp(name: string): unknown {
+    const value = this.kept.has(name)
+      ? this.kept.get(name)
+      : Object.hasOwn(this.env, name)
+        ? this.env[name]
+        : undefined;
+    if (value !== undefined) return value;
+    throw new Failure(`\${${name}} is not set, and no earlier test has kept it.`, {
+      remedy: `For the text itself, write $\${${name}}.`,
+    });
+  }
+}
