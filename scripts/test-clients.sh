@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The edit loop under real MCP clients: those named as arguments, or else the first four. Flags after them go to vitest.
+# The edit loop under real MCP clients: those named as arguments, or else the first five. Flags after them go to vitest.
 # Each runs in a network namespace of its own, where it can reach only a scripted model, and with none of our settings.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,6 +9,7 @@ declare -A packages=(
   [codex]=@openai/codex@0.177.4
   [gemini]=@google/gemini-cli@0.72.0
   [opencode]=opencode-ai@1.19.5
+  [inspector]=@modelcontextprotocol/inspector@2.19.0
   [copilot]=@github/copilot@1.0.102
   [qwen]=@qwen-code/qwen-code@0.24.4
   [cline]=cline@3.0.76
@@ -20,7 +21,7 @@ while (($#)) && [[ $1 != -* ]]; do
   names+=("$1")
   shift
 done
-((${#names[@]})) || names=(claude-code codex gemini opencode)
+((${#names[@]})) || names=(claude-code codex gemini opencode inspector)
 
 node="$PWD/.cache/node-22"
 [[ -x "$node/bin/node" ]] || micromamba create --yes --quiet --prefix "$node" -c conda-forge nodejs=22

@@ -5,7 +5,8 @@ import { parse as parseToml } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { clientsPath, generateClientsPage } from "../scripts/write-reference.ts";
 import { COMMAND, run, startProcess } from "./support/command.ts";
-import { project, source } from "./support/project.ts";
+import { listening } from "./support/http.ts";
+import { freePort, project, source } from "./support/project.ts";
 
 const POSIX = process.platform !== "win32";
 const CODEX = "../home/.codex/config.toml";
@@ -227,4 +228,81 @@ test("the manual's table of clients is current", () => {
   const words = (text) => text.replace(/[\s|-]+/g, " ");
   expect(generateClientsPage()).toContain("| Zed | `zed` |");
   expect(words(readFileSync(clientsPath, "utf8"))).toBe(words(generateClientsPage()));
+});
+
+describe("with --listen", () => {
+  const url = "http://127.0.0.1:3000/mcp";
+  const VARIABLE = "RELOADEROO_LISTEN_TOKEN";
+  const bearer = (reference) => ({ headers: { Authorization: `Bearer ${reference}` } });
+  const [braces, prefixed] = [bearer(`\${${VARIABLE}}`), bearer(`\${env:${VARIABLE}}`)];
+  const entryIn = (file) => {
+    const content = (file.endsWith(".toml") ? parseToml : parseJsonc)(readFileSync(file, "utf8"));
+    return structuredClone(Object.values(content)[0].project);
+  };
+
+  test.each([
+    ["claude-code", { type: "http", url }, braces],
+    ["cline", { type: "streamableHttp", url, timeout: 120 }, prefixed],
+    ["codex", { url, startup_timeout_sec: 120 }, { bearer_token_env_var: VARIABLE }],
+    ["copilot", { type: "http", url, timeout: 120_000 }, braces],
+    ["cursor", { url }, prefixed],
+    ["gemini", { type: "http", url }, braces],
+    ["opencode", { type: "remote", url, timeout: 120_000 }, bearer(`{env:${VARIABLE}}`)],
+    ["qwen", { httpUrl: url, discoveryTimeoutMs: 120_000 }, braces],
+    ["vscode", { type: "http", url }, prefixed],
+    ["windsurf", { serverUrl: url }, prefixed],
+  ])("%s gets the URL, and beyond loopback the token's variable", async (client, entry, token) => {
+    const where = withHome();
+    const { stderr } = await write(client, where, "--listen", "3000");
+    const file = /^Wrote the server "project" to (.*)$/m.exec(stderr)[1];
+    expect(stderr).toMatch(/Run `reloaderoo dev .*` in a terminal/);
+    expect(entryIn(file)).toEqual(entry);
+    expect((await write(client, where, "--listen", "0.0.0.0:3000")).stderr).toContain(`Set ${VARIABLE}`);
+    expect(entryIn(file)).toEqual({ ...entry, ...token });
+  });
+
+  test("the written entry reaches dev, and holds no token", async () => {
+    const where = withHome();
+    where.env[VARIABLE] = "a-token-for-this-test";
+    await write("cursor", where, "--listen", String(await freePort()));
+    expect(where.read(".cursor/mcp.json")).not.toContain(where.env[VARIABLE]);
+    await listening(where, ["dev"]);
+    const { json } = await run(["inspect", "list-tools", "--config", ".cursor/mcp.json"], where);
+    expect(json.tools.map(({ name }) => name)).toContain("restart_server");
+  });
+
+  test.each([
+    ["# mine\n[proxy]\nquiet = true\n", "# mine\n[proxy]\nquiet = true\nlisten = 3000\n"],
+    ['[proxy]\r\nlisten = "localhost:1" # mine\r\n', "[proxy]\r\nlisten = 3000 # mine\r\n"],
+  ])("only that key changes in %j, and later entries follow it", async (before, after) => {
+    const where = withHome({ "reloaderoo.toml": before });
+    expect((await run(["init", "--listen", "3000"], where)).json.mcpServers.project).toEqual({ type: "http", url });
+    expect((await run(["init", "--client", "zed"], where)).json.context_servers.project).toEqual({ url });
+    const { stdout } = await run(["init", "--client", "claude-code"], where);
+    expect([stdout, where.read("reloaderoo.toml")]).toEqual([
+      `claude mcp add project ${url} --transport http\n`,
+      after,
+    ]);
+  });
+
+  test.each([
+    ["claude-desktop", "3000", "Claude Desktop takes no URL"],
+    ["zed", "0.0.0.0:3000", "Zed cannot take a token from a variable"],
+    ["cursor", "0", "needs a fixed port"],
+    ["cursor", "70000", "65535"],
+  ])("%s at %s is refused, and nothing is written", async (client, listen, message) => {
+    const where = withHome();
+    const { code, stderr } = await run(["init", "--yes", "--client", client, "--listen", listen], where);
+    expect([code, existsSync(where.path("reloaderoo.toml"))]).toEqual([1, false]);
+    expect(stderr).toContain(message);
+  });
+
+  test("an entry that runs a command is not mixed with a URL", async () => {
+    const where = withHome();
+    await write("cursor", where);
+    const files = () => [".cursor/mcp.json", "reloaderoo.toml"].map(where.read);
+    const before = files();
+    expect((await write("cursor", where, "--listen", "3000")).stderr).toContain(`which is not at ${url}`);
+    expect(files()).toEqual(before);
+  });
 });

@@ -141,35 +141,6 @@ describe("the command speaks stdio", () => {
     symlinkSync(join(REPOSITORY, "node_modules"), where.path("node_modules"), "junction");
     expect(await (await initAndDev(where)).answer()).toBe(args);
   });
-
-  const fastMcp = (ending) => `from fastmcp import FastMCP\nmcp = FastMCP("x")\n${ending}\n`;
-
-  test.each([
-    ["JavaScript", withScripts({}, { "src/cli.ts": `${HTTP} spawn("git", { stdio: "inherit" });` })],
-    ["Python", { "server.py": fastMcp('mcp.run(transport="http", port=80)'), "client_stdio.py": "# stdio" }],
-    ["Go", { "go.mod": "module x", "main.go": "package main\nfunc main() { mcp.NewStreamableHTTPHandler() }" }],
-    ["Ruby", { "app.rb": "s = MCP::Server.new\nMCP::Server::Transports::StreamableHTTPTransport.new(s)" }],
-    [".NET", { "App.csproj": "<OutputType>Exe</OutputType>", "Program.cs": "WithHttpTransport(); app.Run();" }],
-    [
-      "Kotlin",
-      {
-        "build.gradle": "application {}",
-        "src/A.kt": "import io.modelcontextprotocol.kotlin.sdk.server.mcpStreamableHttp",
-      },
-    ],
-  ])("a %s server that speaks only HTTP is named as such", async (_, files) => {
-    const { code, stderr, where } = await init(files);
-    expect([code, existsSync(where.path("reloaderoo.toml"))]).toEqual([1, false]);
-    expect(stderr).toMatch(/speaks only HTTP.*inspect --url/s);
-    expect((await run(["dev", "--dry-run"], where)).stderr).toContain("speaks only HTTP");
-  });
-
-  test.each(['mcp.run("sse") if remote else mcp.run()', "app = mcp.http_app()"])(
-    "a Python server that ends in %s is not",
-    async (ending) => {
-      expect((await init({ "server.py": fastMcp(ending) })).code).toBe(0);
-    },
-  );
 });
 
 describe("a watcher's flags go with it", () => {

@@ -22,11 +22,15 @@ function presetFor(
   { language, run }: ProjectFile,
   dir: string,
   env: NodeJS.ProcessEnv,
-): Preset & Partial<Pick<Detected, "ignore" | "cwd" | "env">> {
+): Preset & Partial<Pick<Detected, "ignore" | "cwd" | "env" | "http">> {
   const bare = { build: undefined, run: [], watch: [] };
   try {
     if (!language && run) return bare;
-    return (language && SYNF_PRESETS[language]) ?? detectProject(dir, env, language);
+    const preset = language && SYNF_PRESETS[language];
+    if (preset) return preset;
+    // A file that says how the server runs has chosen its transport.
+    if (!run?.command && !run?.args && !run?.url) return detectServer(dir, env, { language });
+    return detectProject(dir, env, { language, transport: run.url ? "http" : undefined });
   } catch (error) {
     if (run?.command || run?.url) return bare;
     throw error;
@@ -50,7 +54,7 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
     ...Object.fromEntries(PROXY_KEYS.map((name) => [name, file.proxy?.[tomlKey(name)]])),
     logFile: file.proxy?.log_file && resolve(dir, file.proxy.log_file as string),
     name: file.name,
-    url: file.run?.url,
+    url: file.run?.url ?? preset.http?.url,
     listen: file.proxy?.listen?.toString(),
     hooks: file.hooks,
     warm: file.warm,
@@ -78,8 +82,9 @@ function fromFile(path: string, dir: string, env: NodeJS.ProcessEnv): Project {
 }
 
 function detected(dir: string, env: NodeJS.ProcessEnv): Project {
-  const { run, cwd, env: variables, build, watch, ignore, summary } = detectServer(dir, env);
-  const text = `No reloaderoo.toml here, so using what \`reloaderoo init\` would write: ${summary}`;
+  const { run, cwd, env: variables, build, http, watch, ignore, summary } = detectServer(dir, env);
+  const address = http ? `, at ${http.url} (${http.basis})` : "";
+  const text = `No reloaderoo.toml here, so using what \`reloaderoo init\` would write: ${summary}${address}`;
   return {
     dir,
     run,
@@ -88,7 +93,7 @@ function detected(dir: string, env: NodeJS.ProcessEnv): Project {
     build,
     buildsLinks: true,
     watchesAll: true,
-    settings: { watch, ignore },
+    settings: { watch, ignore, ...(http && { url: http.url }) },
     notes: [{ level: "info", text }],
   };
 }

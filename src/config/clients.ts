@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { entriesOf } from "../base/folders.ts";
 import type { JsonObject } from "../base/record.ts";
+import { LISTEN_TOKEN_VARIABLE as TOKEN } from "./proxy-options.ts";
 
 /** How a client's file refers to variables: `${NAME}`, that or `$NAME`, `{env:NAME}`, or not at all. */
 export type VariableSyntax = "braces" | "shell" | "opencode" | "none";
@@ -29,7 +30,24 @@ export interface Client {
   needsPath?: boolean;
   /** The client's command for adding a server, up to the server's name. */
   addCommand?: string[];
+  /** The form of an entry that has a URL in place of a command, if its file takes one. */
+  remote?: Remote;
 }
+
+export interface Remote {
+  /** "url" by default. */
+  urlKey?: string;
+  settings?: JsonObject;
+  /** What makes it send the token that is in the variable, if anything does. */
+  token?: JsonObject;
+}
+
+const bearer = (reference: string) => ({ headers: { Authorization: `Bearer ${reference}` } });
+const TOKEN_IN_BRACES = bearer(`\${${TOKEN}}`);
+const TOKEN_WITH_PREFIX = bearer(`\${env:${TOKEN}}`);
+
+/** The form that most clients take. */
+export const COMMON_REMOTE: Remote = { settings: { type: "http" }, token: TOKEN_IN_BRACES };
 
 /** The start-up timeout that we set where a client allows it. It is long because the first start includes a build. */
 const START_SECONDS = 120;
@@ -61,6 +79,7 @@ const table = {
     key: "mcpServers",
     waitsSeconds: 30,
     addCommand: ["claude", "mcp", "add"],
+    remote: COMMON_REMOTE,
   },
   "claude-desktop": {
     title: "Claude Desktop",
@@ -76,6 +95,7 @@ const table = {
     key: "mcpServers",
     waitsSeconds: START_SECONDS,
     settings: { timeout: START_SECONDS },
+    remote: { settings: { type: "streamableHttp", timeout: START_SECONDS }, token: TOKEN_WITH_PREFIX },
   },
   codex: {
     title: "Codex",
@@ -86,6 +106,8 @@ const table = {
     waitsSeconds: START_SECONDS,
     // Codex starts its turn without an optional server that takes more than a second.
     settings: { required: true, startup_timeout_sec: START_SECONDS },
+    // Not required, since Codex would then refuse to start whenever `dev` is not running.
+    remote: { settings: { startup_timeout_sec: START_SECONDS }, token: { bearer_token_env_var: TOKEN } },
   },
   copilot: {
     title: "Copilot CLI",
@@ -96,8 +118,15 @@ const table = {
     ownPaths: /[\\/]mcp-config\.json$/,
     waitsSeconds: START_SECONDS,
     settings: { timeout: START_SECONDS * 1000 },
+    remote: { settings: { type: "http", timeout: START_SECONDS * 1000 }, token: TOKEN_IN_BRACES },
   },
-  cursor: { title: "Cursor", file: ".cursor/mcp.json", key: "mcpServers", waitsSeconds: 60 },
+  cursor: {
+    title: "Cursor",
+    file: ".cursor/mcp.json",
+    key: "mcpServers",
+    waitsSeconds: 60,
+    remote: { token: TOKEN_WITH_PREFIX },
+  },
   gemini: {
     title: "Gemini CLI",
     file: ".gemini/settings.json",
@@ -105,6 +134,7 @@ const table = {
     variables: "shell",
     ownPaths: /[\\/](\.gemini[\\/]|gemini-extension\.json$)/,
     waitsSeconds: 600,
+    remote: COMMON_REMOTE,
   },
   opencode: {
     title: "opencode",
@@ -116,6 +146,7 @@ const table = {
     waitsSeconds: SDK_REQUEST_SECONDS,
     settings: { type: "local", timeout: START_SECONDS * 1000 },
     commandList: true,
+    remote: { settings: { type: "remote", timeout: START_SECONDS * 1000 }, token: bearer(`{env:${TOKEN}}`) },
   },
   qwen: {
     title: "Qwen Code",
@@ -125,6 +156,7 @@ const table = {
     ownPaths: /[\\/](\.qwen[\\/]|qwen-extension\.json$)/,
     waitsSeconds: SDK_REQUEST_SECONDS,
     settings: { discoveryTimeoutMs: START_SECONDS * 1000 },
+    remote: { urlKey: "httpUrl", settings: { discoveryTimeoutMs: START_SECONDS * 1000 }, token: TOKEN_IN_BRACES },
   },
   vscode: {
     title: "VS Code",
@@ -133,14 +165,23 @@ const table = {
     // It has no known limit.
     waitsSeconds: START_SECONDS,
     settings: { type: "stdio" },
+    remote: { settings: { type: "http" }, token: TOKEN_WITH_PREFIX },
   },
   windsurf: {
     title: "Windsurf",
     file: "~/.codeium/windsurf/mcp_config.json",
     key: "mcpServers",
     waitsSeconds: 60,
+    remote: { urlKey: "serverUrl", token: TOKEN_WITH_PREFIX },
   },
-  zed: { title: "Zed", file: ".zed/settings.json", key: "context_servers", variables: "none", waitsSeconds: 60 },
+  zed: {
+    title: "Zed",
+    file: ".zed/settings.json",
+    key: "context_servers",
+    variables: "none",
+    waitsSeconds: 60,
+    remote: {},
+  },
 } satisfies Record<string, Client>;
 
 export type ClientName = keyof typeof table;

@@ -8,6 +8,7 @@ import { choice, integer, list, milliseconds, text, toggle, type Values } from "
 
 export const CHILD_COMMAND_VARIABLE = "MCPDEV_PROXY_CHILD_CMD";
 export const CHILD_ARGS_VARIABLE = "MCPDEV_PROXY_CHILD_ARGS";
+export const LISTEN_TOKEN_VARIABLE = "RELOADEROO_LISTEN_TOKEN";
 
 const PORT_RULE = "must be a port, or host:port";
 
@@ -64,7 +65,7 @@ export const proxyOptions = {
   }),
   listenToken: text({
     hint: "token",
-    variable: "RELOADEROO_LISTEN_TOKEN",
+    variable: LISTEN_TOKEN_VARIABLE,
     description: "With --listen: the bearer token that clients must send. Needed beyond loopback",
   }),
   allowOrigin: list({ hint: "origin", description: "With --listen: also serve pages from this origin" }),

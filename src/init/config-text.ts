@@ -1,7 +1,8 @@
 import { stringify } from "smol-toml";
 import { PROXY_KEYS, tomlKey } from "../config/file-schema.ts";
 import { proxyOptions } from "../config/proxy-options.ts";
-import type { Detected } from "./detect/detected.ts";
+import type { Detected, HttpAddress } from "./detect/detected.ts";
+import { listenValue } from "./listen.ts";
 
 const line = (key: string, value: unknown) => stringify({ [key]: value }).trimEnd();
 
@@ -10,15 +11,23 @@ const suggestion = (key: string, value: unknown, description: string) => `# ${li
 /** Both keys are written, since one that is left out falls back to the language's default. */
 const commandLines = ([command = "", ...args]: string[] = []) => [line("command", command), line("args", args)];
 
-const proxySuggestions = () =>
+const proxyLines = (listen: string | undefined) =>
   PROXY_KEYS.map((name) => {
+    if (name === "listen" && listen) return line(name, listenValue(listen));
     const { default: value = name === "listen" ? 3000 : "reloaderoo.log", description, hint } = proxyOptions[name];
     const unit = hint === "ms" || hint === "MiB" ? `, in ${hint}` : "";
     return suggestion(tomlKey(name), value, `${description.split(". ")[0]}${unit}`);
   });
 
+const urlLines = ({ url, basis }: HttpAddress) => [
+  `# Read from the source: ${basis}.`,
+  "# If that is wrong, mend it here. {port} is a free port, and is filled in here, in args and under [env].",
+  line("url", url),
+];
+
 /** The text of `reloaderoo.toml`. It holds no absolute path, so that it can be committed. */
-export function configText({ language, build, run, cwd, env = {}, watch, ignore }: Detected): string {
+export function configText(detected: Detected, listen: string | undefined): string {
+  const { language, build, run, cwd, env = {}, http, watch, ignore } = detected;
   const { name, envFile, buildTimeout, poll } = proxyOptions;
   return [
     "# Read by `reloaderoo dev`. Paths are relative to this folder, and commands run without a shell.",
@@ -41,8 +50,9 @@ export function configText({ language, build, run, cwd, env = {}, watch, ignore 
     suggestion("timeout", buildTimeout.default, `${buildTimeout.description}, in ms`),
     "",
     "[run]",
-    "# Nothing but MCP messages may reach its stdout.",
+    ...(http ? [] : ["# Nothing but MCP messages may reach its stdout."]),
     ...commandLines(run),
+    ...(http ? urlLines(http) : []),
     ...(cwd ? [line("cwd", cwd)] : []),
     "",
     "[watch]",
@@ -54,7 +64,7 @@ export function configText({ language, build, run, cwd, env = {}, watch, ignore 
     suggestion("poll", poll.default, poll.description),
     "",
     "[proxy]",
-    ...proxySuggestions(),
+    ...proxyLines(listen),
     "",
   ].join("\n");
 }

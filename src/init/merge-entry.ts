@@ -20,11 +20,13 @@ const valueAt = (content: unknown, path: string[]) =>
   path.reduce((outer, key) => (Object.hasOwn(asObject(outer), key) ? asObject(outer)[key] : undefined), content);
 
 /** The flags that the user added to an earlier entry for this project. Any other entry is not ours to replace. */
-function userFlags(old: JsonObject, { name, dir }: ServerEntry, file: string): string[] {
+function userFlags(old: JsonObject, { name, dir, endpoint }: ServerEntry, file: string): string[] {
+  if (endpoint && Object.values(old).includes(endpoint.url)) return [];
   const words = [old.command, old.args ?? []].flat().map(String);
   const start = words.findIndex((word, index) => word === dir && words[index - 1] === "dev");
-  if (start === -1) {
-    throw new Failure(`${file} already has a server "${name}", which does not run \`dev ${dir}\`.`, {
+  if (endpoint || start === -1) {
+    const difference = endpoint ? `is not at ${endpoint.url}` : `does not run \`dev ${dir}\``;
+    throw new Failure(`${file} already has a server "${name}", which ${difference}.`, {
       remedy: `Remove it, or keep both with --name ${name}-dev.`,
     });
   }

@@ -66,9 +66,11 @@ export async function startAgent(where) {
     definition,
     /** All that the model has been sent. */
     context: () => step.sent,
-    async finish() {
+    /** `stopProxy` ends a reloaderoo that the client did not start. */
+    async finish(stopProxy = undefined) {
       step.reply({ text: "Done." });
       expect(await exited).toEqual([0, null]);
+      await stopProxy?.();
       await expect.poll(started).toEqual([]);
     },
   };

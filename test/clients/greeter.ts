@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { stringify } from "smol-toml";
 import { COMMAND } from "../support/command.ts";
 import { project, REPOSITORY } from "../support/project.ts";
@@ -15,6 +15,20 @@ const ERAS = {
     imports: `import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
       import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";`,
     start: "await create().connect(new StdioServerTransport());",
+  },
+  http: {
+    imports: `import { createServer } from "node:http";
+      import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+      import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";`,
+    start: `const sessions = new Map();
+      createServer(async (request, response) => {
+        const transport = sessions.get(request.headers["mcp-session-id"]) ?? new StreamableHTTPServerTransport({
+          sessionIdGenerator: () => crypto.randomUUID(),
+          onsessioninitialized: (id) => sessions.set(id, transport),
+        });
+        if (!transport.sessionId) await create().connect(transport);
+        await transport.handleRequest(request, response);
+      }).listen(process.env.PORT, "127.0.0.1");`,
   },
   both: stateless({}),
   stateless: stateless({ legacy: "reject" }),
@@ -63,4 +77,13 @@ export function greeter(era, firstBuild = "true") {
     trace: () => (existsSync(trace) ? where.read("../trace.log") : ""),
     initCommand: [...COMMAND, "init", "--client", process.env.CLIENT],
   };
+}
+
+/** Does as the instruction printed with the entry says. */
+export function addPrintedEntry(where, flags = []) {
+  const line = 'exec "$@" 2>&1 >../entry';
+  const instruction = where.execute(["sh", "-c", line, "sh", ...where.initCommand, ...flags]);
+  const file = /^Add this to (.*), or/m.exec(instruction)?.[1];
+  if (file) where.write(relative(where.dir, file), where.read("../entry"));
+  else where.execute(["sh", "../entry"]);
 }

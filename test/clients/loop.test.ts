@@ -2,7 +2,8 @@ import { relative } from "node:path";
 import { expect, test } from "vitest";
 import { BROKEN } from "../support/project.ts";
 import { client, startAgent } from "./agent.ts";
-import { greeter } from "./greeter.ts";
+import { addPrintedEntry, greeter } from "./greeter.ts";
+import { startListening } from "./listening.ts";
 
 /** Longer than reloaderoo waits by default. Set it near a client's limit to try that limit. */
 const BUILD_SECONDS = Number(process.env.BUILD_SECONDS || 12);
@@ -21,15 +22,6 @@ async function expectReachable(agent, name, word) {
   if (!client.follows.tools) return expect(await agent.definition(name)).toBe("");
   await expectShown(agent, name);
   expect(await agent.call(name, { name: "Bo" })).toContain(`${word}, Bo`);
-}
-
-/** Does as the instruction printed with the entry says. */
-function addPrintedEntry(where) {
-  const line = 'exec "$@" 2>&1 >../entry';
-  const instruction = where.execute(["sh", "-c", line, "sh", ...where.initCommand]);
-  const file = /^Add this to (.*), or/m.exec(instruction)?.[1];
-  if (file) where.write(relative(where.dir, file), where.read("../entry"));
-  else where.execute(["sh", "../entry"]);
 }
 
 test("with a written entry, the model waits out a slow first build and then follows every kind of edit", async () => {
@@ -114,3 +106,27 @@ test.each(["handshake", "stateless"])(
     await agent.finish();
   },
 );
+
+test.each([
+  ["stdio", "handshake", {}],
+  ["HTTP", "http", { RELOADEROO_LISTEN_TOKEN: "a-token-for-this-test" }],
+])("with the printed URL, the model follows the edits of a server on %s", async (_, era, env) => {
+  const where = greeter(era);
+  Object.assign(where.env, env);
+  const stopProxy = await startListening(where, (flags) => addPrintedEntry(where, flags));
+  const agent = await startAgent(where);
+  await expectConnected(agent, "greet");
+  expect(await agent.call("greet", { name: "Ada" })).toContain("Hello, Ada");
+
+  where.saveTools({ greet: ["Howdy", "name"] });
+  expect(await agent.call("greet", { name: "Bo" })).toContain("Howdy, Bo");
+
+  where.edit(BROKEN);
+  expect(await agent.call("greet", { name: "Cy" })).toContain("SyntaxError");
+  where.saveTools({ greet: ["Mended", "name"] });
+  expect(await agent.call("greet", { name: "Di" })).toContain("Mended, Di");
+
+  where.saveTools({ greet: ["Hello", "name"], farewell: ["Goodbye", "name"] });
+  await expectReachable(agent, "farewell", "Goodbye");
+  await agent.finish(stopProxy);
+});

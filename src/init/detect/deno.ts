@@ -10,8 +10,15 @@ export const DENO_FILES = ["deno.json", "deno.jsonc"];
 export function detectDeno(folder: Folder, declared: Entry[]): Found {
   const { name, exports, tasks } = folder.data(folder.first(DENO_FILES) ?? "deno.json");
   const scripts = Object.entries(table(tasks)).map(([key, task]) => [key, asString(table(task).command ?? task)]);
-  const { stdio, start, dev } = scriptEntries(folder, Object.fromEntries(scripts));
-  const entries = [stdio, start, dev, ...declared, ...usualEntries(folder), entryAt(exportedFile(exports) ?? "mod.ts")];
+  const { wanted, start, dev } = scriptEntries(folder, Object.fromEntries(scripts));
+  const entries = [
+    wanted,
+    start,
+    dev,
+    ...declared,
+    ...usualEntries(folder),
+    entryAt(exportedFile(exports) ?? "mod.ts"),
+  ];
   const entry = entries.find((candidate) => candidate && folder.has(candidate.file));
   if (!entry) throw new NotRunnable("deno.json names no entry point", 'Add a "start" task');
   // Deno cannot ask for a permission when stdin is not a terminal.
@@ -21,6 +28,7 @@ export function detectDeno(folder: Folder, declared: Entry[]): Found {
     language: TYPESCRIPT_FILE.test(entry.file) ? "typescript" : "javascript",
     run: ["deno", "run", ...flags, entry.file, ...entry.args],
     env: entry.env,
+    main: entry.file,
     summary: `a Deno project that starts at ${entry.file}`,
   };
 }

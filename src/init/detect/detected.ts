@@ -1,6 +1,14 @@
 import type { Language } from "../../config/languages.ts";
 import type { Folder } from "./folder.ts";
 
+export type Transport = "stdio" | "http";
+
+export interface HttpAddress {
+  url: string;
+  /** What each part of it rests on, so that a wrong guess shows. */
+  basis: string;
+}
+
 export interface Detected {
   /** The package's own name, for the client's entry. */
   name?: string | undefined;
@@ -11,6 +19,10 @@ export interface Detected {
   cwd?: string | undefined;
   /** The variables that the project's own script sets. */
   env?: Record<string, string>;
+  /** Where it serves, if not on stdio. */
+  http?: HttpAddress;
+  /** The source file or folder where the program starts, if it is known. */
+  main?: string | undefined;
   /** The files that decide the transport, if not all of the project's source. */
   entryFiles?: string[] | undefined;
   /** Inputs of the build that are watched even if git ignores them. */
@@ -53,13 +65,30 @@ export class NotRunnable extends Error {
   }
 }
 
+/** The words by which projects name an HTTP transport, with the older SSE last. */
+export const HTTP_WORDS = [
+  ...["streamable-http", "streamable_http", "streamableHttp", "streamable"],
+  ...["http-stream", "http-streamable", "httpStream", "httpStreamable", "http", "sse"],
+];
+export const HTTP_WORD = `(${HTTP_WORDS.join("|")})`;
+
+/** The first group of each match of the global `pattern`. */
+export const captures = (text: string, pattern: RegExp): string[] =>
+  [...text.matchAll(pattern)].flatMap(([, ...groups]) => groups.find(Boolean) ?? []);
+
 /** Picks the server among a project's programs: the only one, or else the only one whose name suggests it. */
-export function pickProgram(names: string[], projectName?: string): string | undefined {
+export function pickProgram(folder: Folder, names: string[], projectName?: string): string | undefined {
   if (names.length <= 1) return names[0];
-  const others = names.filter((name) => !/(^|[^a-z])(http|sse)([^a-z]|$)/i.test(name));
-  if (others.length > 0 && others.length < names.length) return pickProgram(others, projectName);
+  const isForHttp = (name: string) => /(^|[^a-z])(http|sse)([^a-z]|$)/i.test(name);
+  const suitable = names.filter((name) => isForHttp(name) === (folder.transport === "http"));
+  if (suitable.length > 0 && suitable.length < names.length) return pickProgram(folder, suitable, projectName);
   if (projectName && /mcp/i.test(projectName) && names.includes(projectName)) return projectName;
-  for (const pattern of [/stdio/i, /mcp.*server|server.*mcp/i, /mcp/i, /server/i]) {
+  for (const pattern of [
+    folder.transport === "http" ? /http/i : /stdio/i,
+    /mcp.*server|server.*mcp/i,
+    /mcp/i,
+    /server/i,
+  ]) {
     const fitting = names.filter((name) => pattern.test(name));
     if (fitting.length === 1) return fitting[0];
   }

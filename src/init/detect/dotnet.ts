@@ -28,7 +28,7 @@ export const dotnet: Ecosystem = {
   hasManifest: (folder) => projectFiles(folder).length > 0,
   detect(folder) {
     const programs = projectFiles(folder).filter((path) => isProgram(folder.text(path)));
-    const file = pickProgram(programs);
+    const file = pickProgram(folder, programs);
     if (!file) throw new NotRunnable("no .NET project builds a program", "Set its OutputType to Exe");
     const project = folder.text(file);
     const framework = property(project, "TargetFrameworks")?.split(";")[0];
@@ -40,6 +40,7 @@ export const dotnet: Ecosystem = {
     return {
       name,
       language: "dotnet",
+      main: dir,
       build: ["dotnet", "build", file, "--nologo", "--output", OUTPUT_FOLDER, ...frameworkFlags],
       // `dotnet run` prints the build's warnings and its launch settings on stdout.
       run: ["dotnet", posix.relative(`/${dir}`, `/${OUTPUT_FOLDER}/${name}.dll`)],

@@ -1,13 +1,13 @@
-/** The ways to start a JavaScript server over stdio, best first. */
+/** The ways to start a JavaScript server over the wanted transport, best first. */
 import { isDeepStrictEqual } from "node:util";
 import type { JsonObject } from "../../base/record.ts";
 import { namedStrings } from "../files.ts";
-import { pickProgram, unscoped } from "./detected.ts";
+import { HTTP_WORD, pickProgram, unscoped } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 import { exportedFile, sourceOf } from "./package-json.ts";
 import { type Entry, entryAt, entryOfScript, INSPECTOR } from "./script.ts";
 import { publishedArguments } from "./server-json.ts";
-import { servesHttp } from "./transports.ts";
+import { SERVES_HTTP, servesHttp } from "./transports.ts";
 
 type Scripts = Record<string, string | undefined>;
 
@@ -15,15 +15,17 @@ const USUAL_FILES = ["server", "index", "main"].flatMap((name) =>
   ["src/", ""].flatMap((dir) => ["ts", "mts", "js", "mjs", "cjs"].map((extension) => `${dir}${name}.${extension}`)),
 );
 
-/** Files that mention stdio come first: `index` may start a server that `server` only defines. */
+const LISTENS = /\.listen\(|\bserve\(/;
+
+/** Files that set up the transport come first: `index` may start a server that `server` only defines. */
 export const usualEntries = (folder: Folder): Entry[] => {
   const files = USUAL_FILES.filter((file) => folder.has(file));
-  return [...files.filter((file) => /stdio/i.test(folder.text(file))), ...files].map(entryAt);
+  const signs = folder.transport === "http" ? [LISTENS, SERVES_HTTP] : [/stdio/i];
+  return [...signs.flatMap((sign) => files.filter((file) => sign.test(folder.text(file)))), ...files].map(entryAt);
 };
 
-const HTTP = "(sse|http|http-?stream(able)?|streamable(-?http)?)";
-const HTTP_VALUE = new RegExp(`(?<=^|=)${HTTP}$`, "i");
-const HTTP_SWITCH = new RegExp(`^--${HTTP}(=|$)`, "i");
+const HTTP_VALUE = new RegExp(`(?<=^|=)${HTTP_WORD}$`, "i");
+const HTTP_SWITCH = new RegExp(`^--${HTTP_WORD}(=|$)`, "i");
 const ADDRESS_FLAG = /^--((http|sse)-)?(port|host)(=|$)/;
 const ADDRESS_VARIABLE = /^((MCP|HTTP|SSE)_)*(PORT|HOST)$/;
 const HTTP_VARIABLE = /(^|_)(HTTP|SSE)(_\w+)?=(true|1)$/i;
@@ -53,18 +55,35 @@ function overStdio(folder: Folder, entry: Entry): Entry {
   };
 }
 
+const startFirst = (a: string, b: string) => Number(b.startsWith("start")) - Number(a.startsWith("start"));
+
 /** Names such as `start`, `dev:stdio` and `mcp-inspect`, but not `test:stdio`. */
 const STARTS_SERVER = /^((start|dev|serve|server|run|mcp|stdio|inspect|inspector)([:_-]|$))+$/;
 
-/** The entry points of the scripts: those known to use stdio, and `start` and `dev`. */
+/** The script that is named for HTTP or passes such a word, with SSE last. Or else one whose own file listens. */
+function httpScript(folder: Folder, scripts: Scripts): Entry | undefined {
+  const starters = Object.keys(scripts)
+    .filter((name) => /^(start|dev|serve|server|mcp|http|sse)\b/.test(name))
+    .sort(startFirst)
+    .flatMap((name) => {
+      const entry = entryOfScript(scripts, name);
+      return entry ? { entry, words: [name, ...entry.args, ...Object.entries(entry.env).flat()].join(" ") } : [];
+    });
+  const saying = (word: RegExp) => starters.find(({ words }) => word.test(words));
+  const listens = ({ entry: { file } }: (typeof starters)[0]) =>
+    LISTENS.test(folder.text(sourceOf(folder, file) ?? file));
+  return (saying(/streamable|http(?!s?:\/)/i) ?? saying(/\bsse\b/i) ?? starters.find(listens))?.entry;
+}
+
+/** The entry points of the scripts: one known to use the wanted transport, and `start` and `dev`. */
 export function scriptEntries(folder: Folder, scripts: Scripts) {
   const entryOf = (name: string) => {
     const entry = entryOfScript(scripts, name);
-    return entry && overStdio(folder, entry);
+    return entry && folder.transport !== "http" ? overStdio(folder, entry) : entry;
   };
   const names = Object.keys(scripts)
     .filter((name) => STARTS_SERVER.test(name))
-    .sort((a, b) => Number(b.startsWith("start")) - Number(a.startsWith("start")));
+    .sort(startFirst);
   const mentionsStdio = (name: string) => {
     const { args = [], env = {} } = entryOfScript(scripts, name) ?? {};
     return [name, ...args, ...Object.entries(env).flat()].some((word) => /stdio/i.test(word));
@@ -74,8 +93,9 @@ export function scriptEntries(folder: Folder, scripts: Scripts) {
   // Where `start:http` adds nothing to `start`, HTTP is the default.
   const isHttpByDefault = isDeepStrictEqual(entryOfScript(scripts, "start"), entryOfScript(scripts, "start:http"));
   const first = (candidates: string[]) => candidates.map(entryOf).find(Boolean);
+  const forStdio = [...names.filter(mentionsStdio), ...(isHttpByDefault && scripts["start:http"] ? ["start:cli"] : [])];
   return {
-    stdio: first([...names.filter(mentionsStdio), ...(isHttpByDefault && scripts["start:http"] ? ["start:cli"] : [])]),
+    wanted: folder.transport === "http" ? httpScript(folder, scripts) : first(forStdio),
     inspected: first(names.filter(isInspected)),
     start: entryOf("start"),
     dev: first(["dev", "mcp", "start:mcp", "dev:mcp"]),
@@ -85,10 +105,11 @@ export function scriptEntries(folder: Folder, scripts: Scripts) {
 /** What the package names as its program. */
 export function declaredEntries(folder: Folder, manifest: JsonObject) {
   const { name, bin, main, module } = namedStrings(manifest);
-  const { stdio, inspected, start, dev } = scriptEntries(folder, namedStrings(manifest, "scripts"));
+  const { wanted, inspected, start, dev } = scriptEntries(folder, namedStrings(manifest, "scripts"));
   const programs = namedStrings(manifest, "bin");
   const [only = bin, ...others] = new Set(Object.values(programs));
-  const program = others.length === 0 ? only : programs[pickProgram(Object.keys(programs), unscoped(name)) as string];
+  const program =
+    others.length === 0 ? only : programs[pickProgram(folder, Object.keys(programs), unscoped(name)) as string];
   const published = publishedArguments(folder, name);
 
   const sourceAt = (file: string) => sourceOf(folder, file) ?? file;
@@ -99,16 +120,16 @@ export function declaredEntries(folder: Folder, manifest: JsonObject) {
     const runsIt = (entry: Entry | undefined) => entry && sourceAt(entry.file) === sourceAt(bare.file);
     const withArguments = [inspected, start, dev].filter((entry) => entry?.args.length);
     const isPublished = path === program && published.length > 0;
-    const script = (isPublished ? [start] : [stdio, ...withArguments, start]).find(runsIt);
+    const script = (isPublished ? [start] : [wanted, ...withArguments, start]).find(runsIt);
     const own = [script, start].find((entry) => entry?.file === bare.file && entry.runtime) ?? bare;
-    const env = script && script === stdio ? script.env : { ...(runsIt(start) && start?.env), ...script?.env };
+    const env = script && script === wanted ? script.env : { ...(runsIt(start) && start?.env), ...script?.env };
     return { ...own, args: isPublished ? published : (script?.args ?? []), env };
   };
   const binary = asStarted(program);
-  const separateStdio = stdio && (!binary || sourceAt(stdio.file) !== sourceAt(binary.file)) ? stdio : undefined;
+  const separate = wanted && (!binary || sourceAt(wanted.file) !== sourceAt(binary.file)) ? wanted : undefined;
   // `bin` is what clients run, while `start` often serves HTTP.
   const entries = [
-    separateStdio,
+    separate,
     binary,
     start && { ...start, args: asStarted(start.file)?.args ?? [] },
     ...[main, exportedFile(manifest.exports), module].map(asStarted),

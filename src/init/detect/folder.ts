@@ -5,6 +5,7 @@ import { asObject, type JsonObject } from "../../base/record.ts";
 import { parseDataFile } from "../../config/data-file.ts";
 import { readTextFile } from "../../config/read-text.ts";
 import { cached } from "../files.ts";
+import type { Transport } from "./detected.ts";
 
 const NOT_SOURCE = /^([._].*|node_modules|vendor|venv|target|obj)$/;
 const TESTS_AND_EXAMPLES = /^(tests?|testdata|examples?)$/;
@@ -14,6 +15,8 @@ export class Folder {
   constructor(
     readonly dir: string,
     readonly env: NodeJS.ProcessEnv,
+    /** The transport that is asked for. With none, stdio is preferred. */
+    readonly transport?: Transport,
   ) {}
 
   has(path: string): boolean {

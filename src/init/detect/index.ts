@@ -1,9 +1,10 @@
 import { Failure } from "../../base/failure.ts";
 import type { Language } from "../../config/languages.ts";
-import { type Detected, NotRunnable } from "./detected.ts";
+import { type Detected, NotRunnable, type Transport } from "./detected.ts";
 import { dotnet } from "./dotnet.ts";
 import { Folder } from "./folder.ts";
 import { go } from "./go.ts";
+import { overHttp } from "./http.ts";
 import { javascript } from "./javascript.ts";
 import { jvm } from "./jvm.ts";
 import { python } from "./python.ts";
@@ -42,22 +43,30 @@ export function findProject(folder: Folder, language?: Language): Detected | Not
   return firstFailure ?? new NotRunnable(`it has no ${manifests} or server script`, "Name the project's folder");
 }
 
+interface Wanted {
+  language?: Language | undefined;
+  transport?: Transport | undefined;
+}
+
 /** How to build, run and watch the server in `dir`. */
-export function detectProject(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
-  const found = findProject(new Folder(dir, env), language);
+export function detectProject(dir: string, env: NodeJS.ProcessEnv, { language, transport }: Wanted): Detected {
+  const found = findProject(new Folder(dir, env, transport), language);
   if (!(found instanceof NotRunnable)) return found;
   throw new Failure(`Cannot tell how to run the server in ${dir}: ${found.message}.`, {
     remedy: `${found.fix}, or name the command in reloaderoo.toml:\n\n  [run]\n  command = "program"\n  args = ["argument"]`,
   });
 }
 
-/** As `detectProject`, for a server that is to be run as detected. It must speak stdio. */
-export function detectServer(dir: string, env: NodeJS.ProcessEnv, language?: Language): Detected {
-  const detected = detectProject(dir, env, language);
-  if (!speaksOnlyHttp(new Folder(dir, env), detected)) return detected;
-  throw new Failure(`The server in ${dir} speaks only HTTP, and \`reloaderoo dev\` needs stdio.`, {
-    remedy:
-      "Give it a stdio transport, or start it yourself and use `reloaderoo inspect --url`. " +
-      "If it has one already, name the command under [run] in reloaderoo.toml.",
-  });
+/** As `detectProject`, for a server that is to be run as detected: over stdio, unless it has only HTTP. */
+export function detectServer(dir: string, env: NodeJS.ProcessEnv, { language, transport }: Wanted = {}): Detected {
+  if (transport !== "http") {
+    const detected = detectProject(dir, env, { language, transport });
+    if (!speaksOnlyHttp(new Folder(dir, env), detected)) return detected;
+  }
+  if (transport === "stdio") {
+    throw new Failure(`The server in ${dir} speaks only HTTP, as far as its source shows.`, {
+      remedy: "Leave out --transport stdio. If it does speak stdio, name the command under [run] in reloaderoo.toml.",
+    });
+  }
+  return overHttp(new Folder(dir, env), detectProject(dir, env, { language, transport: "http" }));
 }

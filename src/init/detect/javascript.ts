@@ -29,6 +29,7 @@ export const javascript: Ecosystem = {
         name: shortName(asString(manifest.name)),
         language: typed ? "typescript" : "javascript",
         env: entry.env,
+        main: sourceOf(folder, file) ?? file,
         summary: `a ${typed ? "TypeScript" : "JavaScript"} project that starts at ${file}, ${how}`,
       };
     }

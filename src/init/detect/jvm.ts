@@ -39,7 +39,7 @@ function gradle(folder: Folder) {
     .filter(([dir]) => dir === "." || !folder.first([`${dir}/settings.gradle`, `${dir}/settings.gradle.kts`]))
     .filter(([, text]) => APPLICATION.test(text) || /["']org\.springframework\.boot["']/.test(text));
   const dirs = runnable.map(([name]) => name);
-  const dir = pickProgram(dirs, ".");
+  const dir = pickProgram(folder, dirs, ".");
   if (!dir) throw new NotRunnable("no Gradle project has the application plugin", "Apply it and set mainClass");
   const script = scripts.get(dir) ?? "";
   const settings = folder.text("settings.gradle.kts") || folder.text("settings.gradle");
@@ -84,10 +84,13 @@ const MAVEN_GOALS = ["clean", "compile", "dependency:copy-dependencies", "-Dincl
 /** Running from the class path works whichever plugin packages the project, and skips packaging. */
 function maven(folder: Folder) {
   const pom = folder.text("pom.xml").replace(/<!--.*?-->/gs, "");
-  const mainClasses = () =>
-    folder.files(/\.(java|kt)$/, 12, "src/main", { all: true }).flatMap((file) => mainClassOf(folder, file));
+  const mainClasses = () => {
+    const files = folder.files(/\.(java|kt)$/, 12, "src/main", { all: true });
+    const applications = files.filter((file) => folder.text(file).includes("@SpringBootApplication"));
+    return (applications.length > 0 ? applications : files).flatMap((file) => mainClassOf(folder, file));
+  };
   const declared = /<(?:exec\.mainClass|mainClass|start-class)>\s*([\w.]+)\s*</.exec(pom)?.[1];
-  const mainClass = declared ?? pickProgram(mainClasses());
+  const mainClass = declared ?? pickProgram(folder, mainClasses());
   if (!mainClass || pom.includes("<modules>")) {
     throw new NotRunnable("no Maven module with a main class is at its top", "Name the folder of the server's module");
   }

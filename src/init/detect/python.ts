@@ -1,9 +1,11 @@
 import { posix } from "node:path";
 import type { JsonObject } from "../../base/record.ts";
+import { PORT_MARK } from "../../config/plan.ts";
 import { namedStrings, table } from "../files.ts";
-import { type Ecosystem, type Found, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
+import { captures, type Ecosystem, type Found, HTTP_WORDS, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 import { publishedArguments } from "./server-json.ts";
+import { SERVES_HTTP } from "./transports.ts";
 
 const USUAL_FILES = ["server.py", "main.py", "app.py", "src/server.py", "src/main.py"];
 const VENVS = [".venv", "venv", "env"].map((name) => `${name}/${WINDOWS ? "Scripts/python.exe" : "bin/python"}`);
@@ -21,22 +23,33 @@ function interpreter(folder: Folder, { project, tool }: JsonObject): { python: s
 }
 
 /** Imports from the project's own source: an installed copy may be missing, and is stale unless it is editable. */
-function callArguments(root: string, module: string, callable: string): string[] {
+function callArguments(root: string, module: string, callable: string, input = ""): string[] {
   const path = root === "." ? "" : `sys.path.insert(0, '${root}'); `;
-  return ["-c", `import sys; ${path}from ${module} import ${callable.split(".")[0]}; sys.exit(${callable}())`];
+  return ["-c", `import sys; ${path}from ${module} import ${callable.split(".")[0]}; sys.exit(${callable}(${input}))`];
 }
+
+const ASGI_APP = /^(\w+)\s*(?::[^=\n]+)?=\s*(?:FastAPI|Starlette|\w+\.(?:streamable_http|http|sse)_app)\(/gm;
 
 function argumentsFor(folder: Folder, file: string): string[] {
   const root = file.startsWith("src/") ? "src" : ".";
   const module = posix.relative(root, file).slice(0, -".py".length).replaceAll("/", ".");
   const text = folder.text(file);
-  // A file written for `mcp run` defines a server and never starts it.
+  const isHttp = folder.transport === "http";
+  // A file written for uvicorn defines an app and never starts it. The last one holds any others.
+  const app = captures(text, ASGI_APP).at(-1);
+  if (isHttp && app && !/\buvicorn\.\w+\(/.test(text)) {
+    return ["-m", "uvicorn", `${module}:${app}`, ...(root === "." ? [] : ["--app-dir", root]), "--port", PORT_MARK];
+  }
+  // So does a file written for `mcp run` with a server, whose `run()` takes either transport.
   const server = /^(\w+)\s*(?::[^=\n]+)?=\s*(?:FastMCP|MCPServer)\(/m.exec(text)?.[1];
-  if (server && !new RegExp(`\\b${server}\\.run`).test(text)) {
+  const startsItself = new RegExp(`\\b${server}\\.run`).test(text);
+  const isLeftToUs = SERVES_HTTP.test(text) ? folder.transport === "stdio" && !startsItself : isHttp || !startsItself;
+  if (server && isLeftToUs) {
     const path = JSON.stringify(file);
+    const input = isHttp ? "transport='streamable-http'" : "";
     return module.includes(".") || /^\w+$/.test(module)
-      ? callArguments(root, module, `${server}.run`)
-      : ["-c", `import runpy; runpy.run_path(${path})['${server}'].run()`];
+      ? callArguments(root, module, `${server}.run`, input)
+      : ["-c", `import runpy; runpy.run_path(${path})['${server}'].run(${input})`];
   }
   // Relative imports work only in a module that is run by its name.
   if (!module.includes(".")) return [file];
@@ -48,9 +61,13 @@ function argumentsFor(folder: Folder, file: string): string[] {
 const SUBCOMMAND = /(?:\.command|\.add_parser)\(\s*(?:name\s*=\s*)?["']([\w-]+)["']|\.command\b.*?\bdef (\w+)/gs;
 
 /** The subcommand that is named for the server. A program's only command is the program itself, unless in argparse. */
-function subcommandIn(text: string): string[] {
+function subcommandIn(folder: Folder, text: string): string[] {
   const names = [...text.matchAll(SUBCOMMAND)].map(([, name, callable = ""]) => name ?? callable.replaceAll("_", "-"));
-  const named = names.filter((name) => /^((start|run|serve)-)?(mcp|stdio)(-server?|-stdio)?$/.test(name));
+  const words = folder.transport === "http" ? [...HTTP_WORDS, "mcp", "serve"] : ["(mcp|stdio)"];
+  const named = words.flatMap((word) => {
+    const pattern = new RegExp(`^((start|run|serve)-)?${word}(-server?|-${folder.transport ?? "stdio"})?$`);
+    return names.filter((name) => pattern.test(name));
+  });
   return names.length > 1 || text.includes(".add_parser(") ? named.slice(0, 1) : [];
 }
 
@@ -68,14 +85,14 @@ function serverFile(folder: Folder): string | undefined {
   const topLevel = folder.files(/^(?!test_|setup\.|conftest\.).*\.py$/);
   const importsMcp = (file: string) => /^\s*(from|import) (fast)?mcp\b/m.test(folder.text(file));
   const inPackage = () => {
-    const dir = pickProgram([...new Set(inPackages.filter(importsMcp).map(posix.dirname))]);
+    const dir = pickProgram(folder, [...new Set(inPackages.filter(importsMcp).map(posix.dirname))]);
     return dir && folder.first([`${dir}/__main__.py`, `${dir}/server.py`]);
   };
   return (
     usual.find(importsMcp) ??
     inPackage() ??
     inPackages.find((file) => file.endsWith("/__main__.py")) ??
-    pickProgram(topLevel.filter(importsMcp)) ??
+    pickProgram(folder, topLevel.filter(importsMcp)) ??
     usual.find((file) => !isPlaceholder(folder, file))
   );
 }
@@ -101,7 +118,7 @@ export const python: Ecosystem = {
     });
 
     const programs = namedStrings(project, "scripts");
-    const program = pickProgram(Object.keys(programs), packageName);
+    const program = pickProgram(folder, Object.keys(programs), packageName);
     const [, module, callable] = /^\s*([^\s:]+)\s*:\s*([^\s[]+)/.exec(programs[program ?? ""] ?? "") ?? [];
     const hasPlaceholder = isPlaceholder(folder, `src/${module}/__init__.py`);
     if (program && module && callable && !(hasPlaceholder && serverFile(folder))) {
@@ -111,11 +128,9 @@ export const python: Ecosystem = {
       const run = installed ? ["uv", "run", program] : [...python, ...callArguments(root, module, callable)];
       const path = posix.join(root, module.replaceAll(".", "/"));
       const published = publishedArguments(folder, packageName);
-      const args =
-        published.length > 0
-          ? published
-          : subcommandIn(folder.text(`${path}.py`) || folder.text(`${path}/__init__.py`));
-      return found(`${module}:${callable}`, [...run, ...args], sync);
+      const main = folder.first([`${path}.py`]) ?? `${path}/__init__.py`;
+      const args = published.length > 0 ? published : subcommandIn(folder, folder.text(main));
+      return { ...found(`${module}:${callable}`, [...run, ...args], sync), main };
     }
 
     const file = serverFile(folder);
@@ -126,11 +141,11 @@ export const python: Ecosystem = {
       );
     }
     if (/^# \/\/\/ script\s*$/m.test(folder.text(file)) && folder.onPath("uv")) {
-      return found(file, ["uv", "run", "--script", file], undefined, "uv");
+      return { ...found(file, ["uv", "run", "--script", file], undefined, "uv"), main: file };
     }
     const args = argumentsFor(folder, file);
-    // Only a script's own file decides its transport. A server whose `run()` we call always uses stdio.
+    // Only a script's own file decides its transport. A server whose `run()` we call uses the transport that we name.
     const entryFiles = args[0] === file ? [file] : args[1]?.includes(".run()") ? [] : undefined;
-    return { ...found(file, [...python, ...args], sync), entryFiles };
+    return { ...found(file, [...python, ...args], sync), main: file, entryFiles };
   },
 };

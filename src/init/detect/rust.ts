@@ -39,7 +39,7 @@ export const rust: Ecosystem = {
       .map(posix.dirname)
       .filter((dir) => dir !== "." && isMember(dir) && !isExcluded(dir));
     const programs = new Map([".", ...members].flatMap((dir) => programsOf(folder, dir)));
-    const name = pickProgram([...programs.keys()], crate);
+    const name = pickProgram(folder, [...programs.keys()], crate);
     const selection = programs.get(name ?? "");
     if (!selection) throw new NotRunnable("no Cargo.toml with a binary was found", "Add src/main.rs");
     return {

@@ -5,6 +5,7 @@ import type { Folder } from "./folder.ts";
 
 /** The fixed arguments with which the package's entry in the MCP registry has clients start it. */
 export function publishedArguments(folder: Folder, name: string | undefined): string[] {
+  if (folder.transport === "http") return [];
   // The file may be broken, or unrelated to the registry.
   const packages = attempt(() => folder.data(folder.nearest(["server.json"]) ?? "server.json").packages);
   const published = asArray(packages).find(

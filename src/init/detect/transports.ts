@@ -4,7 +4,7 @@ import type { Detected } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 
 const JAVASCRIPT = /(?<!\.(d|test|spec))\.[cm]?[jt]sx?$/;
-const JVM = /\.(java|kt|properties|ya?ml)$/;
+const JVM = /\.(java|kt|properties|conf|ya?ml|gradle(\.kts)?)$|^pom\.xml$/;
 const SOURCE_FILE: Record<Language, RegExp> = {
   typescript: JAVASCRIPT,
   javascript: JAVASCRIPT,
@@ -13,24 +13,27 @@ const SOURCE_FILE: Record<Language, RegExp> = {
   rust: /\.rs$/,
   java: JVM,
   kotlin: JVM,
-  ruby: /\.rb$/,
+  ruby: /\.r[bu]$/,
   dotnet: /\.(cs|fs|vb)$/,
 };
 
-const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
+export const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
-const SERVES_HTTP = anyOf(
-  /(StreamableHTTP|SSE)ServerTransport|createMcpHandler|transportType:\s*["'](httpStream|sse)/,
-  /\.run(_async)?\([^)]*["'](http|sse|streamable-http)["']|\b(streamable_http|http|sse)_app\(/,
+export const SERVES_HTTP = anyOf(
+  /(StreamableHTTP|SSE)ServerTransport|createMcpHandler|@hono\/mcp|transportType:\s*["'](httpStream|sse)/,
+  /\.run(_async)?\([^)]*["'](http|sse|streamable-http)["']|\b(streamable_http|http|sse)_app\b/,
+  /\.run(_async)?\(\s*transport\s*=\s*\w/,
   /StreamableHTTPSessionManager|SseServerTransport|New(StreamableHTTP|SSE)(Server|Handler)/,
   /StreamableHttpService|SseServer::|WithHttpTransport|(Sse|Streamable)ServerTransportProvider/,
-  /kotlin\.sdk\.server\.mcp(\w*StreamableHttp)?\b|Transports::StreamableHTTP/,
+  /kotlin\.sdk\.server\.mcp(\w*StreamableHttp)?\b|Transports::StreamableHTTP|starter-mcp-server-web/,
 );
-/** Broad, since a miss refuses a working server. A bare `run()` or `start()` means stdio; `stdio:` is spawn's option. */
+/** Broad, since a miss refuses a working server. A bare `run()` means stdio; `stdio:` is spawn's option. */
 const MAY_SERVE_STDIO = anyOf(
-  /stdio(?!:\s*["'[])|Std[iI][oO]|STDIO|[sS]td[iI]n|STDIN|\.start\(\)/,
+  /stdio(?!:\s*["'[])|Std[iI][oO]|STDIO|[sS]td[iI]n|STDIN/,
   /\.run(_async)?\(\s*(\)|show_banner|[\w.]*([tT]ransport|TRANSPORT)\s*[,)]|transport\s*=\s*\w)/,
 );
+/** As does a bare `start()` in JavaScript's FastMCP. Elsewhere that starts a web server. */
+const STARTS_STDIO = /\.start\(\)/;
 const SERVES_STDIO = anyOf(
   /StdioServerTransport|[sS]erveStdio|stdio_server|\b(FastMCP|MCPServer)\(|mcp\.StdioTransport/,
   /\bServerHandler\b|serverInfo\W{0,2}:|\b(MCP|FastMcp)::Server\b/,
@@ -47,15 +50,19 @@ export function isSdk(folder: Folder): boolean {
   return folder.mentions(files, DEFINES_SERVER) && folder.mentions(files, DEFINES_CLIENT);
 }
 
-const sourceFiles = (folder: Folder, language: Language): string[] =>
+export const sourceFiles = (folder: Folder, language: Language): string[] =>
   folder.files(SOURCE_FILE[language], 12, ".", { all: language === "java" || language === "kotlin" });
 
 export const servesHttp = (folder: Folder, language: Language): boolean =>
   folder.mentions(sourceFiles(folder, language), SERVES_HTTP);
 
-export function speaksOnlyHttp(folder: Folder, { entryFiles, language }: Detected): boolean {
+export function speaksOnlyHttp(
+  folder: Folder,
+  { entryFiles, language }: Pick<Detected, "entryFiles" | "language">,
+): boolean {
   const files = entryFiles ?? sourceFiles(folder, language);
-  return !folder.mentions(files, MAY_SERVE_STDIO) && folder.mentions(files, SERVES_HTTP);
+  const stdio = SOURCE_FILE[language] === JAVASCRIPT ? anyOf(MAY_SERVE_STDIO, STARTS_STDIO) : MAY_SERVE_STDIO;
+  return !folder.mentions(files, stdio) && folder.mentions(files, SERVES_HTTP);
 }
 
 /** Tells a server from the libraries, clients and tools beside it. */
