@@ -72,17 +72,28 @@ ${commands.map((each) => section(each, commands)).join("\n\n")}
 `;
 }
 
-/** The page on clients, with the table that follows its marker written afresh. */
+const pairs = (settings: object = {}) => Object.entries(settings).map(([key, value]) => code(`${key}: ${value}`));
+
+const clientTable = (head: string[], rows: unknown[][]) =>
+  [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |\n`).join("");
+
+/** The page on clients, with the table that follows each marker written afresh. */
 export function generateClientsPage(): string {
-  const rows = Object.entries(CLIENTS).map(([name, client]) => {
-    const settings = Object.entries(client.settings ?? {}).map(([key, value]) => code(`${key}: ${value}`));
-    if (client.needsPath) settings.push(code("env.PATH"));
-    const cells = [client.title, code(name), code(client.file), code(client.key), handshakeTimeoutMs(client)];
-    return `| ${[...cells, settings.join(", ")].join(" | ")} |\n`;
+  const withCommand = Object.entries(CLIENTS).map(([name, client]) => {
+    const settings = [...pairs(client.settings), ...(client.needsPath ? [code("env.PATH")] : [])].join(", ");
+    return [client.title, code(name), code(client.file), code(client.key), handshakeTimeoutMs(client), settings];
   });
-  const head = "| Client | `--client` | File | Key | `--handshake-timeout` | The entry also sets |\n";
-  const table = [head, "| --- | --- | --- | --- | --- | --- |\n", ...rows].join("");
-  return readFileSync(clientsPath, "utf8").replace(/(?<=src\/config\/clients\.ts\. -->\s+)(\|.*\r?\n)+/, () => table);
+  const withUrl = Object.values(CLIENTS).flatMap(({ title, remote }) => {
+    if (!remote) return [];
+    const token = pairs(remote.token?.headers ?? remote.token).join("");
+    return [[title, code(remote.urlKey ?? "url"), pairs(remote.settings).join(", "), token]];
+  });
+  const tables = [
+    clientTable(["Client", "`--client`", "File", "Key", "`--handshake-timeout`", "The entry also sets"], withCommand),
+    clientTable(["Client", "The URL's key", "The entry also sets", "The token"], withUrl),
+  ];
+  const afterMarker = /(?<=src\/config\/clients\.ts\. -->\s+)(\|.*\r?\n)+/g;
+  return readFileSync(clientsPath, "utf8").replace(afterMarker, () => tables.shift() ?? "");
 }
 
 if (process.argv.includes("--write")) {
