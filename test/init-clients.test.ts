@@ -242,7 +242,6 @@ describe("with --listen", () => {
 
   test.each([
     ["claude-code", { type: "http", url }, braces],
-    ["cline", { type: "streamableHttp", url, timeout: 120 }, prefixed],
     ["codex", { url, startup_timeout_sec: 120 }, { bearer_token_env_var: VARIABLE }],
     ["copilot", { type: "http", url, timeout: 120_000 }, braces],
     ["cursor", { url }, prefixed],
@@ -287,6 +286,7 @@ describe("with --listen", () => {
 
   test.each([
     ["claude-desktop", "3000", "Claude Desktop takes no URL"],
+    ["cline", "0.0.0.0:3000", "Cline CLI cannot take a token from a variable"],
     ["zed", "0.0.0.0:3000", "Zed cannot take a token from a variable"],
     ["cursor", "0", "needs a fixed port"],
     ["cursor", "70000", "65535"],

@@ -95,7 +95,7 @@ const table = {
     key: "mcpServers",
     waitsSeconds: START_SECONDS,
     settings: { timeout: START_SECONDS },
-    remote: { settings: { type: "streamableHttp", timeout: START_SECONDS }, token: TOKEN_WITH_PREFIX },
+    remote: { settings: { type: "streamableHttp", timeout: START_SECONDS } },
   },
   codex: {
     title: "Codex",

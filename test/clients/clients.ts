@@ -3,6 +3,7 @@
 //   toolName    what it calls a tool of the server "greeter"
 //   search      the step by which a model loads a tool's definition, if the client holds definitions back
 //   stateless   whether it speaks the protocol of 2026-07-28
+//   lacksToken  it cannot send a token that is in a variable
 //   follows     which changes of the tool list it passes on to the model
 import { join } from "node:path";
 import { anthropic, gemini, openAiChat, openAiResponses } from "./apis.ts";
@@ -95,6 +96,7 @@ export const CLIENTS = {
   cline: {
     api: openAiChat,
     toolName: (tool) => `greeter__${tool}`,
+    lacksToken: true,
     follows: { tools: false, schemas: false },
     setUp({ url }) {
       const cline = join(process.env.CLIENT_PREFIX, "node_modules/cline/bin/cline");

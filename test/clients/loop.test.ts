@@ -109,7 +109,7 @@ test.each(["handshake", "stateless"])(
 
 test.each([
   ["stdio", "handshake", {}],
-  ["HTTP", "http", { RELOADEROO_LISTEN_TOKEN: "a-token-for-this-test" }],
+  ["HTTP", "http", client.lacksToken ? {} : { RELOADEROO_LISTEN_TOKEN: "a-token-for-this-test" }],
 ])("with the printed URL, the model follows the edits of a server on %s", async (_, era, env) => {
   const where = greeter(era);
   Object.assign(where.env, env);

@@ -10,7 +10,7 @@ import { SERVES_HTTP, speaksOnlyHttp } from "./transports.ts";
 /** As an argument, a switch, a subcommand, a file or a variable, and not as a part of the project's name. */
 const naming = (word: string) => new RegExp(`([ =/_']|--|serve-)${word}(\\.\\w+|')?([ )]|$)`, "i");
 const STREAMABLE =
-  /streamable|httpStream|createMcpHandler|WithHttpTransport|\bhttp_app|STATELESS|\.run\w*\([^)]*["']http/i;
+  /(streamable|httpStream|createMcpHandler|WithHttpTransport|\bhttp_app|STATELESS|\.run\w*\([^)]*["']http)/i;
 const TRANSPORT_VARIABLE = /^(\w+_)?TRANSPORT(_MODE|_TYPE)?$/;
 
 /** What makes a program that has both transports choose HTTP. */
@@ -31,12 +31,15 @@ function findSwitch(core: Source[], all: Source[]): Setting | undefined {
 
 /** The project's own script may name stdio, or a port. */
 function withoutChoices({ run, env = {} }: Detected) {
-  const words = run.flatMap((word) => (/^--[\w-]*(port)=/.test(word) ? word.split("=") : word));
   const isPortFlag = (word = "") => word.startsWith("--") && PORT_FLAG.test(word.slice(2));
-  const isForStdio = (word: string, at: number) =>
-    /^(--)?stdio$/.test(word) || (word === "--transport" && words[at + 1] === "stdio");
+  const rewritten = (word: string, at: number) => {
+    const [name] = word.split("=");
+    if (/^(--|--transport=)?stdio$/.test(word) || (word === "--transport" && run[at + 1] === "stdio")) return [];
+    if (name !== word && isPortFlag(name)) return `${name}=${PORT_MARK}`;
+    return isPortFlag(run[at - 1]) ? PORT_MARK : word;
+  };
   return {
-    run: words.flatMap((word, at) => (isForStdio(word, at) ? [] : isPortFlag(words[at - 1]) ? PORT_MARK : word)),
+    run: run.flatMap(rewritten),
     env: Object.fromEntries(
       Object.entries(env)
         .filter(([, value]) => value !== "stdio")
@@ -57,12 +60,9 @@ export function overHttp(folder: Folder, detected: Detected): Detected {
   const { run, env } = withoutChoices(detected);
   const command = [...run, ...Object.entries(env).flat()].join(" ");
   const isInSource = [command, ...core.map(({ text }) => text)].some((text) => SERVES_HTTP.test(text));
-  const port: Port | undefined = command.includes(PORT_MARK)
-    ? { basis: "in the command" }
-    : isInSource
-      ? findPort(core, all)
-      : documentedPort(folder);
-  if (!port || (!isInSource && !port.args)) {
+  const inCommand = command.includes(PORT_MARK) ? { basis: "in the command" } : undefined;
+  const port: Port | undefined = isInSource ? (inCommand ?? findPort(core, all)) : documentedPort(folder);
+  if (!port) {
     throw new Failure(`The source in ${folder.dir} sets up no HTTP transport that reloaderoo knows.`, {
       remedy:
         "Leave out --transport http; --listen serves a stdio server to HTTP clients. " +
@@ -75,8 +75,7 @@ export function overHttp(folder: Folder, detected: Detected): Detected {
   const choice = isChosen ? {} : findSwitch(core, all);
   const choiceWords = [command, ...(choice?.args ?? []), ...Object.values(choice?.env ?? {})].join(" ");
   const isSse =
-    naming("sse").test(choiceWords) ||
-    (isInSource && !STREAMABLE.test(command) && !all.some(({ text }) => STREAMABLE.test(text)));
+    naming("sse").test(choiceWords) || (isInSource && !STREAMABLE.test(command) && !findText(all, STREAMABLE));
   const path = findPath(core, all, isSse);
   const args = [...(choice?.args ?? []), ...(port.args ?? [])];
   const doubt = choice ? "" : "; assumed to choose HTTP by itself";

@@ -5,7 +5,7 @@ import { namedStrings, table } from "../files.ts";
 import { captures, type Ecosystem, type Found, HTTP_WORDS, NotRunnable, pickProgram, WINDOWS } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 import { publishedArguments } from "./server-json.ts";
-import { SERVES_HTTP } from "./transports.ts";
+import { SERVES_HTTP, speaksOnlyHttp } from "./transports.ts";
 
 const USUAL_FILES = ["server.py", "main.py", "app.py", "src/server.py", "src/main.py"];
 const VENVS = [".venv", "venv", "env"].map((name) => `${name}/${WINDOWS ? "Scripts/python.exe" : "bin/python"}`);
@@ -43,7 +43,8 @@ function argumentsFor(folder: Folder, file: string): string[] {
   // So does a file written for `mcp run` with a server, whose `run()` takes either transport.
   const server = /^(\w+)\s*(?::[^=\n]+)?=\s*(?:FastMCP|MCPServer)\(/m.exec(text)?.[1];
   const startsItself = new RegExp(`\\b${server}\\.run`).test(text);
-  const isLeftToUs = SERVES_HTTP.test(text) ? folder.transport === "stdio" && !startsItself : isHttp || !startsItself;
+  const isForHttp = !folder.transport && speaksOnlyHttp(folder, { language: "python", entryFiles: [file] });
+  const isLeftToUs = isHttp ? !SERVES_HTTP.test(text) : !startsItself && !isForHttp;
   if (server && isLeftToUs) {
     const path = JSON.stringify(file);
     const input = isHttp ? "transport='streamable-http'" : "";

@@ -20,7 +20,10 @@ export function readSource(
 ): { core: Source[]; all: Source[] } {
   const isOutput = (file: string) => USUAL_OUTPUTS.includes(file.split("/")[0] ?? "");
   const isMain = ({ file }: Source) => file === main || posix.dirname(file) === main;
-  const files = entryFiles ?? sourceFiles(folder, language).filter((file) => file === main || !isOutput(file));
+  const files =
+    entryFiles && folder.mentions(entryFiles, SERVES_HTTP)
+      ? entryFiles
+      : sourceFiles(folder, language).filter((file) => file === main || !isOutput(file));
   const sources = files.map((file) => ({ file, text: folder.text(file).replace(COMMENTS, "") }));
   const core = new Set([...sources.filter(isMain), ...sources.filter(({ text }) => SERVES_HTTP.test(text))]);
   return { core: [...core], all: [...new Set([...core, ...sources])] };
