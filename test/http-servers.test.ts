@@ -154,7 +154,8 @@ describe("with no command", () => {
     expect(await client.text("version")).toBe("one");
     client.child.stdin.end();
     await client.exited;
-    expect(where.journal().at(-1).verb).toBe("DELETE");
+    // A list that we had asked for may arrive after it, on another connection.
+    expect(where.journal().filter(({ verb }) => verb === "DELETE")).toHaveLength(1);
   });
 
   test("--header is sent, a refusal is explained, and the token stays out of the log", async () => {

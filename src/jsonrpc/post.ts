@@ -18,8 +18,8 @@ export interface Post {
   answer(response: JsonText | undefined): void;
   /** Has the client's response take after the server's. */
   mirror(head: ResponseHead): void;
-  /** The server has ended its stream, to be asked for the rest later. A client that can do so is treated alike. */
-  suspend(): void;
+  /** The server has ended its stream early. Ends the client's too if it can resume, and resolves when it has. */
+  suspend(retryMs: number): Promise<void> | undefined;
   /** Called when the client cancels by closing it. */
   onCancel?: () => void;
 }

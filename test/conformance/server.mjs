@@ -180,7 +180,8 @@ async function answer(request) {
     onsessioninitialized: (made) => sessions.set(made, transport),
     onsessionclosed: (ended) => sessions.delete(ended),
     eventStore: eventStore(),
-    retryInterval: 200,
+    // Longer than the suite waits, so a proxy must ask for the rest when its client does.
+    retryInterval: 10_000,
   });
   await createMcp().connect(transport);
   return transport.handleRequest(request);

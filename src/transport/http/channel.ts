@@ -180,8 +180,8 @@ export class Channel {
         },
       });
       if (!resumes(lastId) || this.http.isClosed) return;
-      if (response.complete) post?.suspend();
-      await sleep(retryMs);
+      const resumed = response.complete && post?.suspend(retryMs);
+      await (resumed ? within(resumed, retryMs) : sleep(retryMs));
       response = await this.openStream(abort, lastId);
     }
     response.destroy();

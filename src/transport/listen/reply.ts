@@ -72,6 +72,7 @@ export class Reply implements Post {
   lastId: EventId | undefined;
   private head: ResponseHead | undefined;
   private isAnswered = false;
+  private onResumed: (() => void) | undefined;
   private isSlow = false;
   private timer: NodeJS.Timeout | undefined;
 
@@ -107,16 +108,20 @@ export class Reply implements Post {
     else if (this.isSlow) this.beginIfStatusIsKnown();
   }
 
-  suspend(): void {
-    if (!this.options.backlog || !this.takesMessages) return;
+  suspend(retryMs: number): Promise<void> | undefined {
+    if (!this.options.backlog || !this.takesMessages) return undefined;
     this.openStream();
-    this.response.end();
+    if (this.isOpen) this.response.end(`retry: ${retryMs}\n\n`);
+    return new Promise((resolve) => {
+      this.onResumed = resolve;
+    });
   }
 
   /** Goes on with the response in which the client has resumed its stream. */
   moveTo(response: ServerResponse): void {
     this.response.destroy();
     this.response = response;
+    this.onResumed?.();
   }
 
   openStream(): void {
