@@ -23,7 +23,8 @@ function expectationOf({ result, error, answeredByServer }: CallEntry): Expectat
   if (!result) return { error: String(error?.message) };
   const { isError, ...rest } = withoutEra(result);
   const text = textOf(rest);
-  if (!sameJson(rest, { content: [{ type: "text", text }] })) return { result: withoutEra(result) };
+  if ((isError && isError !== true) || !sameJson(rest, { content: [{ type: "text", text }] }))
+    return { result: withoutEra(result) };
   return isError ? { error: text } : { text };
 }
 

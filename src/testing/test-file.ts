@@ -6,7 +6,7 @@ import { readTextFile } from "../config/read-text.ts";
 import { Untyped } from "../inspect/typed-arguments.ts";
 import { slashed } from "../watch/git-ignores.ts";
 import { FORMAT, KINDS_OF_TEST, type TestData, testFileSchema } from "./format.ts";
-import { type Path, YamlFile } from "./yaml-read.ts";
+import { type Path, plainValueOf, YamlFile } from "./yaml-read.ts";
 
 export interface Test extends TestData {
   name: string;
@@ -43,6 +43,13 @@ function typed(data: unknown): unknown {
   return Object.fromEntries(Object.entries(data).map(([key, value]) => [key, valueAt(key, value)]));
 }
 
+const subjectAt = (path: Path) =>
+  path.length === 0
+    ? "The file"
+    : path.length === 2 && path[0] === "tests"
+      ? "A test"
+      : path.findLast((step) => typeof step === "string");
+
 function explain(issue: v.BaseIssue<unknown>, path: Path): string {
   const key = path.findLast((step) => typeof step === "string");
   if (issue.expected === "never") {
@@ -54,7 +61,11 @@ function explain(issue: v.BaseIssue<unknown>, path: Path): string {
     return `Unknown key '${key}'.${didYouMean(String(key), known) || ` The keys here are: ${known.join(", ")}`}`;
   }
   if (issue.input === undefined) return `${key} is missing.`;
-  return `${typeof path.at(-1) === "number" ? "A test" : (key ?? "The file")} ${issue.message}.`;
+  const isQuoted =
+    typeof issue.input === "string" &&
+    /^(version|timeout|exact)$/.test(`${key}`) &&
+    plainValueOf(issue.input) !== issue.input;
+  return `${subjectAt(path)} ${issue.message}${isQuoted ? ", without quotes" : ""}.`;
 }
 
 function checkTest(yaml: YamlFile, data: TestData, path: Path): Test {
@@ -80,7 +91,7 @@ export function parseTests(name: string, text: string): Omit<TestFile, "path"> {
     throw yaml.failure(["version"], `Format ${version} is that of a newer reloaderoo. This one reads ${FORMAT}.`);
   const tests = Array.isArray(top.tests)
     ? asArray(top.tests).map(typed)
-    : isEmpty(top.tests)
+    : asValues(top.tests) === null
       ? []
       : asValues(top.tests);
   const parsed = v.safeParse(testFileSchema, isObject(data) ? { ...top, version, tests } : asValues(data));
@@ -89,6 +100,10 @@ export function parseTests(name: string, text: string): Omit<TestFile, "path"> {
   // A mistyped key also makes the right one missing.
   const issue = parsed.issues.find(({ expected }) => expected === "never") ?? parsed.issues[0];
   const path = (issue.path ?? []).map(({ key }) => key as string | number);
+  // To the schema's library a list is a mapping, whose keys are numbers.
+  const last = issue.path?.at(-1);
+  if (last?.type === "object" && Array.isArray(last.input))
+    throw yaml.failure(path.slice(0, -1), `${subjectAt(path.slice(0, -1))} must be a mapping, not a list.`);
   throw yaml.failure(path, explain(issue, path));
 }
 

@@ -2,11 +2,14 @@ import { Failure } from "../base/failure.ts";
 import { mapLeaves } from "../base/record.ts";
 import { Mask } from "../base/secrets.ts";
 import { Untyped } from "../inspect/typed-arguments.ts";
-import { isNumeric } from "../jsonrpc/equality.ts";
+import { isNumeric, sameJson } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 
-const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)\}/g;
+/** Before a `{`, each `$$` is one `$` of the text. So `$${A}` is the text `${A}`, and `$$${A}` a `$` and A's value. */
+const REFERENCE = /(?<!\$)(\$+)\{(?:([A-Za-z_]\w*)\})?/g;
 const WHOLE_REFERENCE = /^\$\{([A-Za-z_]\w*)\}$/;
+const BEFORE_BRACE = /(?<!\$)\$+(?=\{)/g;
+const BEFORE_BRACE_OR_END = /(?<!\$)\$+(?=\{|$)/g;
 
 const textOf = (value: unknown) => (typeof value === "string" ? value : stringifyExact(value));
 export const literalPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -25,7 +28,9 @@ export class Variables {
 
   /** `quote` is applied to what is put in. */
   inText(text: string, quote = (value: string) => value): string {
-    return text.replace(REFERENCE, (_, name) => (name ? quote(textOf(this.lookUp(name))) : "${"));
+    return text.replace(REFERENCE, (found, { length }: string, name) =>
+      name && length % 2 === 1 ? "$".repeat(length >> 1) + quote(textOf(this.lookUp(name))) : found.slice(length >> 1),
+    );
   }
 
   /** A scalar that is nothing but a reference keeps the value's type, and is `Untyped` unless that is a collection. */
@@ -44,7 +49,9 @@ export class Variables {
 
   /** The reverse, for data that goes into a file: with references for the secrets, and for the variables that `old` uses. */
   conceal(data: unknown, old?: unknown): unknown {
-    const used = [...stringifyExact(old ?? null).matchAll(REFERENCE)].flatMap(([, name]) => name ?? []);
+    const used = [...stringifyExact(old ?? null).matchAll(REFERENCE)].flatMap(([, dollars = "", name]) =>
+      name && dollars.length % 2 === 1 ? name : [],
+    );
     const holdsSecret = ([, value]: [string, unknown]) => this.secrets.some((secret) => String(value).includes(secret));
     const pairs = [
       ...Object.entries(this.env).filter(holdsSecret),
@@ -55,15 +62,25 @@ export class Variables {
     // A short value, such as an id of 1, is replaced only where it stands alone.
     const patternOf = (text: string) =>
       this.secrets.includes(text) ? literalPattern(text) : `(?<!\\w)${literalPattern(text)}(?!\\w)`;
-    const known = new RegExp(
-      ["\\$\\{", ...[...names.keys()].sort((a, b) => b.length - a.length).map(patternOf)].join("|"),
-      "g",
-    );
+    const patterns = [...names.keys()].sort((a, b) => b.length - a.length).map(patternOf);
+    const known = new RegExp(`(${patterns.join("|") || "(?!)"})`);
+    const inText = (text: string) =>
+      text
+        .split(known)
+        .map((part, index, { length }) =>
+          index % 2 === 1
+            ? `\${${names.get(part)}}`
+            : // What is left has no variable, or is encoded, and must still not be written.
+              this.hide(part).replace(index < length - 1 ? BEFORE_BRACE_OR_END : BEFORE_BRACE, "$&$&"),
+        )
+        .join("");
+    if (typeof data === "string") return inText(data);
     return mapLeaves(data, (leaf) => {
-      if (isNumeric(leaf) && names.has(String(leaf))) return `\${${names.get(String(leaf))}}`;
-      if (typeof leaf !== "string") return leaf;
-      // What is left has no variable, or is encoded, and must still not be written.
-      return this.hide(leaf.replace(known, (found) => (found === "${" ? "$${" : `\${${names.get(found)}}`)));
+      const name = typeof leaf === "string" || isNumeric(leaf) ? names.get(String(leaf)) : undefined;
+      if (name === undefined) return typeof leaf === "string" ? inText(leaf) : leaf;
+      // A reference that stands alone has its value's type, which may not be the leaf's.
+      if (sameJson(this.lookUp(name), leaf) || holdsSecret([name, leaf])) return `\${${name}}`;
+      return typeof leaf === "string" ? leaf.replace(BEFORE_BRACE, "$&$&") : leaf;
     });
   }
 

@@ -7,10 +7,13 @@ import {
   isSeq,
   LineCounter,
   type Node,
+  type Pair,
   parseDocument,
   type Scalar,
+  visit,
 } from "yaml";
 import { Failure } from "../base/failure.ts";
+import { isObject } from "../base/record.ts";
 import { Untyped } from "../inspect/typed-arguments.ts";
 import { parseExact } from "../jsonrpc/exact.ts";
 
@@ -19,7 +22,21 @@ const MAX_ALIASES = 100_000;
 const MAX_DEPTH = 200;
 const DECIMAL = /^([-+]?)0*(?=\.?\d)(\d*)(?:\.(\d*))?([eE][-+]?\d+)?$/;
 
+/** For a line with a syntax error, what the library's message does not tell. */
+const HINTS: [RegExp, string][] = [
+  [/\r./, "Save the file with LF or CRLF line ends, not CR."],
+  [/^ *```/, "Remove the Markdown fence."],
+  [/\u00a0/, "This line has a no-break space."],
+  [/[{[].*\$\{/, "Within { } or [ ], put quotes around a text that has a variable."],
+];
+
 export type Path = (string | number)[];
+
+export interface Place {
+  node: unknown;
+  key?: unknown;
+  parent?: unknown;
+}
 
 /** What an unquoted scalar is in YAML 1.2. `.inf` and `.nan` stay texts, since JSON has neither. */
 export function plainValueOf(text: string): unknown {
@@ -32,9 +49,14 @@ export function plainValueOf(text: string): unknown {
     : text;
 }
 
+const isMerge = ({ key }: Pair) => isScalar(key) && key.type === "PLAIN" && key.value === "<<";
+
 export class YamlFile {
+  /** All of it, with each unquoted scalar as an `Untyped`. */
+  readonly data: unknown;
   readonly document: Document.Parsed;
   private readonly lines = new LineCounter();
+  private readonly targets = new Map<unknown, Node | undefined>();
   private aliases = 0;
 
   constructor(
@@ -43,24 +65,34 @@ export class YamlFile {
   ) {
     this.document = parseDocument(text, { schema: "failsafe", lineCounter: this.lines, prettyErrors: false });
     const [error] = this.document.errors;
-    if (error)
-      throw new Failure(`${name}:${this.lines.linePos(error.pos[0]).line}: ${error.message.replace(/;.*/s, "")}`);
+    if (error) {
+      const { line } = this.lines.linePos(error.pos[0]);
+      const hint = HINTS.find(([pattern]) => pattern.test(text.split("\n")[line - 1] ?? ""))?.[1];
+      throw new Failure(`${name}:${line}: ${error.message.replace(/;.*/s, "")}${hint ? `. ${hint}` : ""}`);
+    }
+    // In one pass, since the library searches the whole document for each alias.
+    const anchors = new Map<string, Node>();
+    if (text.includes("&"))
+      visit(this.document, {
+        Node: (_, node) => {
+          if (isAlias(node)) this.targets.set(node, anchors.get(node.source));
+          else if (node.anchor) anchors.set(node.anchor, node);
+        },
+      });
+    this.data = this.dataOf(this.document.contents, 0);
   }
 
-  /** All of it, with each unquoted scalar as an `Untyped`. */
-  get data(): unknown {
-    return this.dataOf(this.document.contents, 0);
+  get hasAliases(): boolean {
+    return this.targets.size > 0;
   }
 
   /** The node at `path` and its key, or else the last on the way there. */
-  find(path: Path): { node: unknown; key: unknown; parent: unknown } {
-    let found = { node: this.document.contents as unknown, key: undefined as unknown, parent: undefined as unknown };
+  find(path: Path): Place {
+    let found: Place = { node: this.document.contents };
     for (const step of path) {
-      const parent = isAlias(found.node) ? found.node.resolve(this.document) : found.node;
-      const pair = isMap(parent) ? parent.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
-      const item = isSeq(parent) ? parent.items[step as number] : undefined;
-      if (!pair && !item) break;
-      found = { node: pair ? pair.value : item, key: pair?.key, parent };
+      const child = this.childOf(found.node, step);
+      if (!child) break;
+      found = child;
     }
     return found;
   }
@@ -74,24 +106,57 @@ export class YamlFile {
     return new Failure(`${this.name}:${this.lineOf(path)}: ${message}`);
   }
 
+  private childOf(node: unknown, step: Path[number]): Place | undefined {
+    const parent = this.targets.get(node) ?? node;
+    if (isSeq(parent)) return step in parent.items ? { node: parent.items[step as number], parent } : undefined;
+    if (!isMap(parent)) return undefined;
+    const pair = parent.items.find(({ key }) => isScalar(key) && key.value === step);
+    if (pair) return { node: pair.value, key: pair.key, parent };
+    const merged = parent.items.find(isMerge)?.value;
+    return (isSeq(merged) ? merged.items : [merged]).map((each) => this.childOf(each, step)).find(Boolean);
+  }
+
+  private refusal(node: unknown, problem: string): Failure {
+    return new Failure(`${this.name}:${this.lineOfNode(node)}: ${problem}`);
+  }
+
+  /** A mapping's own keys go over those that `<<` brings in, and of those the earlier go over the later. */
+  private objectOf(pairs: Pair[], depth: number): unknown {
+    const entries = new Map<string, unknown>();
+    for (const pair of pairs) {
+      const [key, value] = [this.dataOf(pair.key, depth), this.dataOf(pair.value, depth)];
+      if (isObject(key) || Array.isArray(key))
+        throw this.refusal(pair.key, "A key must be a text. Quote a value that starts with { or [.");
+      if (pair.value === null)
+        throw this.refusal(
+          pair.key,
+          `'${key}' is a key with no value. Put a space after a colon, and quote a text that has a comma.`,
+        );
+      if (!isMerge(pair)) entries.set(String(key), value);
+      else
+        for (const merged of [value].flat()) {
+          if (!isObject(merged)) throw this.refusal(pair.key, "<< takes a mapping or a list of mappings.");
+          for (const [name, inner] of Object.entries(merged)) if (!entries.has(name)) entries.set(name, inner);
+        }
+    }
+    return Object.fromEntries(entries);
+  }
+
   private lineOfNode(node: unknown): number {
     return this.lines.linePos((node as Node | null)?.range?.[0] ?? 0).line;
   }
 
   private dataOf(node: unknown, depth: number): unknown {
-    const refuse = (problem: string) => new Failure(`${this.name}:${this.lineOfNode(node)}: ${problem}`);
+    const refuse = (problem: string) => this.refusal(node, problem);
     if (depth > MAX_DEPTH) throw refuse(`The data is nested more than ${MAX_DEPTH} deep, or refers to itself.`);
     if (isAlias(node)) {
-      const target = node.resolve(this.document);
+      const target = this.targets.get(node);
       if (!target) throw refuse(`No anchor &${node.source} comes before this alias.`);
       if (++this.aliases > MAX_ALIASES) throw refuse(`Aliases are used more than ${MAX_ALIASES} times.`);
       return this.dataOf(target, depth + 1);
     }
     if (isSeq(node)) return node.items.map((item) => this.dataOf(item, depth + 1));
-    if (isMap(node))
-      return Object.fromEntries(
-        node.items.map(({ key, value }) => [String(this.dataOf(key, depth + 1)), this.dataOf(value, depth + 1)]),
-      );
+    if (isMap(node)) return this.objectOf(node.items, depth + 1);
     const { value = "", type = "PLAIN", tag } = (node ?? {}) as Partial<Scalar>;
     if (tag && tag !== "tag:yaml.org,2002:str")
       throw refuse(`The tag ${tag} is not supported. To keep a text as it is, quote it.`);

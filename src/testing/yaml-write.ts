@@ -1,13 +1,27 @@
 /** Edits a test file's text in place, so that its comments, spacing and all else stay as they are. */
 import { existsSync, readFileSync } from "node:fs";
-import { Document, isCollection, isMap, isScalar, isSeq, type Node, Pair, Scalar, YAMLMap, YAMLSeq } from "yaml";
+import {
+  Document,
+  isCollection,
+  isMap,
+  isScalar,
+  isSeq,
+  type Node,
+  Pair,
+  Parser,
+  Scalar,
+  YAMLMap,
+  YAMLSeq,
+} from "yaml";
+import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
-import { isObject } from "../base/record.ts";
+import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
 import { writeFileAtomically } from "../base/write-file.ts";
-import { stringifyExact } from "../jsonrpc/exact.ts";
+import { sameJson } from "../jsonrpc/equality.ts";
+import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
 import { FORMAT } from "./format.ts";
-import { parseTests } from "./test-file.ts";
-import { type Path, plainValueOf, type YamlFile } from "./yaml-read.ts";
+import { asValues, parseTests } from "./test-file.ts";
+import { type Path, type Place, plainValueOf, type YamlFile } from "./yaml-read.ts";
 
 /** A collection that is shorter than this in JSON goes on one line. */
 const ONE_LINE_CHARS = 70;
@@ -16,6 +30,13 @@ interface Edit {
   start: number;
   end: number;
   text: string;
+}
+
+/** The edits after which the file has `value` at `path`. */
+interface Change {
+  path: Path;
+  value: unknown;
+  edits: Edit[];
 }
 
 /** With `blocks`, a text of several lines is written as such. That needs the rest of its last line to be free. */
@@ -43,7 +64,12 @@ function nodeOf(value: unknown, blocks: boolean, inFlow: boolean): Node {
 function render(node: Node): string {
   const document = new Document(undefined, { schema: "failsafe" });
   document.contents = node;
-  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd();
+  const text = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd();
+  // JSON leaves these as they are, and other readers of YAML refuse them. They occur only within quotes.
+  return text.replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 const inBlockStyle = (node: Node) => Object.assign(node, { flow: false });
@@ -51,79 +77,145 @@ const indented = (text: string, columns: number) => text.replace(/\n(?=.)/g, `\n
 const columnAt = (text: string, offset: number) => offset - text.lastIndexOf("\n", offset - 1) - 1;
 const rangeOf = (node: unknown) => (node as Node).range as [number, number, number];
 
-/** Where its last value ends, before any comment or blank line that follows. */
-function endOf(node: unknown, text: string): number {
+const valueAt = (data: unknown, path: Path) => path.reduce((value, step) => (value as JsonObject)?.[step], data);
+
+function lastValueOf(node: unknown): unknown {
   const last = isCollection(node) && !node.flow ? node.items.at(-1) : undefined;
-  if (last) return endOf(isMap(node) ? ((last as Pair).value ?? (last as Pair).key) : last, text);
-  const [start, end] = rangeOf(node);
-  return start + text.slice(start, end).trimEnd().length;
+  return last ? lastValueOf(isMap(node) ? (last as Pair).value : last) : node;
 }
 
-export function replacement(yaml: YamlFile, path: Path, value: unknown): Edit {
-  const { node, key, parent } = yaml.find(path);
-  const [start] = rangeOf(key);
-  const inFlow = isMap(parent) && parent.flow === true;
-  const pair = inBlockStyle(
-    Object.assign(new YAMLMap(), {
-      items: [new Pair(nodeOf(path.at(-1), false, false), nodeOf(value, false, inFlow))],
-    }),
-  );
-  const { anchor } = node as Node;
-  const text = render(pair).replace(/^\w+:/, (head) => (anchor ? `${head} &${anchor}` : head));
-  return { start, end: endOf(node, yaml.text), text: indented(text, columnAt(yaml.text, start)) };
+/** Where its last value ends, before the line break or comment that follows. */
+function endOf(node: unknown, text: string): number {
+  const [start, end] = rangeOf(lastValueOf(node));
+  return start + text.slice(start, end).replace(/\r?\n$/, "").length;
 }
 
-export function appending(yaml: YamlFile, tests: object[]): Edit {
+function commentsIn(token: unknown): { offset: number; source: string }[] {
+  if (asObject(token).type === "comment") return [token as { offset: number; source: string }];
+  return typeof token === "object" && token ? Object.values(token).flatMap(commentsIn) : [];
+}
+
+const commentsOf = new WeakMap<YamlFile, ReturnType<typeof commentsIn>>();
+
+/** The comments of a part that is replaced, each as a line to go above it. */
+function commentLines(yaml: YamlFile, start: number, end: number): string {
+  if (!yaml.text.slice(start, end).includes("#")) return "";
+  const all = commentsOf.get(yaml) ?? commentsIn([...new Parser().parse(yaml.text)]);
+  commentsOf.set(yaml, all);
+  const within = all.filter(({ offset }) => offset >= start && offset < end).sort((a, b) => a.offset - b.offset);
+  return within.map(({ source }) => `${source}\n`).join("");
+}
+
+/** The end of the line at `offset`, or of the last comment or line of spaces after it that is indented beyond `column`. */
+function endOfNotes(text: string, offset: number, column: number): number {
+  const line = /[^\r\n]*/y;
+  line.lastIndex = offset;
+  line.test(text);
+  let end = line.lastIndex;
+  const note = /\r?\n([ \t]*)(?:#[^\r\n]*)?(?![^\r\n])/y;
+  note.lastIndex = end;
+  for (let match = note.exec(text); match; match = note.exec(text))
+    if ((match[1] as string).length > column) end = note.lastIndex;
+  return end;
+}
+
+function pairEdit(yaml: YamlFile, { node, key, parent }: Place, value: unknown): Edit {
+  const { text } = yaml;
+  const [start, keyEnd] = rangeOf(key);
+  const [end, column] = [endOf(node, text), columnAt(text, start)];
+  // A block of text would take in what follows on its last line, or further in below it.
+  const blocks = /^[\r\n]?$/.test(text.charAt(end)) && endOfNotes(text, end, column) === end;
+  const inner = nodeOf(value, blocks, isMap(parent) && parent.flow === true);
+  inner.anchor = (node as Node).anchor as string;
+  const rest = render(Object.assign(new YAMLMap(), { items: [new Pair(new Scalar("k"), inner)] })).slice(1);
+  return { start, end, text: indented(commentLines(yaml, start, end) + text.slice(start, keyEnd) + rest, column) };
+}
+
+/** Where a collection keeps its keys, only the values that differ are written. Undefined if a list's item cannot be. */
+function editsFor(yaml: YamlFile, path: Path, old: unknown, value: unknown): Edit[] | undefined {
+  if (sameJson(old, value)) return [];
+  const place = yaml.find(path);
+  const keysOf = (data: unknown) =>
+    isObject(data) ? Object.keys(data).sort() : Array.isArray(data) && data.map((_, index) => index);
+  const keys = keysOf(value);
+  if (keys && isCollection(place.node) && !place.node.has("<<") && sameJson(keys, keysOf(old))) {
+    const inner = keys.map((key) => editsFor(yaml, [...path, key], valueAt(old, [key]), valueAt(value, [key])));
+    if (inner.every((edits) => edits !== undefined)) return inner.flat();
+  }
+  return place.key ? [pairEdit(yaml, place, value)] : undefined;
+}
+
+export function replacement(yaml: YamlFile, path: Path, value: unknown): Change {
+  return { path, value, edits: editsFor(yaml, path, asValues(valueAt(yaml.data, path)), value) ?? [] };
+}
+
+function appendEdit(yaml: YamlFile, tests: object[]): Edit {
   const { text } = yaml;
   const { node, key, parent } = yaml.find(["tests"]);
   const list = render(
     Object.assign(new YAMLSeq(), { items: tests.map((test) => inBlockStyle(nodeOf(test, true, false))) }),
   );
-  const after = (offset: number, lines: string): Edit => {
-    const end = `${text}\n`.slice(offset).search(/\r?\n/) + offset;
-    return { start: end, end, text: lines };
-  };
+  const insertion = (start: number, lines: string) => ({ start, end: start, text: lines });
   if (!key) {
-    const start = text.trimEnd().length;
-    return {
-      start,
-      end: text.length,
-      text: `${start > 0 ? "\n" : ""}version: ${FORMAT}\n${indented(`tests:\n${list}`, 2)}\n`,
-    };
+    const lineBreak = /(^|\n)$/.test(text) ? "" : "\n";
+    return insertion(text.length, `${lineBreak}version: ${FORMAT}\n${indented(`tests:\n${list}`, 2)}\n`);
   }
-  const isEmpty = isScalar(node) || (isSeq(node) && node.items.length === 0);
-  if (isSeq(node) && node.flow && (!isEmpty || (isMap(parent) && parent.flow))) {
-    const start = isEmpty ? rangeOf(node)[0] + 1 : endOf(node.items.at(-1), text);
-    return {
-      start,
-      end: start,
-      text: (isEmpty ? "" : ", ") + tests.map((test) => render(nodeOf(test, false, true))).join(", "),
-    };
+  const items = isSeq(node) ? node.items : [];
+  const inFlow = () => tests.map((test) => render(nodeOf(test, false, true))).join(", ");
+  if (items.length > 0 && (node as YAMLSeq).flow) return insertion(endOf(items.at(-1), text), `, ${inFlow()}`);
+  if (items.length > 0) {
+    const [start] = rangeOf(node);
+    const [end, column, last] = [endOf(node, text), columnAt(text, start), lastValueOf(node)];
+    const keepsBlankLines = isScalar(last) && /^[|>]\d?\+/.test(text.slice(rangeOf(last)[0]));
+    const isSpaced = /\n[ \t]*\r?\n[ \t]*- /.test(text.slice(start, end));
+    const lines = (keepsBlankLines || !isSpaced ? "\n" : "\n\n") + list.replace(/\n- /g, isSpaced ? "\n$&" : "$&");
+    return insertion(endOfNotes(text, end, column), indented(lines, column));
   }
-  if (!isEmpty) {
-    const gap = /\n\s*\n\s*- /.test(text.slice(rangeOf(node)[0])) ? "\n" : "";
-    const lines = `\n${list}`.replace(/\n- /g, `${gap}$&`);
-    const keepsBlankLines = /[|>]\d?\+/.test(text.slice(rangeOf((node as YAMLSeq).items.at(-1))[0]));
-    const end = keepsBlankLines ? Math.max(0, rangeOf(node)[1] - 1) : endOf(node, text);
-    return after(end, indented(keepsBlankLines ? `\n${list}` : lines, columnAt(text, rangeOf(node)[0])));
-  }
-  const [start, rest] = [rangeOf(key)[0], after(Math.max(endOf(node, text), rangeOf(key)[1]), "")];
-  const comment = /[ \t]+#.*/.exec(text.slice(start, rest.end))?.[0] ?? "";
-  return { start, end: rest.end, text: indented(`tests:${comment}\n${list}`, columnAt(text, start) + 2) };
+  if (isMap(parent) && parent.flow) return pairEdit(yaml, { node, key, parent }, tests);
+  const [start, keyEnd] = rangeOf(key);
+  const column = columnAt(text, start);
+  const end = endOfNotes(text, Math.max(endOf(node, text), keyEnd), column);
+  const lines = `${text.slice(start, keyEnd)}:\n${commentLines(yaml, start, end)}${list}`;
+  return { start, end, text: indented(lines, column + 2) };
 }
 
-/** Applies the edits and writes the file, with the line ends and the byte order mark that it had. */
-export function writeEdits(path: string, { name, text }: YamlFile, edits: Edit[]): void {
+export function appending(yaml: YamlFile, tests: object[]): Change {
+  const old = asArray(asValues(asObject(yaml.data).tests));
+  return { path: ["tests"], value: [...old, ...tests], edits: [appendEdit(yaml, tests)] };
+}
+
+/** An anchor can carry an edit to other tests, so the new text must read as the old with the changes and no others. */
+function requireOnly(changes: Change[], yaml: YamlFile, edited: string): void {
+  const wanted = { tests: asValues(asObject(yaml.data).tests) };
+  for (const { path, value } of changes)
+    (valueAt(wanted, path.slice(0, -1)) as JsonObject)[path.at(-1) as string] = value;
+  const read = attempt(() => asArray(asValues(asObject(parseTests(yaml.name, edited).yaml.data).tests)));
+  const index = asArray(wanted.tests).findIndex((test, at) => !sameJson(parseExact(stringifyExact(test)), read?.[at]));
+  if (index < 0) return;
+  if (!yaml.hasAliases) parseTests(`${yaml.name}, as it would be`, edited);
+  throw yaml.failure(
+    read ? ["tests", index] : (changes[0]?.path ?? []),
+    yaml.hasAliases
+      ? "The file was not written: an anchor shares data here between tests that now need different values. Give each its own."
+      : "The file was not written, since this test would not read back as it should.",
+  );
+}
+
+/** Makes the changes and writes the file, with the line ends and the byte order mark that it had. */
+export function writeEdits(path: string, yaml: YamlFile, changes: Change[]): void {
+  const { name, text } = yaml;
   const old = existsSync(path) ? readFileSync(path, "utf8") : "";
   if (old.replace(/^\uFEFF/, "") !== text) throw new Failure(`${name} was changed meanwhile, so it was not written.`);
   const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
-  // Tests that share an expectation through an alias each edit the same place.
-  const distinct = [...new Map(edits.map((edit) => [edit.start, edit])).values()].sort((a, b) => b.start - a.start);
-  const edited = distinct.reduce(
-    (all, edit) => all.slice(0, edit.start) + edit.text.replaceAll("\n", lineEnd) + all.slice(edit.end),
-    text,
-  );
-  const whole = edited.endsWith("\n") ? edited : edited + lineEnd;
-  parseTests(`${name}, as it would be`, whole);
-  writeFileAtomically(path, old.slice(0, old.length - text.length) + whole);
+  let [edited, copied] = ["", 0];
+  for (const edit of changes.flatMap(({ edits }) => edits).sort((a, b) => a.start - b.start)) {
+    // Tests that share an expectation through an alias each edit the same place.
+    if (edit.start < copied) continue;
+    edited += text.slice(copied, edit.start) + edit.text.replaceAll("\n", lineEnd);
+    copied = edit.end;
+  }
+  edited += text.slice(copied);
+  if (!edited.endsWith("\n")) edited += lineEnd;
+  requireOnly(changes, yaml, edited);
+  writeFileAtomically(path, old.slice(0, old.length - text.length) + edited);
 }
