@@ -18,6 +18,7 @@ import { memoryRows } from "./rows/memory.ts";
 import { processRows } from "./rows/processes.ts";
 import { savePeers, savingRows } from "./rows/saves.ts";
 import { sessionRows } from "./rows/sessions.ts";
+import { testingRows } from "./rows/testing.ts";
 import { trafficRows } from "./rows/traffic.ts";
 import { subjects } from "./subjects.ts";
 import { heading, line } from "./table.ts";
@@ -33,6 +34,7 @@ const ROWS = [
   httpRows,
   listenRows,
   checkRows,
+  testingRows,
   processRows,
 ].flat();
 
