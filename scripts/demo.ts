@@ -1,6 +1,7 @@
-/** Edits, breaks and mends a copy of the example server while one client stays connected through the proxy. */
+/** Edits, breaks and mends a copy of the example server while one client stays connected, then keeps a call as a test. */
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
@@ -8,6 +9,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const MAIN = join(ROOT, "dist", "main.js");
 const COLUMNS = 104;
 const ADD_TOOL = `server.registerTool("wave", { description: "Wave goodbye" }, () => ({
   content: [{ type: "text", text: "o/" }],
@@ -21,7 +23,7 @@ const paint = (style: keyof typeof STYLES, text: string) => (inColor ? `\x1b[${S
 
 // Inside the project, so that the copy finds the SDK in node_modules.
 mkdirSync(join(ROOT, ".cache"), { recursive: true });
-const folder = mkdtempSync(join(ROOT, ".cache", "demo-"));
+const folder = realpathSync(mkdtempSync(join(ROOT, ".cache", "demo-")));
 const serverFile = join(folder, "server.js");
 const client = new Client({ name: "demo", version: "1.0.0" });
 
@@ -63,9 +65,22 @@ async function listTools(expected: string[]): Promise<void> {
   for (const name of expected) assert(names.includes(name), `${name} should have been listed`);
 }
 
+/** Runs reloaderoo in the project's folder, as from a second terminal. An exit code other than 0 throws. */
+function terminal(commandLine: string, expected: RegExp): void {
+  const env = { ...process.env, NO_COLOR: "1", FORCE_COLOR: undefined };
+  const output = execFileSync(process.execPath, [MAIN, ...commandLine.split(" ")], {
+    cwd: folder,
+    env,
+    encoding: "utf8",
+  });
+  console.log(paint("cyan", `  $ reloaderoo ${commandLine}`));
+  for (const line of output.replace(folder + sep, "").split("\n")) if (line) console.log(paint("green", `    ${line}`));
+  assert.match(output, expected);
+}
+
 async function tour(): Promise<void> {
-  console.log(paint("dim", "$ reloaderoo --watch server.js -- node server.js"));
-  const args = [join(ROOT, "dist", "main.js"), "--watch", "server.js", "--", process.execPath, "server.js"];
+  console.log(paint("dim", "$ reloaderoo --watch server.js --session demo -- node server.js"));
+  const args = [MAIN, "--watch", "server.js", "--session", "demo", "--", process.execPath, "server.js"];
   await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd: folder, stderr: "ignore" }));
 
   step("1. Connect the official SDK client, once");
@@ -85,6 +100,11 @@ async function tour(): Promise<void> {
   edit("await server.connect", `${ADD_TOOL}await server.connect`);
   await call("wave", {}, { text: /^o\/$/ });
   await listTools(["greet", "wave"]);
+
+  step("5. Keep the client's call of step 2 as a test, and run it on a fresh server");
+  terminal("session calls demo 2 --save greet.mcp.yaml", /^Added 1 test to /);
+  assert.match(readFileSync(join(folder, "greet.mcp.yaml"), "utf8"), /G'day, Ada!/);
+  terminal("test greet.mcp.yaml", /✓ greet\.mcp\.yaml > greet name=Ada .*Tests {2}1 passed \(1\)/s);
 }
 
 try {

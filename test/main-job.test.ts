@@ -74,6 +74,19 @@ test("a session keeps one server between commands until it is stopped", async ()
   await expectGone([pid]);
 });
 
+test("a call that is kept as a test passes, and fails once the answer has changed", async () => {
+  const where = project();
+  const sessions = sessionsIn(where);
+  await sessions.open();
+  expect(await sessions.text("version")).toBe("one");
+  const { number } = (await sessions.manage("calls", "s", "--json")).json.find(({ name }) => name === "version");
+  expect((await sessions.manage("calls", "s", String(number), "--save", "kept.mcp.yaml")).code).toBe(0);
+  const runTests = () => run(["test", "--", ...SERVER], where);
+  expect(await runTests()).toMatchObject({ code: 0, stdout: expect.stringContaining("Tests  1 passed (1)") });
+  where.edit({ version: "two" });
+  expect(await runTests()).toMatchObject({ code: 1, stdout: expect.stringMatching(/- ?one\n\+ ?two/) });
+});
+
 test.each([
   ["handshake", handshakeServer],
   ["stateless", statelessServer],
