@@ -16,10 +16,10 @@ export const generateSchemas = () => ({
   "mcp-test.schema.json": {
     title: "*.mcp.yaml",
     ...toJsonSchema(testFileSchema, {
-      overrideSchema({ valibotSchema: { type }, jsonSchema }) {
-        if (type === "custom") return { ...jsonSchema, type: "object" };
+      overrideSchema({ valibotSchema, jsonSchema }) {
+        if (valibotSchema.type === "custom") return { ...jsonSchema, type: "object" };
         // Where a text is wanted, the reader takes an unquoted number or boolean as it is written.
-        return type === "string" && !jsonSchema.pattern
+        return valibotSchema.type === "string" && !JSON.stringify(valibotSchema).includes("regex")
           ? { ...jsonSchema, type: ["string", "number", "boolean"] }
           : undefined;
       },

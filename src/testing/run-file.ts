@@ -1,4 +1,5 @@
 /** Runs one file's tests in order, on one fresh server. */
+
 import { Failure } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject, mapLeaves } from "../base/record.ts";
 import { excerpt } from "../base/text.ts";
@@ -6,7 +7,7 @@ import { isOutput } from "../child/log-line.ts";
 import { callTool } from "../inspect/call-tool.ts";
 import { Inspector, type InspectorOptions, type Target } from "../inspect/inspector.ts";
 import { getPrompt, type Operation, readResource } from "../inspect/operations.ts";
-import { type Outcome, outcomeOf } from "../inspect/outcome.ts";
+import { hasFailed, type Outcome, outcomeOf } from "../inspect/outcome.ts";
 import { followSchema, UnknownArgument } from "../inspect/typed-arguments.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { Replies } from "../mcp/client.ts";
@@ -117,7 +118,7 @@ export class FileRun {
       if (error instanceof UnknownArgument) line = yaml.lineOf([...test.path, "arguments", error.key]);
       mismatches = [{ key: undefined, message: this.hidden(Failure.from(error)).report }];
     }
-    const ms = performance.now() - startedAt;
+    const ms = Math.round((performance.now() - startedAt) * 100) / 100;
     // What the server printed before its answer may be read just after it.
     await nextTurn();
     if (mismatches.length === 0) return { state: "passed", ms };
@@ -145,7 +146,7 @@ export class FileRun {
     };
   }
 
-  private operationOf({ kind, subject, arguments: given = {}, exact }: Test): Operation {
+  private operationOf({ kind, subject, arguments: given = {}, exact, expect }: Test): Operation {
     const name = this.variables.inText(subject);
     const args = this.variables.expand(given);
     if (kind === "read") return readResource(name);
@@ -153,7 +154,11 @@ export class FileRun {
     return async (server) => {
       const tool = await this.tools.find(server, name).catch(() => undefined);
       const typed = exact || !isObject(tool) ? asValues(args) : followSchema(args, asObject(tool.inputSchema));
-      return callTool(name, typed as JsonObject, [], async () => tool ?? {})(server);
+      const answer = callTool(name, typed as JsonObject, [], async () => tool ?? {})(server);
+      // A mistyped name must not pass for the error that was meant.
+      const isAnyError = typeof (expect?.error ?? true) === "boolean" && !expect?.result;
+      if (typeof tool === "string" && isAnyError && hasFailed(await outcomeOf(answer))) throw new Failure(tool);
+      return answer;
     };
   }
 

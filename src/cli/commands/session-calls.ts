@@ -2,6 +2,7 @@ import { Failure } from "../../base/failure.ts";
 import { plainText, plural } from "../../base/text.ts";
 import { replyOptions } from "../../config/inspect-options.ts";
 import { text, toggle } from "../../config/option.ts";
+import { pretty } from "../../inspect/pretty.ts";
 import { type CallEntry, requestSummary, requireWhole } from "../../journal/entry.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
 import { callNumbered, callsText, followCalls, selectedEntries } from "../../sessions/calls.ts";
@@ -53,9 +54,8 @@ export const calls = inSession({
   },
 });
 
-async function replayText({ number, response }: CallEntry, { outcome, same, diff }: Replay): Promise<string> {
+function replayText({ number, response }: CallEntry, { outcome, same, diff }: Replay): string {
   if (same === false) return `The answer differs.\n\n- Call ${number}\n+ Now\n\n${diff}\n`;
-  const { pretty } = await import("../../inspect/pretty.ts");
   const verdict = same
     ? "The answer is the same:"
     : `Call ${number} ${response ? "had its result cut" : "had no answer"}, so nothing is compared. Now:`;
@@ -87,7 +87,7 @@ export const replay = inSession({
     const once = async (signal: AbortSignal) => {
       const made = await replayInSession(session, entry, replies, host, signal);
       const { outcome, same, diff, warning, failed } = made;
-      print({ number: entry.number, same, ...outcome, diff }, await replayText(entry, made));
+      print({ number: entry.number, same, ...outcome, diff }, replayText(entry, made));
       if (warning) throw new Failure(warning);
       return failed ? EXIT_TOOL_ERROR : 0;
     };
