@@ -18,10 +18,10 @@ export const generateSchemas = () => ({
     ...toJsonSchema(testFileSchema, {
       overrideSchema({ valibotSchema, jsonSchema }) {
         if (valibotSchema.type === "custom") return { ...jsonSchema, type: "object" };
+        if (valibotSchema.type === "record")
+          return { ...jsonSchema, propertyNames: { ...(jsonSchema.propertyNames as object), type: "string" } };
         // Where a text is wanted, the reader takes an unquoted number or boolean as it is written.
-        return valibotSchema.type === "string" && !JSON.stringify(valibotSchema).includes("regex")
-          ? { ...jsonSchema, type: ["string", "number", "boolean"] }
-          : undefined;
+        return valibotSchema.type === "string" ? { ...jsonSchema, type: ["string", "number", "boolean"] } : undefined;
       },
     }),
   },

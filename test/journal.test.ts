@@ -42,7 +42,6 @@ test("the journal has every client's calls, with the reloads between them", asyn
   await client.toolNames();
   await client.call("get_server_logs");
   where.edit({ version: "two" });
-  await client.logged(/Server ready[\s\S]*Server ready/);
   await text("version");
   await client.call("fail");
   await client.request("resources/read", { uri: "note://one" });

@@ -55,8 +55,9 @@ test("get_server_logs spans restarts and takes lines, since and grep", async () 
   await client.call("stderr", { line: "second\nthird" });
   await client.logged(/third/);
   const lines = async (query) => (await client.text("get_server_logs", query)).match(/(?<=^\[.*\] \[\w+\] ).*/gm);
-  expect(await lines({ since })).toEqual(["second", "third"]);
-  expect(await lines({ lines: 1 })).toEqual(["third"]);
+  const latest = await lines({ since });
+  expect(latest.toSorted()).toEqual([expect.stringMatching(/^#3 .* stderr /), "second", "third"]);
+  expect(await lines({ lines: 1 })).toEqual(latest.slice(-1));
   expect(await lines({ grep: "^(first|third)$" })).toEqual(["first", "third"]);
   expect(await client.text("get_server_logs", { grep: "(" })).toContain("not a regular expression");
   expect(await client.text("get_server_logs", { lines: 0 })).toContain("between 1 and 10000");

@@ -21,7 +21,7 @@ test("a session keeps one server for every call, and can be listed, read, restar
   });
   expect((await inspect(["call-tool", "fail"])).code).toBe(5);
   await text("stderr", "-p", '{"line":"hello log"}');
-  expect((await manage("logs", "s", "--grep", "hello")).stdout).toMatch(/^\[.*\] \[stderr\] hello log\n$/);
+  expect((await manage("logs", "s", "--grep", "^hello")).stdout).toMatch(/^\[.*\] \[stderr\] hello log\n$/);
   expect((await manage("logs", "s", "--lines", "2")).stdout.split("\n")).toHaveLength(3);
   expect((await manage("list")).stdout).toMatch(/^NAME.*\ns +ready +background +\d+ .*server\.mjs\n$/);
 

@@ -54,7 +54,7 @@ const EXPECTATIONS = [
 test("each kind of expectation passes when it holds and fails when it does not", async () => {
   const where = withTests(
     EXPECTATIONS.map(([each]) => `{ ${each} }`),
-    source({ resources: ["note://one"], on: { "prompts/get": "refuse" } }),
+    source({ tools: ["fail"], resources: ["note://one"], on: { "prompts/get": "refuse" } }),
   );
   const said = (await resultsOf(where)).map(({ problems }) =>
     problems?.map(({ message, diff }) => `${message}\n${diff}`).join(),
@@ -125,7 +125,7 @@ test("a test keeps values for later ones in its file, and each file has a fresh 
 
 test.each([
   ["stdio", modern({ legacy: "reject" }), []],
-  ["HTTP", served({ kind: "stateless" }), ["--era", "modern", ...URL_FLAG, "--", ...ON_PORT]],
+  ["HTTP", served({ kind: "stateless" }), ["--era", "stateless", ...URL_FLAG, "--", ...ON_PORT]],
 ])("a test answers a stateless server's questions over %s", async (_name, server, args) => {
   const tests = [
     `{ call: confirm, elicitation: { sure: true }, expect: { contains: '"sure":true' } }`,

@@ -78,7 +78,10 @@ export class Journal {
     reload: ({ cause, failure, times }) => {
       const [time, generation] = [timeOf(performance.now()), failure ? null : this.generation];
       const entry: ReloadEntry = { kind: "reload", time, cause, generation, times, error: failure?.report };
-      if (this.reloads.push({ entry, after: this.last, order: ++this.order }) > MAX_RELOADS) this.reloads.shift();
+      // The calls that have waited for it come after it.
+      let after = this.last;
+      while (after >= this.first && this.slotAt(after).isHeld) after--;
+      if (this.reloads.push({ entry, after, order: ++this.order }) > MAX_RELOADS) this.reloads.shift();
       this.announce();
     },
   };

@@ -4,37 +4,50 @@ import { JsonText } from "../jsonrpc/json-text.ts";
 export const MAX_KEPT_BYTES = 4 * MIB;
 export const CUT_TO_BYTES = 4096;
 const STEP_BYTES = 256;
-/** A buffer up to this size is used again, so that a busy server's calls leave no garbage. */
-const REUSED_BYTES = 4096;
-const EMPTY = Buffer.alloc(0);
+const BLOCK_BYTES = 4096;
+
+/** Blocks are used again, since the collector lets tens of megabytes of dead buffers pile up. */
+const freeBlocks: Buffer[] = [];
 
 /** A copy of one message, or of its start. The message itself would keep alive all that was read with it. */
 export class KeptMessage {
   /** Of the whole message. */
   size = 0;
-  private bytes = EMPTY;
   private length = 0;
+  /** Holds its first block's worth, and stays for the next message. */
+  private head = Buffer.alloc(0);
+  private readonly blocks: Buffer[] = [];
 
   get memory(): number {
-    return this.bytes.length;
+    return this.head.length + this.blocks.length * BLOCK_BYTES;
   }
 
-  /** Valid until it is given another message. */
   get json(): JsonText {
-    return new JsonText([this.bytes.subarray(0, this.length)], "received");
+    return new JsonText([Buffer.concat([this.head, ...this.blocks], this.length)], "received");
   }
 
   keep(json: JsonText): void {
     this.size = json.size;
     this.length = this.size > MAX_KEPT_BYTES ? CUT_TO_BYTES : this.size;
-    if (this.bytes.length < this.length)
-      this.bytes = Buffer.allocUnsafeSlow(Math.ceil(this.length / STEP_BYTES) * STEP_BYTES);
+    const headBytes = Math.min(Math.ceil(this.length / STEP_BYTES) * STEP_BYTES, BLOCK_BYTES);
+    if (this.head.length < headBytes) this.head = Buffer.allocUnsafeSlow(headBytes);
+    let block = this.head;
     let copied = 0;
-    for (const part of json.parts) if (copied < this.length) copied += part.copy(this.bytes, copied);
+    for (const part of json.parts) {
+      for (let from = 0; from < part.length && copied < this.length; ) {
+        if (copied > 0 && copied % BLOCK_BYTES === 0) {
+          block = freeBlocks.pop() ?? Buffer.allocUnsafeSlow(BLOCK_BYTES);
+          this.blocks.push(block);
+        }
+        const count = part.copy(block, copied % BLOCK_BYTES, from);
+        from += count;
+        copied += count;
+      }
+    }
   }
 
   clear(): void {
     this.size = this.length = 0;
-    if (this.bytes.length > REUSED_BYTES) this.bytes = EMPTY;
+    if (this.blocks.length > 0) freeBlocks.push(...this.blocks.splice(0));
   }
 }

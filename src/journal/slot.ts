@@ -33,6 +33,11 @@ export class Slot {
     return this.request.memory + this.response.memory;
   }
 
+  /** Whether it still waits for a server. */
+  get isHeld(): boolean {
+    return this.call !== undefined && this.call.generation === undefined;
+  }
+
   begin(number: number, call: Call, client: string, program: unknown, at: number): void {
     this.number = number;
     this.call = call;

@@ -157,7 +157,8 @@ export class FileRun {
       const answer = callTool(name, typed as JsonObject, [], async () => tool ?? {})(server);
       // A mistyped name must not pass for the error that was meant.
       const isAnyError = typeof (expect?.error ?? true) === "boolean" && !expect?.result;
-      if (typeof tool === "string" && isAnyError && hasFailed(await outcomeOf(answer))) throw new Failure(tool);
+      const outcome = typeof tool === "string" && isAnyError && (await outcomeOf(answer));
+      if (outcome && hasFailed(outcome)) throw new Failure(tool, { evidence: messageIn(outcome) });
       return answer;
     };
   }
