@@ -22,8 +22,12 @@ export class KeptMessage {
     return this.head.length + this.blocks.length * BLOCK_BYTES;
   }
 
+  /** Valid until it is cleared. */
   get json(): JsonText {
-    return new JsonText([Buffer.concat([this.head, ...this.blocks], this.length)], "received");
+    const parts = [this.head, ...this.blocks].map((block, index) =>
+      block.subarray(0, this.length - index * BLOCK_BYTES),
+    );
+    return new JsonText(parts, "received");
   }
 
   keep(json: JsonText): void {
