@@ -229,3 +229,24 @@ test("a secret is shown nowhere, is replayed as it was, and is saved as a refere
   expect(where.read("a.mcp.yaml")).toContain("me:${DB_PASS}");
   expect((await run(["test", "--env-file", ".env"], where)).code).toBe(0);
 });
+
+test("a handshake-era call that asked for input is replayed and saved with its reply", async () => {
+  const where = project();
+  const { text, manage } = sessionsIn(where);
+  await text("ask", "-p", '{"method":"sampling/createMessage","params":{}}', "--sampling-reply", "yo", "--", ...SERVER);
+  expect((await manage("replay", "s", "1")).stdout).toMatch(/\byo\b/);
+  await manage("calls", "s", "1", "--save", "a.mcp.yaml");
+  expect((await run(["test", "--json", "--", ...SERVER], where)).json).toMatchObject({ ok: true });
+});
+
+test("a secret stays hidden after it was changed, and as a number", async () => {
+  const files = { ".env": "OLD=hunter2-hunter2\nACCOUNT=123456789012\n" };
+  const { where, client, manage } = await editing(source(), { files, flags: ["--env-file", ".env"] });
+  await client.call("echo", { old: "hunter2-hunter2", account: 123456789012 });
+  where.write(".env", "OLD=another-secret\nACCOUNT=123456789012\n");
+  await client.call("version");
+  await manage("calls", "dev", "1", "--save", "a.mcp.yaml");
+  expect((await manage("calls", "dev", "1")).stdout + where.read("a.mcp.yaml")).toMatch(
+    /^(?![\s\S]*(hunter|1234))[\s\S]*\$\{ACCOUNT\}/,
+  );
+});

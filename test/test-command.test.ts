@@ -47,7 +47,7 @@ const EXPECTATIONS = [
   ["call: version, expect: { error: true }", "should have failed"],
   ["read: 'note://one', expect: { text: one }"],
   ["prompt: p, arguments: { n: 007 }, expect: { error: -32601 }"],
-  ["call: hang, timeout: 50, expect: { error: true }", "50ms"],
+  ["call: hang, timeout: 50, expect: { error: true }", "Raise the test's timeout"],
   ["call: crash, expect: { error: true }", "out of cheese"],
 ];
 
@@ -196,9 +196,14 @@ test("--update rewrites only what differs, and never makes a failed call pass", 
     "call: version\n    expect:\n      text: old # why",
     `{ ${WEATHER}, expect: { structured: { city: Rome } } }`,
     "{ call: fail, expect: { text: old } }",
+    `{ ${WEATHER}, expect: { structured: { gone: 1 } } }`,
+    `{ call: echo, arguments: { a: "\${API_TOKEN}" }, expect: { text: x } }`,
   ];
   const where = withTests(tests);
-  expect((await resultsOf(where, "--update")).map(({ state }) => state)).toEqual(["updated", "updated", "failed"]);
+  // Escaped in the result, it is no variable's value.
+  where.env.API_TOKEN = 'hunter2"hunter2';
+  const states = (await resultsOf(where, "--update")).map(({ state }) => state);
+  expect(states).toEqual(["updated", "updated", "failed", "failed", "failed"]);
   expect(where.read("a.mcp.yaml")).toBe(
     fileOf(...tests)
       .replace("old", "one")
@@ -256,4 +261,17 @@ test("the example's tests pass, and fit the schema for editors", async () => {
     fileOf("cal: x"),
   ];
   expect(files.map((text) => fits(parse(text)))).toEqual([true, true, false]);
+});
+
+test("a secret of several lines is in no diff, and one of digits equals its number", async () => {
+  const result = raw({ content: [], structuredContent: { pem: "first line\nsecond line", n: 123456789012 } });
+  const where = withTests([
+    `{ ${result}, expect: { structured: { pem: x } } }`,
+    `{ ${result}, expect: { structured: { n: "\${N_KEY}" } } }`,
+  ]);
+  Object.assign(where.env, { PEM_KEY: "first line\nsecond line", N_KEY: "123456789012" });
+  expect(await resultsOf(where)).toMatchObject([
+    { problems: [{ diff: expect.stringContaining('"pem": "[hidden]"') }] },
+    { state: "passed" },
+  ]);
 });

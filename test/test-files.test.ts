@@ -119,8 +119,8 @@ describe("--update", () => {
   });
 
   test("keeps the comments of what it replaces", () => {
-    expect(updated(STRUCTURED, [structured({ a: 1 })])).toBe(
-      "tests:\n- call: a\n  expect:\n    # why\n    # hex\n    structured: { a: 1 } # list\n",
+    expect(updated(STRUCTURED, [structured([1])])).toBe(
+      "tests:\n- call: a\n  expect:\n    # why\n    # hex\n    structured: [ 1 ] # list\n",
     );
   });
 

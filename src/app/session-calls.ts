@@ -34,8 +34,14 @@ export async function saveFromSession(
   const inspector = await inspectorIn(session, { quiet: true, timeout: LIST_TIMEOUT_MS }, host);
   const listed = await inspector.run(list("tools"), host.signal).catch(() => undefined);
   await inspector.close();
-  const { server, secrets } = session.app.plan;
-  return saveCalls(path, entries, asArray(listed?.tools).map(asObject), new Variables(server.env, secrets));
+  // The mask also has the secrets of earlier servers.
+  const { plan, journal } = session.app;
+  return saveCalls(
+    path,
+    entries,
+    asArray(listed?.tools).map(asObject),
+    new Variables(plan.server.env, journal.mask.values),
+  );
 }
 
 /** The replies that were recorded with the call count unless others are `given`. */

@@ -44,11 +44,13 @@ export class Mask {
     });
   }
 
-  /** A copy of JSON data, with the values hidden in each of its texts. */
+  /** A copy of JSON data, with the values hidden in each of its texts and numbers. */
   hideIn<Data>(data: Data): Data {
-    return this.patterns.length === 0
-      ? data
-      : (mapLeaves(data, (leaf) => (typeof leaf === "string" ? this.hide(leaf) : leaf)) as Data);
+    const hideLeaf = (leaf: unknown) => {
+      const hidden = this.hide(String(leaf));
+      return hidden === String(leaf) ? leaf : hidden;
+    };
+    return this.patterns.length === 0 ? data : (mapLeaves(data, hideLeaf) as Data);
   }
 
   hide(text: string): string {

@@ -36,6 +36,8 @@ export interface CallEntry {
   params?: JsonObject;
   result?: JsonObject;
   error?: JsonObject;
+  /** What the client answered to a handshake-era server's questions during the call. */
+  replies?: JsonObject[];
   request?: Cut;
   response?: Cut;
 }
@@ -61,9 +63,9 @@ export function requireWhole(entry: CallEntry, use: "saved" | "replayed"): CallE
   );
 }
 
-/** The replies that the client gave in this round of a call that asked for input. */
-export function recordedReplies({ params }: CallEntry): Record<"sampling" | "elicitation", JsonObject | undefined> {
-  const replies = Object.values(asObject(params?.inputResponses)).map(asObject);
+/** The replies that the client gave during a call, or in this round of one that asked for input. */
+export function recordedReplies(entry: CallEntry): Record<"sampling" | "elicitation", JsonObject | undefined> {
+  const replies = entry.replies ?? Object.values(asObject(entry.params?.inputResponses)).map(asObject);
   return {
     sampling: replies.find((reply) => "model" in reply),
     elicitation: replies.find((reply) => "action" in reply),

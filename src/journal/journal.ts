@@ -72,6 +72,14 @@ export class Journal {
       this.context.ring.defer(this.addLogLines);
       this.announce();
     },
+    reply: ({ client, reply }) => {
+      // The handshake era does not say which call a question belongs to.
+      const [slot, another] = this.kept().filter((each) => each.isOpenFor(client));
+      if (!slot || another) return;
+      this.bytes -= slot.memory;
+      slot.keepReply(reply);
+      this.bytes += slot.memory;
+    },
     phase: ({ phase }) => {
       if (phase === "starting") this.generation++;
     },

@@ -15,7 +15,7 @@ export class KeptMessage {
   size = 0;
   private length = 0;
   /** Holds its first block's worth, and stays for the next message. */
-  private head = Buffer.alloc(0);
+  private head: Buffer = Buffer.alloc(0);
   private readonly blocks: Buffer[] = [];
 
   get memory(): number {

@@ -29,13 +29,29 @@ export class Slot {
   private readonly request = new KeptMessage();
   private readonly response = new KeptMessage();
 
+  /** The client's last replies to the server's questions during the call. */
+  private replies: Partial<Record<"model" | "action", KeptMessage>> | undefined;
+
   get memory(): number {
-    return this.request.memory + this.response.memory;
+    const { request, response, replies } = this;
+    return request.memory + response.memory + (replies?.model?.memory ?? 0) + (replies?.action?.memory ?? 0);
   }
 
   /** Whether it still waits for a server. */
   get isHeld(): boolean {
     return this.call !== undefined && this.call.generation === undefined;
+  }
+
+  isOpenFor(client: string): boolean {
+    return this.call !== undefined && this.client === client;
+  }
+
+  keepReply(reply: JsonText): void {
+    const kind = (["model", "action"] as const).find((member) => reply.has("result", member));
+    if (!kind || reply.size > MAX_KEPT_BYTES) return;
+    const kept = new KeptMessage();
+    kept.keep(reply);
+    this.replies = { ...this.replies, [kind]: kept };
   }
 
   begin(number: number, call: Call, client: string, program: unknown, at: number): void {
@@ -69,6 +85,7 @@ export class Slot {
   clear(): void {
     this.number = this.order = 0;
     this.call = undefined;
+    this.replies = undefined;
     this.request.clear();
     this.response.clear();
   }
@@ -100,6 +117,9 @@ export class Slot {
       requestBytes: request.size,
       responseBytes: response.size || null,
       ...(params ? { arguments: params.arguments, params } : { request: cutOf(request) }),
+      ...(this.replies && {
+        replies: Object.values(this.replies).map(({ json }) => asObject(json.getExact("result"))),
+      }),
       ...(member && { [member]: asObject(answer?.getExact(member)) }),
       ...(isCut(response) && { response: cutOf(response) }),
     };

@@ -40,6 +40,8 @@ export interface ProxyEvents {
   request: { client: string; call: Call; isOurs: boolean; at: number };
   /** A cancelled request has no response, and one that no server got has no generation. */
   requestEnd: { client: string; call: Call; response?: JsonText; generation?: number; at: number };
+  /** A client's answer to a request of the server's. */
+  reply: { client: string; reply: JsonText };
   notification: { generation: number; notification: Notification };
   log: { stream: LogStream; text: string };
   phase: { phase: Phase; at: number };

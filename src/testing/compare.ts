@@ -1,16 +1,17 @@
 /** Holds a server's answer against a test's expectation. */
+
 import { lineDiff } from "../base/diff.ts";
 import { Failure, messageOf } from "../base/failure.ts";
-import { isObject, type JsonObject } from "../base/record.ts";
+import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
 import { plainText, shorten } from "../base/text.ts";
 import { hasFailed, type Outcome } from "../inspect/outcome.ts";
+import { Untyped } from "../inspect/typed-arguments.ts";
 import { textOf } from "../journal/entry.ts";
-import { compareText, sameJson } from "../jsonrpc/equality.ts";
+import { compareText, isNumeric, sameJson } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import { withoutEra } from "../mcp/era.ts";
 import type { Expectation } from "./format.ts";
 import { withoutPaths } from "./paths.ts";
-import { asValues } from "./test-file.ts";
 import { literalPattern, type Variables } from "./variables.ts";
 
 const SHOWN_CHARS = 4000;
@@ -47,6 +48,17 @@ function partLike(wanted: unknown, received: unknown): unknown {
   return Object.fromEntries(keys.map((key) => [key, partLike(wanted[key], received[key])]));
 }
 
+/** A variable's value is a text, and also stands for the number with the same digits. */
+function typedLike(wanted: unknown, received: unknown): unknown {
+  if (wanted instanceof Untyped)
+    return isNumeric(received) && String(received) === wanted.text ? received : wanted.value;
+  if (Array.isArray(wanted)) return wanted.map((item, index) => typedLike(item, asArray(received)[index]));
+  if (!isObject(wanted)) return wanted;
+  return Object.fromEntries(
+    Object.entries(wanted).map(([key, inner]) => [key, typedLike(inner, asObject(received)[key])]),
+  );
+}
+
 export const messageIn = ({ result, error }: Outcome): string => (result ? textOf(result) : String(error.message));
 
 function compile(pattern: string): RegExp {
@@ -61,8 +73,10 @@ function compile(pattern: string): RegExp {
 export function compare(expect: Expectation, outcome: Outcome, variables: Variables): Mismatch[] {
   const text = messageIn(outcome);
   const { result = {}, error } = outcome;
-  const shown = () => shorten(plainText(variables.hide(text || stringifyExact(outcome.result ?? error))), SHOWN_CHARS);
-  const diffOf = (wanted: string, received: string) => lineDiff(variables.hide(wanted), variables.hide(received));
+  const shown = () =>
+    shorten(plainText(variables.mask.hide(text || stringifyExact(outcome.result ?? error))), SHOWN_CHARS);
+  const diffOf = (wanted: string, received: string) =>
+    lineDiff(variables.mask.hide(wanted), variables.mask.hide(received));
   const mustFail = expect.error === undefined ? expect.result?.isError === true : expect.error !== false;
   if (mustFail !== hasFailed(outcome)) {
     const what = mustFail
@@ -101,20 +115,24 @@ export function compare(expect: Expectation, outcome: Outcome, variables: Variab
   }
 
   const compared = (data: JsonObject) => withoutPaths(data, [expect.ignore ?? []].flat()) as JsonObject;
-  const expanded = (data: unknown) => asValues(variables.expand(data));
+  const expanded = (data: unknown, received: unknown) => typedLike(variables.expand(data), received);
+  const textFor = (data: unknown) => comparable(variables.mask.hideIn(data));
   const compareData = (key: "structured" | "result", wanted: unknown, received: unknown, whole: unknown) => {
     if (sameJson(wanted, received)) return;
     const message = `The ${key === "result" ? "result" : "structuredContent"} differs.`;
-    found.push({ key, message, diff: diffOf(comparable(wanted), comparable(received)), received: whole });
+    found.push({ key, message, diff: lineDiff(textFor(wanted), textFor(received)), received: whole });
   };
   if (expect.structured !== undefined) {
-    const structuredContent = expanded(expect.structured);
+    const structuredContent = expanded(expect.structured, result.structuredContent);
     const wanted = compared({ structuredContent }).structuredContent;
     const received = partLike(wanted, compared(result).structuredContent);
-    compareData("structured", wanted, received, partLike(structuredContent, result.structuredContent));
+    const update = partLike(structuredContent, result.structuredContent);
+    // An update must not drop a member that was asked for.
+    const hasAll = sameJson(partLike(update, structuredContent), structuredContent);
+    compareData("structured", wanted, received, hasAll ? update : undefined);
   }
   if (expect.result) {
-    const wanted = compared(withoutEra(expanded(expect.result) as JsonObject));
+    const wanted = compared(withoutEra(expanded(expect.result, result) as JsonObject));
     compareData("result", wanted, outcome.result ? compared(result) : { error }, outcome.result);
   }
   return found;

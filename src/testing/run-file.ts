@@ -2,6 +2,7 @@
 
 import { Failure } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject, mapLeaves } from "../base/record.ts";
+import { HIDDEN } from "../base/secrets.ts";
 import { excerpt } from "../base/text.ts";
 import { isOutput } from "../child/log-line.ts";
 import { callTool } from "../inspect/call-tool.ts";
@@ -29,6 +30,12 @@ export interface RunSettings {
   update: boolean;
   signal: AbortSignal;
 }
+
+/** Remedies name flags, where a test has keys of its own. */
+const inTestTerms = (report: string, { timeout }: Test) =>
+  report
+    .replace(/pass --(sampling|elicitation)-reply <\w+>/g, "give the test `$1:`")
+    .replace("Raise --timeout", timeout ? "Raise the test's timeout" : "$&");
 
 const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
 
@@ -116,20 +123,13 @@ export class FileRun {
     } catch (error) {
       this.settings.signal.throwIfAborted();
       if (error instanceof UnknownArgument) line = yaml.lineOf([...test.path, "arguments", error.key]);
-      mismatches = [{ key: undefined, message: this.hidden(Failure.from(error)).report }];
+      mismatches = [{ key: undefined, message: inTestTerms(this.hidden(Failure.from(error)).report, test) }];
     }
     const ms = Math.round((performance.now() - startedAt) * 100) / 100;
     // What the server printed before its answer may be read just after it.
     await nextTurn();
     if (mismatches.length === 0) return { state: "passed", ms };
-    if (this.settings.update && mismatches.every(({ key, received }) => key && received !== undefined)) {
-      for (const { key = "text", received } of mismatches)
-        this.updates.push({
-          path: [...test.path, "expect", key],
-          value: this.variables.conceal(received, test.expect?.[key]),
-        });
-      return { state: "updated", ms };
-    }
+    if (this.settings.update && this.update(test, mismatches)) return { state: "updated", ms };
     const printed = (ring?.since(cursor) ?? [])
       .filter((each) => isOutput(each) && each.cursor >= cursor)
       .map(({ text }) => text);
@@ -142,8 +142,21 @@ export class FileRun {
       state: "failed",
       ms,
       problems,
-      stderr: this.variables.hide(excerpt([...printed, ...this.shown], "last", "not shown")),
+      stderr: this.variables.mask.hide(excerpt([...printed, ...this.shown], "last", "not shown")),
     };
+  }
+
+  /** False unless the test would pass with what can be written. */
+  private update({ path, expect }: Test, mismatches: Mismatch[]): boolean {
+    if (!mismatches.every(({ key, received }) => key && received !== undefined)) return false;
+    const updates = mismatches.map(({ key = "text", received }) => ({
+      path: [...path, "expect", key],
+      value: this.variables.conceal(received, expect?.[key]),
+    }));
+    const hiddenIn = (data: unknown) => stringifyExact(data).split(HIDDEN).length;
+    if (hiddenIn(updates) > hiddenIn(mismatches.map(({ received }) => received))) return false;
+    this.updates.push(...updates);
+    return true;
   }
 
   private operationOf({ kind, subject, arguments: given = {}, exact, expect }: Test): Operation {
@@ -184,6 +197,6 @@ export class FileRun {
   }
 
   private hidden({ report }: Failure): Failure {
-    return new Failure(this.variables.hide(report));
+    return new Failure(this.variables.mask.hide(report));
   }
 }

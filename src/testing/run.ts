@@ -27,6 +27,8 @@ export async function runFiles(
       );
     } catch (error) {
       settings.signal.throwIfAborted();
+      // Nothing was written.
+      for (const test of result.tests) if (test.state === "updated") test.state = "failed";
       result.error = Failure.from(error).report;
     } finally {
       await run.close();

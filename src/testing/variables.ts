@@ -17,7 +17,7 @@ export const literalPattern = (text: string): string => text.replace(/[\\^$.*+?(
 /** What `${NAME}` stands for in one file: a value that an earlier test has kept, or else a variable of the server's. */
 export class Variables {
   readonly kept = new Map<string, unknown>();
-  private readonly mask: Mask;
+  readonly mask: Mask;
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
@@ -71,21 +71,17 @@ export class Variables {
           index % 2 === 1
             ? `\${${names.get(part)}}`
             : // What is left has no variable, or is encoded, and must still not be written.
-              this.hide(part).replace(index < length - 1 ? BEFORE_BRACE_OR_END : BEFORE_BRACE, "$&$&"),
+              this.mask.hide(part).replace(index < length - 1 ? BEFORE_BRACE_OR_END : BEFORE_BRACE, "$&$&"),
         )
         .join("");
     if (typeof data === "string") return inText(data);
     return mapLeaves(data, (leaf) => {
       const name = typeof leaf === "string" || isNumeric(leaf) ? names.get(String(leaf)) : undefined;
-      if (name === undefined) return typeof leaf === "string" ? inText(leaf) : leaf;
+      if (name === undefined) return typeof leaf === "string" ? inText(leaf) : this.mask.hideIn(leaf);
       // A reference that stands alone has its value's type, which may not be the leaf's.
       if (sameJson(this.lookUp(name), leaf) || holdsSecret([name, leaf])) return `\${${name}}`;
       return typeof leaf === "string" ? leaf.replace(BEFORE_BRACE, "$&$&") : leaf;
     });
-  }
-
-  hide(text: string): string {
-    return this.mask.hide(text);
   }
 
   private lookUp(name: string): unknown {

@@ -8,6 +8,9 @@ import { closingReport, junitReport, painter, testLine } from "../../testing/rep
 import type { RunResult, TestResult } from "../../testing/results.ts";
 import { command } from "../command.ts";
 
+/** A write for each test would take about as long as its call. */
+const BATCH_MS = 50;
+
 const { quiet: _quiet, ...shownServerOptions } = serverOptions;
 
 export const test = command({
@@ -40,8 +43,18 @@ export const test = command({
     const { json, junit, grep, update } = options;
     const paint = painter(takesColour(host.stdout, host.env));
     const choice = { options: { ...options, quiet: true }, given, serverCommand, host };
-    const onTest = (file: string, result: TestResult) => json || host.stdout.write(testLine(file, result, paint));
+    let lines = "";
+    const flush = () => {
+      if (lines) host.stdout.write(lines);
+      lines = "";
+    };
+    const onTest = (file: string, result: TestResult) => {
+      if (json) return;
+      if (!lines) setTimeout(flush, BATCH_MS).unref();
+      lines += testLine(file, result, paint);
+    };
     const report = (result: RunResult) => {
+      flush();
       host.stdout.write(json ? `${JSON.stringify(result, null, watch ? 0 : 2)}\n` : closingReport(result, paint));
       if (junit) writeFileAtomically(resolve(host.cwd, junit), junitReport(result));
       if (watch && !json) host.stdout.write(paint("dim", "\nWaiting for a save. Ctrl-C ends it.\n\n"));

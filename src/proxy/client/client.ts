@@ -55,10 +55,16 @@ export abstract class Client<Context extends ClientContext = ClientContext> impl
         this.onRequest?.();
         context.request(this, call);
       },
-      settled: (call, response) =>
-        events.emit.requestEnd?.({ client: name, call, response, generation: call.generation, at: performance.now() }),
+      settled(call, response) {
+        events.emit.requestEnd?.({ client: name, call, response, generation: call.generation, at: performance.now() });
+        // A call that has waited long is collected late, and would keep these until then.
+        call.translated = call.serverResponse = undefined;
+      },
       notification: (notification) => context.notification(this, notification),
-      response: context.response,
+      response(response) {
+        events.emit.reply?.({ client: name, reply: response.json });
+        context.response(response);
+      },
       end: end.resolve,
     });
   }
