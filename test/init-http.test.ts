@@ -81,6 +81,11 @@ describe("a server that speaks only HTTP", () => {
     ],
     ["SSE", node('app.get("/sse", () => new SSEServerTransport("/messages")); app.listen(81)'), "a.js", "81/sse"],
     ["FastMCP's default", python('mcp.run(transport="http")'), "FASTMCP_PORT={port} server.py"],
+    [
+      "arguments before the transport",
+      python('mcp.run(show_banner=False, port=int(os.getenv("PORT")), transport="http")'),
+      "PORT={port} server.py",
+    ],
     ["FastMCP's arguments", python('mcp.run("http", port=90, path="/x")'), "server.py", "90/x"],
     ["the Python SDK's default", python('mcp.run("sse")', OFFICIAL), "server.py", "8000/sse"],
     ["an ASGI app", python("app = mcp.http_app()"), "-m uvicorn server:app --port {port}"],

@@ -1,8 +1,9 @@
 /** The port and the path at which a server's source serves HTTP. The first rule that applies decides. */
+
 import { posix } from "node:path";
 import { PORT_MARK } from "../../config/plan.ts";
 import { findFlag, findText, findVariable, type Source } from "./server-source.ts";
-import { anyOf } from "./transports.ts";
+import { anyOf, inCall } from "./transports.ts";
 
 /** What is added to the server's command. */
 export interface Setting {
@@ -20,7 +21,7 @@ const ADDRESS_FLAG = /\.String\w*\(\s*(?:&[\w.]+,\s*)?"(http|(?:http-|listen-)?a
 
 const NUMBER_IN_CALL = anyOf(
   /\b(?:listen|Listen\w+|Start|bind|Run|UseUrls)\(\s*(?:["'][\w./:]*:)?(\d{2,5})\b/,
-  /\b(?:run|run_async|FastMCP|embeddedServer|serve)\([^)]*\b[pP]ort\s*[=:]\s*(\d{2,5})\b/,
+  inCall(/\b(?:run|run_async|FastMCP|embeddedServer|serve)\(…\b[pP]ort\s*[=:]\s*(\d{2,5})\b/),
 );
 const NUMBER_IN_CONSTANT = anyOf(
   /\b(?:(?:DEFAULT|MCP|HTTP|SERVER)_)?(?:port|Port|PORT)\b(?:: \w+)?\s*(?::?=|:)\s*["':]*(\d{2,5})\b/,
@@ -68,7 +69,9 @@ export function findPort(core: Source[], all: Source[]): Port {
 }
 
 const PATH_SETTING = anyOf(
-  /\b(?:run|run_async|\w*(?:http|sse)_app|FastMCP)\([^)]*\b(?:streamable_http_|sse_)?path\s*=\s*["'](\/[\w./-]*)["']/,
+  inCall(
+    /\b(?:run|run_async|\w*(?:http|sse)_app|FastMCP)\(…\b(?:streamable_http_|sse_)?path\s*=\s*["'](\/[\w./-]*)["']/,
+  ),
   /\b(?:MapMcp|WithEndpointPath|mcpEndpoint|mcpStreamableHttp)\(\s*(?:path = )?"(\/[\w./-]*)"/,
   /\b(?:mcp|sse)-endpoint\s*[=:]\s*["']?(\/[\w./-]*)/,
 );

@@ -1,16 +1,18 @@
 /** Turns a detected program into one that serves HTTP at a known URL. */
+
 import { Failure } from "../../base/failure.ts";
 import { PORT_MARK } from "../../config/plan.ts";
 import { type Detected, HTTP_WORD, HTTP_WORDS } from "./detected.ts";
 import type { Folder } from "./folder.ts";
 import { findPath, findPort, PORT_FLAG, PORT_VARIABLE, type Port, type Setting } from "./http-address.ts";
 import { findFlag, findText, findVariable, readSource, type Source } from "./server-source.ts";
-import { SERVES_HTTP, speaksOnlyHttp } from "./transports.ts";
+import { inCall, SERVES_HTTP, speaksOnlyHttp } from "./transports.ts";
 
 /** As an argument, a switch, a subcommand, a file or a variable, and not as a part of the project's name. */
 const naming = (word: string) => new RegExp(`([ =/_']|--|serve-)${word}(\\.\\w+|')?([ )]|$)`, "i");
-const STREAMABLE =
-  /(streamable|httpStream|createMcpHandler|WithHttpTransport|\bhttp_app|STATELESS|\.run\w*\([^)]*["']http)/i;
+const STREAMABLE = inCall(
+  /(streamable|httpStream|createMcpHandler|WithHttpTransport|\bhttp_app|STATELESS|\.run\w*\(…["']http)/i,
+);
 const TRANSPORT_VARIABLE = /^(\w+_)?TRANSPORT(_MODE|_TYPE)?$/;
 
 /** What makes a program that has both transports choose HTTP. */

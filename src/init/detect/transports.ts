@@ -19,9 +19,15 @@ const SOURCE_FILE: Record<Language, RegExp> = {
 
 export const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
+const ARGUMENTS = /(?:[^)]*|(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)/.source;
+
+/** The pattern with `…` standing for some of a call's arguments, in which calls may be nested two deep. */
+export const inCall = ({ source, flags }: RegExp) => new RegExp(source.replace("…", ARGUMENTS), flags);
+
 export const SERVES_HTTP = anyOf(
   /(StreamableHTTP|SSE)ServerTransport|createMcpHandler|@hono\/mcp|transportType:\s*["'](httpStream|sse)/,
-  /\.run(_async)?\([^)]*["'](http|sse|streamable-http)["']|\b(streamable_http|http|sse)_app\b/,
+  inCall(/\.run(_async)?\(…["'](http|sse|streamable-http)["']/),
+  /\b(streamable_http|http|sse)_app\b/,
   /\.run(_async)?\(\s*transport\s*=\s*\w/,
   /StreamableHTTPSessionManager|SseServerTransport|New(StreamableHTTP|SSE)(Server|Handler)/,
   /StreamableHttpService|SseServer::|WithHttpTransport|(Sse|Streamable)ServerTransportProvider/,
@@ -30,7 +36,8 @@ export const SERVES_HTTP = anyOf(
 /** Broad, since a miss refuses a working server. A bare `run()` means stdio; `stdio:` is spawn's option. */
 const MAY_SERVE_STDIO = anyOf(
   /stdio(?!:\s*["'[])|Std[iI][oO]|STDIO|[sS]td[iI]n|STDIN/,
-  /\.run(_async)?\(\s*(\)|show_banner|[\w.]*([tT]ransport|TRANSPORT)\s*[,)]|transport\s*=\s*\w)/,
+  inCall(/\.run(_async)?\(\s*show_banner(?!…["'](http|sse|streamable-http)["'])/),
+  /\.run(_async)?\(\s*(\)|[\w.]*([tT]ransport|TRANSPORT)\s*[,)]|transport\s*=\s*\w)/,
 );
 /** As does a bare `start()` in JavaScript's FastMCP. Elsewhere that starts a web server. */
 const STARTS_STDIO = /\.start\(\)/;
