@@ -38,6 +38,12 @@ export class KeptMessage {
     let block = this.head;
     let copied = 0;
     for (const part of json.parts) {
+      // Most messages fit the head, and `set` is quicker than `copy`.
+      if (this.size <= BLOCK_BYTES) {
+        block.set(part, copied);
+        copied += part.length;
+        continue;
+      }
       for (let from = 0; from < part.length && copied < this.length; ) {
         if (copied > 0 && copied % BLOCK_BYTES === 0) {
           block = freeBlocks.pop() ?? Buffer.allocUnsafeSlow(BLOCK_BYTES);

@@ -20,7 +20,7 @@ export class Slot {
   private program: unknown;
   private method = "";
   private startedAt = 0;
-  private state: CallEntry["state"] = "open";
+  private state: CallEntry["state"] | undefined;
   private generation: number | null = null;
   private answeredByServer = false;
   /** While it is open. */
@@ -69,13 +69,10 @@ export class Slot {
     const call = this.call as Call;
     const response = call.serverResponse ?? answer;
     this.request.keep(request);
-    this.name = call.toolName !== undefined && request === call.json ? call.toolName : nameIn(request);
     if (response) this.response.keep(response);
-    this.state = !response
-      ? "cancelled"
-      : isError(response) || response.source("result", "isError") === "true"
-        ? "failed"
-        : "ok";
+    // Of a whole message these are read only when they are asked for, which keeps the relay quick.
+    this.name = this.request.size > MAX_KEPT_BYTES ? (nameIn(request) ?? false) : undefined;
+    this.state = !response ? "cancelled" : this.response.size > MAX_KEPT_BYTES ? stateOf(response) : undefined;
     this.generation = call.generation === undefined ? null : generation;
     this.answeredByServer = call.serverResponse !== undefined;
     this.endedAt = at;
@@ -93,13 +90,13 @@ export class Slot {
   /** `generation` is that of the server which runs now. A message over `maxBytes` is given as cut. */
   toEntry(generation: number, maxBytes = MAX_KEPT_BYTES): CallEntry {
     const isCut = ({ size }: KeptMessage) => size > maxBytes;
-    const { call, response, state } = this;
+    const { call, response } = this;
     const open = call && new KeptMessage();
     open?.keep((call as Call).translated ?? (call as Call).json);
     const request = open ?? this.request;
     const json = isCut(request) ? undefined : request.json;
     const params = json && asObject(json.getExact("params"));
-    const name = call ? nameIn(call.translated ?? call.json) : this.name;
+    const name = call ? nameIn(call.translated ?? call.json) : (this.name ?? nameIn(json ?? request.json));
     const program = this.program ?? asObject(asObject(params?._meta)[META.clientInfo]).name;
     const answer = response.size > 0 && !isCut(response) ? response.json : undefined;
     const member = answer && (isError(answer) ? "error" : "result");
@@ -110,7 +107,7 @@ export class Slot {
       client: program && !this.client.startsWith("terminal") ? `${this.client} (${program})` : this.client,
       method: this.method,
       name: typeof name === "string" ? name : undefined,
-      state,
+      state: this.state ?? stateOf(answer ?? response.json),
       ms: Math.round(((call ? performance.now() : this.endedAt) - this.startedAt) * 100) / 100,
       generation: call ? (call.generation === undefined ? null : generation) : this.generation,
       answeredByServer: !call && this.answeredByServer,
@@ -126,4 +123,6 @@ export class Slot {
   }
 }
 
+const stateOf = (response: JsonText) =>
+  isError(response) || response.source("result", "isError") === "true" ? "failed" : "ok";
 const nameIn = (request: JsonText) => request.get("params", "name") ?? request.get("params", "uri");
