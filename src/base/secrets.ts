@@ -1,4 +1,5 @@
 import { mapLeaves } from "./record.ts";
+import { escapeRegExp } from "./text.ts";
 
 /** Shorter values are mostly words such as `true`, and masking those would make a text unreadable. */
 export const DISTINCTIVE_LENGTH = 8;
@@ -13,7 +14,6 @@ export const isSecretName = (name: string): boolean =>
   /key|token|secret|passw|credential|auth|cookie/i.test(name.replace(LOOKALIKES, " "));
 
 const SHORT_ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", '"': '"', "/": "/", "\\": "\\\\" };
-const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const anyCase = (hex: string) => hex.replace(/[a-f]/gi, (digit) => `[${digit.toLowerCase()}${digit.toUpperCase()}]`);
 
 /** A pattern for a character in any encoding: JSON escapes (which differ by language, and may nest), URL or HTML. */
@@ -24,7 +24,7 @@ function encodingsPattern(character: string): string {
     .map((unit) => `\\\\{1,2}u${anyCase(unit.charCodeAt(0).toString(16).padStart(4, "0"))}`);
   const percent = anyCase(Buffer.from(character).toString("hex").replace(/../g, "%$&"));
   const short = SHORT_ESCAPES[character] && `\\\\{1,3}${SHORT_ESCAPES[character]}`;
-  return `(?:${[escaped.join(""), percent, short, character === "&" && "&amp;", character === " " && "\\+", literal(character)].filter(Boolean).join("|")})`;
+  return `(?:${[escaped.join(""), percent, short, character === "&" && "&amp;", character === " " && "\\+", escapeRegExp(character)].filter(Boolean).join("|")})`;
 }
 
 /** Hides given values in a text, however they are escaped. A short one is hidden only as a whole word. */

@@ -44,3 +44,5 @@ export const plural = (count: number, noun: string): string => `${count} ${noun}
 
 export const formatBytes = (bytes: number): string =>
   bytes < MIB ? plural(bytes, "byte") : `${Number((bytes / MIB).toFixed(1))} MiB`;
+
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");

@@ -1,10 +1,11 @@
 /** Reads other tools' files. A value of the wrong type counts as absent, since reporting it is that tool's job. */
+
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, join, resolve, sep } from "node:path";
+import { join, resolve } from "node:path";
 import picomatch from "picomatch";
 import { parse, TomlError } from "smol-toml";
 import { attempt } from "../base/attempt.ts";
-import { entriesOf } from "../base/folders.ts";
+import { entriesOf, foldersUpFrom } from "../base/folders.ts";
 import { asArray, asObject, type JsonObject } from "../base/record.ts";
 import { readTextFile } from "../config/read-text.ts";
 
@@ -46,12 +47,8 @@ export const foldersAt = (base: string, paths: unknown[]): string[] =>
   stringsIn(paths).flatMap((path) => realFolder(resolve(base, path)) ?? []);
 
 /** `dir` and the folders above it, nearest first. */
-export const ancestors = (dir: string): string[] => (dir === dirname(dir) ? [dir] : [dir, ...ancestors(dirname(dir))]);
-
 export const nearestWith = (dir: string, name: string): string | undefined =>
-  ancestors(dir).find((above) => existsSync(join(above, name)));
-
-export const isWithin = (dir: string, path: string): boolean => `${path}${sep}`.startsWith(join(dir, sep));
+  foldersUpFrom(dir).find((above) => existsSync(join(above, name)));
 
 /** The folders that a glob matches. Only folders that could lead to a match are read. */
 export function foldersMatching(base: string, glob: string): string[] {

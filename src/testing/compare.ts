@@ -3,7 +3,7 @@
 import { lineDiff } from "../base/diff.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { asArray, asObject, isObject, type JsonObject } from "../base/record.ts";
-import { plainText, shorten } from "../base/text.ts";
+import { escapeRegExp, plainText, shorten } from "../base/text.ts";
 import { hasFailed, type Outcome } from "../inspect/outcome.ts";
 import { Untyped } from "../inspect/typed-arguments.ts";
 import { textOf } from "../journal/entry.ts";
@@ -12,7 +12,7 @@ import { stringifyExact } from "../jsonrpc/exact.ts";
 import { withoutEra } from "../mcp/era.ts";
 import type { Expectation } from "./format.ts";
 import { withoutPaths } from "./paths.ts";
-import { literalPattern, type Variables } from "./variables.ts";
+import type { Variables } from "./variables.ts";
 
 const SHOWN_CHARS = 4000;
 
@@ -108,7 +108,7 @@ export function compare(expect: Expectation, outcome: Outcome, variables: Variab
       received: text,
     });
   if (expect.matches !== undefined) {
-    const match = compile(variables.inText(expect.matches, literalPattern)).exec(text);
+    const match = compile(variables.inText(expect.matches, escapeRegExp)).exec(text);
     if (!match)
       found.push({ key: "matches", message: "The text does not match.", diff: diffOf(`/${expect.matches}/`, text) });
     for (const [name, value] of Object.entries(match?.groups ?? {})) variables.kept.set(name, value);

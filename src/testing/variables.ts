@@ -1,6 +1,7 @@
 import { Failure } from "../base/failure.ts";
 import { mapLeaves } from "../base/record.ts";
 import { Mask } from "../base/secrets.ts";
+import { escapeRegExp } from "../base/text.ts";
 import { Untyped } from "../inspect/typed-arguments.ts";
 import { isNumeric, sameJson } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
@@ -12,7 +13,6 @@ const BEFORE_BRACE = /(?<!\$)\$+(?=\{)/g;
 const BEFORE_BRACE_OR_END = /(?<!\$)\$+(?=\{|$)/g;
 
 const textOf = (value: unknown) => (typeof value === "string" ? value : stringifyExact(value));
-export const literalPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 
 /** What `${NAME}` stands for in one file: a value that an earlier test has kept, or else a variable of the server's. */
 export class Variables {
@@ -61,7 +61,7 @@ export class Variables {
     names.delete("");
     // A short value, such as an id of 1, is replaced only where it stands alone.
     const patternOf = (text: string) =>
-      this.secrets.includes(text) ? literalPattern(text) : `(?<!\\w)${literalPattern(text)}(?!\\w)`;
+      this.secrets.includes(text) ? escapeRegExp(text) : `(?<!\\w)${escapeRegExp(text)}(?!\\w)`;
     const patterns = [...names.keys()].sort((a, b) => b.length - a.length).map(patternOf);
     const known = new RegExp(`(${patterns.join("|") || "(?!)"})`);
     const inText = (text: string) =>

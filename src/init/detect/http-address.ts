@@ -21,7 +21,7 @@ const ADDRESS_FLAG = /\.String\w*\(\s*(?:&[\w.]+,\s*)?"(http|(?:http-|listen-)?a
 
 const NUMBER_IN_CALL = anyOf(
   /\b(?:listen|Listen\w+|Start|bind|Run|UseUrls)\(\s*(?:["'][\w./:]*:)?(\d{2,5})\b/,
-  inCall(/\b(?:run|run_async|FastMCP|embeddedServer|serve)\(…\b[pP]ort\s*[=:]\s*(\d{2,5})\b/),
+  inCall(/\b(?:run|run_async|FastMCP|embeddedServer|serve)\(<args>\b[pP]ort\s*[=:]\s*(\d{2,5})\b/),
 );
 const NUMBER_IN_CONSTANT = anyOf(
   /\b(?:(?:DEFAULT|MCP|HTTP|SERVER)_)?(?:port|Port|PORT)\b(?:: \w+)?\s*(?::?=|:)\s*["':]*(\d{2,5})\b/,
@@ -70,7 +70,7 @@ export function findPort(core: Source[], all: Source[]): Port {
 
 const PATH_SETTING = anyOf(
   inCall(
-    /\b(?:run|run_async|\w*(?:http|sse)_app|FastMCP)\(…\b(?:streamable_http_|sse_)?path\s*=\s*["'](\/[\w./-]*)["']/,
+    /\b(?:run|run_async|\w*(?:http|sse)_app|FastMCP)\(<args>\b(?:streamable_http_|sse_)?path\s*=\s*["'](\/[\w./-]*)["']/,
   ),
   /\b(?:MapMcp|WithEndpointPath|mcpEndpoint|mcpStreamableHttp)\(\s*(?:path = )?"(\/[\w./-]*)"/,
   /\b(?:mcp|sse)-endpoint\s*[=:]\s*["']?(\/[\w./-]*)/,

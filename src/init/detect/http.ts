@@ -11,7 +11,7 @@ import { inCall, SERVES_HTTP, speaksOnlyHttp } from "./transports.ts";
 /** As an argument, a switch, a subcommand, a file or a variable, and not as a part of the project's name. */
 const naming = (word: string) => new RegExp(`([ =/_']|--|serve-)${word}(\\.\\w+|')?([ )]|$)`, "i");
 const STREAMABLE = inCall(
-  /(streamable|httpStream|createMcpHandler|WithHttpTransport|\bhttp_app|STATELESS|\.run\w*\(…["']http)/i,
+  /(streamable|httpStream|createMcpHandler|WithHttpTransport|\bhttp_app|STATELESS|\.run\w*\(<args>["']http)/i,
 );
 const TRANSPORT_VARIABLE = /^(\w+_)?TRANSPORT(_MODE|_TYPE)?$/;
 

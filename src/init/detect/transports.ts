@@ -21,12 +21,12 @@ export const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ sourc
 
 const ARGUMENTS = /(?:[^)]*|(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)/.source;
 
-/** The pattern with `…` standing for some of a call's arguments, in which calls may be nested two deep. */
-export const inCall = ({ source, flags }: RegExp) => new RegExp(source.replace("…", ARGUMENTS), flags);
+/** The pattern with `<args>` standing for some of a call's arguments, in which calls may be nested two deep. */
+export const inCall = ({ source, flags }: RegExp) => new RegExp(source.replace("<args>", ARGUMENTS), flags);
 
 export const SERVES_HTTP = anyOf(
   /(StreamableHTTP|SSE)ServerTransport|createMcpHandler|@hono\/mcp|transportType:\s*["'](httpStream|sse)/,
-  inCall(/\.run(_async)?\(…["'](http|sse|streamable-http)["']/),
+  inCall(/\.run(_async)?\(<args>["'](http|sse|streamable-http)["']/),
   /\b(streamable_http|http|sse)_app\b/,
   /\.run(_async)?\(\s*transport\s*=\s*\w/,
   /StreamableHTTPSessionManager|SseServerTransport|New(StreamableHTTP|SSE)(Server|Handler)/,
@@ -36,7 +36,7 @@ export const SERVES_HTTP = anyOf(
 /** Broad, since a miss refuses a working server. A bare `run()` means stdio; `stdio:` is spawn's option. */
 const MAY_SERVE_STDIO = anyOf(
   /stdio(?!:\s*["'[])|Std[iI][oO]|STDIO|[sS]td[iI]n|STDIN/,
-  inCall(/\.run(_async)?\(\s*show_banner(?!…["'](http|sse|streamable-http)["'])/),
+  inCall(/\.run(_async)?\(\s*show_banner(?!<args>["'](http|sse|streamable-http)["'])/),
   /\.run(_async)?\(\s*(\)|[\w.]*([tT]ransport|TRANSPORT)\s*[,)]|transport\s*=\s*\w)/,
 );
 /** As does a bare `start()` in JavaScript's FastMCP. Elsewhere that starts a web server. */

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { foldersUpFrom } from "../../base/folders.ts";
 import type { Command } from "../../child/command.ts";
-import { ancestors, cached, foldersAt, membersOf, table, tomlAt } from "../files.ts";
+import { cached, foldersAt, membersOf, table, tomlAt } from "../files.ts";
 import { dependenciesFirst } from "./package.ts";
 
 /** Development dependencies are left out, because only tests and examples are built with them. */
@@ -18,7 +19,7 @@ export function cargoLinks({ cwd }: Command): string[] {
   const manifestOf = cached((dir) => tomlAt(join(dir, "Cargo.toml")));
   const rootOf = (dir: string) =>
     foldersAt(dir, [table(manifestOf(dir), "package").workspace])[0] ??
-    ancestors(dir).find((above) => manifestOf(above).workspace) ??
+    foldersUpFrom(dir).find((above) => manifestOf(above).workspace) ??
     dir;
   const dependenciesOf = (dir: string) =>
     [manifestOf(dir), ...Object.values(table(manifestOf(dir), "target"))]
@@ -31,7 +32,7 @@ export function cargoLinks({ cwd }: Command): string[] {
 
   const patched = [
     ...patches(rootOf(cwd), manifestOf(rootOf(cwd))),
-    ...ancestors(cwd).flatMap((dir) => patches(dir, tomlAt(join(dir, ".cargo/config.toml")))),
+    ...foldersUpFrom(cwd).flatMap((dir) => patches(dir, tomlAt(join(dir, ".cargo/config.toml")))),
   ];
   // At the root of a workspace, any member may be the server.
   const own = [cwd, ...membersOf(cwd, table(manifestOf(cwd), "workspace"))];

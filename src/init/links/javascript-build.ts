@@ -1,11 +1,12 @@
 import { posix, resolve } from "node:path";
 import { attempt } from "../../base/attempt.ts";
+import { isWithin } from "../../base/folders.ts";
 import type { JsonObject } from "../../base/record.ts";
 import type { LinkedPackage } from "../../config/plan.ts";
 import { Folder } from "../detect/folder.ts";
 import { buildCommand, USUAL_OUTPUTS } from "../detect/node-plan.ts";
 import { emitOf } from "../detect/tsconfig.ts";
-import { isWithin, namedStrings } from "../files.ts";
+import { namedStrings } from "../files.ts";
 
 const TYPESCRIPT_SOURCE = /(?<!\.d)\.[cm]?tsx?$/;
 const SOURCE_EXTENSIONS = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"];

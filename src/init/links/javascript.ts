@@ -2,11 +2,11 @@ import { existsSync, readlinkSync } from "node:fs";
 import { join, sep } from "node:path";
 import { parse } from "jsonc-parser";
 import { attempt } from "../../base/attempt.ts";
-import { entriesOf } from "../../base/folders.ts";
+import { entriesOf, foldersUpFrom, isWithin } from "../../base/folders.ts";
 import { asObject } from "../../base/record.ts";
 import type { Command } from "../../child/command.ts";
 import type { LinkedPackage } from "../../config/plan.ts";
-import { ancestors, cached, foldersAt, isWithin, nearestWith, realFolder, table, textAt } from "../files.ts";
+import { cached, foldersAt, nearestWith, realFolder, table, textAt } from "../files.ts";
 import { buildOf } from "./javascript-build.ts";
 import { dependenciesFirst } from "./package.ts";
 
@@ -48,7 +48,7 @@ export function javascriptLinks({ cwd, env }: Command): LinkedPackage[] {
   const isWorkspaceRoot = cached((dir) => manifestOf(dir).workspaces || existsSync(join(dir, "pnpm-workspace.yaml")));
 
   const modulesOf = cached((dir) => new Map(packagesIn(join(dir, "node_modules"))));
-  const lookupPath = cached((dir) => ancestors(dir).map(modulesOf));
+  const lookupPath = cached((dir) => foldersUpFrom(dir).map(modulesOf));
 
   const plugAndPlayLink = (dir: string, name: string) => {
     const root = plugAndPlayRoot(dir);
@@ -78,7 +78,7 @@ export function javascriptLinks({ cwd, env }: Command): LinkedPackage[] {
   ];
 
   // In a member of a workspace, `npm link` puts the link in the root's node_modules.
-  const root = ancestors(cwd).find(isWorkspaceRoot);
+  const root = foldersUpFrom(cwd).find(isWorkspaceRoot);
   const found = dependenciesFirst([cwd], (dir) => [...used(dir), ...(dir === cwd && root ? undeclared(root) : [])]);
   // Development dependencies often form cycles, which must not be cut at a dependency that a build needs.
   return dependenciesFirst(found, (dir) => (dir === cwd ? [] : needed(dir)))

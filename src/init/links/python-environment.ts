@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { attempt } from "../../base/attempt.ts";
-import { entriesOf } from "../../base/folders.ts";
+import { entriesOf, isWithin } from "../../base/folders.ts";
 import { type Command, findProgram } from "../../child/command.ts";
-import { foldersAt, foldersMatching, isWithin, table, textAt } from "../files.ts";
+import { foldersAt, foldersMatching, table, textAt } from "../files.ts";
 
 const INTERPRETER = /^(python|pypy)[\d.]*w?(\.exe)?$/i;
 const RUNNER = /^(uv|poetry|pdm|hatch|pipenv)(\.exe)?$/i;

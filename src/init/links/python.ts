@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { foldersUpFrom } from "../../base/folders.ts";
 import type { Command } from "../../child/command.ts";
-import { ancestors, cached, foldersAt, membersOf, stringsIn, table, tomlAt } from "../files.ts";
+import { cached, foldersAt, membersOf, stringsIn, table, tomlAt } from "../files.ts";
 import { dependenciesFirst } from "./package.ts";
 import { editableInstalls, environmentOf } from "./python-environment.ts";
 
@@ -33,7 +34,7 @@ function poetryPaths(dir: string, manifest: unknown): string[] {
 export function pythonLinks(project: Command): string[] {
   const manifestOf = cached((dir) => tomlAt(join(dir, "pyproject.toml")));
   const uvOf = (dir: string) => table(manifestOf(dir), "tool", "uv");
-  const rootOf = (dir: string) => ancestors(dir).find((above) => uvOf(above).workspace);
+  const rootOf = (dir: string) => foldersUpFrom(dir).find((above) => uvOf(above).workspace);
   const members = cached((root) => [root, ...membersOf(root, table(uvOf(root), "workspace"))]);
 
   function uvPaths(dir: string, name: string): string[] {

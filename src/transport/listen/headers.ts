@@ -1,4 +1,5 @@
 /** Which headers pass between an HTTP client and an HTTP server, and how the server's own address in them is replaced. */
+import { escapeRegExp } from "../../base/text.ts";
 import type { HeaderMap } from "../../jsonrpc/post.ts";
 import { isLoopback } from "./guard.ts";
 
@@ -41,9 +42,7 @@ export const publicOrigin = ({ host, "x-forwarded-proto": protocol }: HeaderMap)
 
 /** `text` with our address for the server's own. A client refuses to sign in to a resource at another. */
 export function readdressed(text: string, server: URL, origin: string): string {
-  const host = isLoopback(server.hostname)
-    ? "(?:localhost|127\\.0\\.0\\.1|\\[::1\\])"
-    : server.hostname.replace(/[.[\]]/g, "\\$&");
+  const host = isLoopback(server.hostname) ? "(?:localhost|127\\.0\\.0\\.1|\\[::1\\])" : escapeRegExp(server.hostname);
   const own = new RegExp(`${server.protocol}//${host}${server.port && `:${server.port}`}(?![\\w.:-])`, "g");
   return text.replace(own, origin);
 }
