@@ -93,6 +93,14 @@ test("a call that is open, cancelled, or answered for a broken server says so", 
   ]);
 });
 
+test("a call through call_server_tool is kept as one of the server's tool", async () => {
+  const { where, client, calls } = await editing();
+  await client.toolNames();
+  where.edit({ tools: ["version", "echo"] });
+  await client.call("call_server_tool", { name: "echo", arguments: { a: 1 } });
+  expect(await calls()).toMatchObject([{ name: "echo", arguments: { a: 1 }, state: "ok" }]);
+});
+
 test("the last 1,000 calls are kept, in bounded memory, and what was cut is neither replayed nor saved", async () => {
   const { client, manage, calls, where } = await editing();
   await Promise.all(Array.from({ length: 1005 }, () => client.call("count")));

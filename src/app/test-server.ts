@@ -31,7 +31,8 @@ async function watchedServer(
   const app = new ProxyApp({ firstPlan, makePlan, host: quiet, restartHint: "run the tests again" });
   let isUnused = true;
   app.events.subscribe({
-    request() {
+    // Not its start, since a call that waits for a reload runs on the new server.
+    requestEnd() {
       isUnused = false;
     },
     reload({ isForSave, times }) {
