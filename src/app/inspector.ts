@@ -7,10 +7,10 @@ import { requireCapabilities, sessionTarget } from "../sessions/connection.ts";
 import type { Session } from "../sessions/session.ts";
 import { resolveTarget, type ServerChoice } from "./target.ts";
 
-type Choice = ServerChoice<typeof serverOptions & typeof replyOptions> & { host: Host };
+export type InspectorChoice = ServerChoice<typeof serverOptions & typeof replyOptions> & { host: Host };
 
 /** `proxied` is the plan of a server behind a proxy. Its build is part of the wait, where a one-shot's comes before. */
-export const inspectorOptionsFor = ({ options, given }: Choice, proxied: Plan | undefined) => ({
+export const inspectorOptionsFor = ({ options, given }: InspectorChoice, proxied: Plan | undefined) => ({
   era: options.era,
   timeoutMs: given.timeout ?? options.timeout + (proxied ? buildLimitMs(proxied) : 0),
   progressExtends: given.timeout === undefined,
@@ -19,7 +19,7 @@ export const inspectorOptionsFor = ({ options, given }: Choice, proxied: Plan | 
 });
 
 /** An inspector for the named server, or for the session that the command runs in. */
-export async function inspectorFor(choice: Choice, session?: Session): Promise<Inspector> {
+export async function inspectorFor(choice: InspectorChoice, session?: Session): Promise<Inspector> {
   const { options, host } = choice;
   const { capabilities } = options;
   const echo = options.quiet ? undefined : (text: string) => void host.stderr.write(text);

@@ -1,25 +1,20 @@
 import { resolve } from "node:path";
 import { attempt } from "../base/attempt.ts";
 import { Failure } from "../base/failure.ts";
-import type { Host } from "../base/host.ts";
 import { sleep } from "../base/time.ts";
 import { stampOf } from "../build/file-state.ts";
 import { compilePattern } from "../child/log-query.ts";
-import type { replyOptions, serverOptions } from "../config/inspect-options.ts";
 import { repliesFrom } from "../inspect/replies.ts";
 import { findTestFiles } from "../testing/discover.ts";
 import type { RunResult, TestResult } from "../testing/results.ts";
 import { runFiles } from "../testing/run.ts";
-import { inspectorOptionsFor } from "./inspector.ts";
+import { type InspectorChoice, inspectorOptionsFor } from "./inspector.ts";
 import { inheritedSecrets } from "./plan.ts";
-import type { ServerChoice } from "./target.ts";
 import { type TestServer, testServer } from "./test-server.ts";
 
 /** Test files are looked at this often, and the folders are searched for new ones every so many looks. */
 const LOOK_EVERY_MS = 50;
 const LOOKS_PER_SEARCH = 20;
-
-export type TestChoice = ServerChoice<typeof serverOptions & typeof replyOptions> & { host: Host };
 
 export interface TestRequest {
   /** Files and folders. With none, the project's folder. */
@@ -29,11 +24,11 @@ export interface TestRequest {
   onTest(file: string, result: TestResult): void;
 }
 
-function searchedBy({ options, host }: TestChoice, { paths }: TestRequest): string[] {
+function searchedBy({ options, host }: InspectorChoice, { paths }: TestRequest): string[] {
   return (paths.length > 0 ? paths : [options.workingDir ?? "."]).map((path) => resolve(host.cwd, path));
 }
 
-function filesFor(choice: TestChoice, request: TestRequest): string[] {
+function filesFor(choice: InspectorChoice, request: TestRequest): string[] {
   const searched = searchedBy(choice, request);
   const files = findTestFiles(searched);
   if (files.length > 0) return files;
@@ -42,7 +37,7 @@ function filesFor(choice: TestChoice, request: TestRequest): string[] {
   });
 }
 
-function runOn(server: TestServer, files: string[], choice: TestChoice, { grep, update, onTest }: TestRequest) {
+function runOn(server: TestServer, files: string[], choice: InspectorChoice, { grep, update, onTest }: TestRequest) {
   const { options, host } = choice;
   const plan = server.plan();
   const settings = {
@@ -57,14 +52,14 @@ function runOn(server: TestServer, files: string[], choice: TestChoice, { grep, 
   return runFiles(files, host.cwd, server.fresh, settings, onTest);
 }
 
-export async function runTests(choice: TestChoice, request: TestRequest): Promise<RunResult> {
+export async function runTests(choice: InspectorChoice, request: TestRequest): Promise<RunResult> {
   const files = filesFor(choice, request);
   return runOn(await testServer(choice), files, choice, request);
 }
 
 /** Runs them again after each save of the project or of a test file, until the host's signal. */
 export async function watchTests(
-  choice: TestChoice,
+  choice: InspectorChoice,
   request: TestRequest,
   onRun: (result: RunResult) => void,
 ): Promise<never> {

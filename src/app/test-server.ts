@@ -55,11 +55,10 @@ async function watchedServer(
 
 /** With `onSave`, the project is watched, if we run its server. */
 export async function testServer(choice: ServerChoice & { host: Host }, onSave?: () => void): Promise<TestServer> {
-  const quiet = { ...choice, options: { ...choice.options, quiet: true } };
-  const named = await namedServer(quiet, { watchesAll: onSave !== undefined });
+  const named = await namedServer(choice, { watchesAll: onSave !== undefined });
   const plan = "url" in named ? undefined : await named.makePlan();
   if (onSave && plan && !("url" in named) && !isExternal(plan))
     return watchedServer(plan, named.makePlan, choice.host, onSave);
-  const target = await targetFor(plan ?? (named as Exclude<typeof named, { makePlan: unknown }>), quiet);
+  const target = await targetFor(plan ?? (named as Exclude<typeof named, { makePlan: unknown }>), choice);
   return { fresh: () => target, plan: () => plan, close: async () => {} };
 }

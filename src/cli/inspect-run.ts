@@ -12,10 +12,9 @@ import {
 } from "../config/inspect-options.ts";
 import { flagName } from "../config/option.ts";
 import { InvalidResult, type Operation } from "../inspect/operations.ts";
+import { EXIT_TOOL_ERROR } from "../inspect/outcome.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { Invocation } from "./command.ts";
-
-const EXIT_TOOL_ERROR = 5;
 
 export type OneShotInvocation = Invocation<
   typeof serverOptions & typeof replyOptions & typeof sessionOptions & typeof outputOptions & typeof saveOptions

@@ -2,6 +2,8 @@ import type { JsonObject } from "../base/record.ts";
 import { withoutEra } from "../mcp/era.ts";
 import { RpcError } from "../mcp/requests.ts";
 
+export const EXIT_TOOL_ERROR = 5;
+
 /** The server's own answer to a call, as it is in either era. */
 export type Outcome = { result: JsonObject; error?: undefined } | { result?: undefined; error: JsonObject };
 

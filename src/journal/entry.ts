@@ -91,11 +91,11 @@ export const oneLine = (text: string): string =>
 
 /** What was asked for, as `add {"a":1}` or `resources/read note://one`. */
 export function requestSummary({ method, name, arguments: args, params, request }: CallEntry): string {
-  const input = request ? "[cut]" : name === undefined ? params : args;
+  const input = name === undefined ? params : args;
   const words = [
     method === "tools/call" && name ? [] : method,
     name ?? [],
-    input === undefined ? [] : typeof input === "string" && request ? input : stringifyExact(input),
+    request ? "[cut]" : input === undefined ? [] : stringifyExact(input),
   ];
   return oneLine(words.flat().join(" "));
 }

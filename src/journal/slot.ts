@@ -91,12 +91,12 @@ export class Slot {
   toEntry(generation: number, maxBytes = MAX_KEPT_BYTES): CallEntry {
     const isCut = ({ size }: KeptMessage) => size > maxBytes;
     const { call, response } = this;
-    const open = call && new KeptMessage();
-    open?.keep((call as Call).translated ?? (call as Call).json);
-    const request = open ?? this.request;
+    const open = call && (call.translated ?? call.json);
+    const request = open ? new KeptMessage() : this.request;
+    if (open) request.keep(open);
     const json = isCut(request) ? undefined : request.json;
     const params = json && asObject(json.getExact("params"));
-    const name = call ? nameIn(call.translated ?? call.json) : (this.name ?? nameIn(json ?? request.json));
+    const name = open ? nameIn(open) : (this.name ?? nameIn(json ?? request.json));
     const program = this.program ?? asObject(asObject(params?._meta)[META.clientInfo]).name;
     const answer = response.size > 0 && !isCut(response) ? response.json : undefined;
     const member = answer && (isError(answer) ? "error" : "result");

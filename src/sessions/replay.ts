@@ -7,15 +7,14 @@ import type { Mask } from "../base/secrets.ts";
 import { callTool } from "../inspect/call-tool.ts";
 import type { Inspector } from "../inspect/inspector.ts";
 import { InvalidResult, type Operation, request } from "../inspect/operations.ts";
-import { hasFailed, type Outcome, outcomeOf } from "../inspect/outcome.ts";
-import { type CallEntry, requireWhole } from "../journal/entry.ts";
+import { type Outcome, outcomeOf } from "../inspect/outcome.ts";
+import type { CallEntry } from "../journal/entry.ts";
 import { sameJson } from "../jsonrpc/equality.ts";
 import { ownMeta, withoutEra } from "../mcp/era.ts";
 import { comparable } from "../testing/compare.ts";
 
 export interface Replay {
   outcome: Outcome;
-  failed: boolean;
   /** Null when the first call has no whole answer to compare with. */
   same: boolean | null;
   /** From the first answer to this one. */
@@ -34,9 +33,8 @@ function operationOf({ method, name, params = {} }: CallEntry): Operation {
     operation({ ...server, request: (each, given) => server.request(each, each === method ? withMeta(given) : given) });
 }
 
-/** `mask` hides the secrets in what is given back. */
+/** The request must be whole. `mask` hides the secrets in what is given back. */
 export async function replay(entry: CallEntry, inspector: Inspector, mask: Mask, signal: AbortSignal): Promise<Replay> {
-  requireWhole(entry, "replayed");
   let warning: string | undefined;
   const answer = inspector.run(operationOf(entry), signal).catch((error) => {
     if (!(error instanceof InvalidResult)) throw error;
@@ -50,5 +48,5 @@ export async function replay(entry: CallEntry, inspector: Inspector, mask: Mask,
   const same = first ? sameJson(first, outcome) : null;
   const textOf = (each: Outcome) => comparable(mask.hideIn(each.result ?? each));
   const diff = first && !same ? lineDiff(textOf(first), textOf(outcome)) : "";
-  return { outcome: mask.hideIn(outcome), failed: hasFailed(outcome), same, diff, warning };
+  return { outcome: mask.hideIn(outcome), same, diff, warning };
 }

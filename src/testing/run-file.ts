@@ -1,5 +1,6 @@
 /** Runs one file's tests in order, on one fresh server. */
 
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Failure } from "../base/failure.ts";
 import { asObject, isObject, type JsonObject, mapLeaves } from "../base/record.ts";
 import { HIDDEN } from "../base/secrets.ts";
@@ -36,8 +37,6 @@ const inTestTerms = (report: string, { timeout }: Test) =>
   report
     .replace(/pass --(sampling|elicitation)-reply <\w+>/g, "give the test `$1:`")
     .replace("Raise --timeout", timeout ? "Raise the test's timeout" : "$&");
-
-const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
 
 export class FileRun {
   private readonly inspector: Inspector;

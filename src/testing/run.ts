@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Failure } from "../base/failure.ts";
 import type { Target } from "../inspect/inspector.ts";
 import { type FileResult, type RunResult, summarise, type TestResult } from "./results.ts";
@@ -20,7 +21,7 @@ export async function runFiles(
     const result: FileResult = { file, ms: 0, tests: [], tools: [], called: [] };
     try {
       // By then the server has been started.
-      await new Promise((resolve) => setImmediate(resolve));
+      await nextTurn();
       Object.assign(
         result,
         await run.run(readTestFile(path, cwd), (test) => result.tests.push(test) && onTest(file, test)),

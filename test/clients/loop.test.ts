@@ -24,12 +24,8 @@ async function expectReachable(agent, name, word) {
   expect(await agent.call(name, { name: "Bo" })).toContain(`${word}, Bo`);
 }
 
-test("with a written entry, the model waits out a slow first build and then follows every kind of edit", async () => {
-  const where = greeter("handshake", SLOW);
-  where.execute([...where.initCommand, "--write"]);
-  const agent = await startAgent(where);
-  await expectConnected(agent, "greet");
-  expect(/"method":"(.*?)"/.exec(where.trace())[1]).toBe(client.stateless ? "server/discover" : "initialize");
+/** An edit, a syntax error and its mend, and a new tool. */
+async function expectSavesToAnswer(agent, where) {
   expect(await agent.call("greet", { name: "Ada" })).toContain("Hello, Ada");
 
   where.saveTools({ greet: ["Howdy", "name"] });
@@ -42,6 +38,15 @@ test("with a written entry, the model waits out a slow first build and then foll
 
   where.saveTools({ greet: ["Hello", "name"], farewell: ["Goodbye", "name"] });
   await expectReachable(agent, "farewell", "Goodbye");
+}
+
+test("with a written entry, the model waits out a slow first build and then follows every kind of edit", async () => {
+  const where = greeter("handshake", SLOW);
+  where.execute([...where.initCommand, "--write"]);
+  const agent = await startAgent(where);
+  await expectConnected(agent, "greet");
+  expect(/"method":"(.*?)"/.exec(where.trace())[1]).toBe(client.stateless ? "server/discover" : "initialize");
+  await expectSavesToAnswer(agent, where);
 
   where.saveTools({ greet: ["Hello", "nickname"] });
   const refusal = await agent.call("greet", { name: "Ed" });
@@ -116,17 +121,6 @@ test.each([
   const stopProxy = await startListening(where, (flags) => addPrintedEntry(where, flags));
   const agent = await startAgent(where);
   await expectConnected(agent, "greet");
-  expect(await agent.call("greet", { name: "Ada" })).toContain("Hello, Ada");
-
-  where.saveTools({ greet: ["Howdy", "name"] });
-  expect(await agent.call("greet", { name: "Bo" })).toContain("Howdy, Bo");
-
-  where.edit(BROKEN);
-  expect(await agent.call("greet", { name: "Cy" })).toContain("SyntaxError");
-  where.saveTools({ greet: ["Mended", "name"] });
-  expect(await agent.call("greet", { name: "Di" })).toContain("Mended, Di");
-
-  where.saveTools({ greet: ["Hello", "name"], farewell: ["Goodbye", "name"] });
-  await expectReachable(agent, "farewell", "Goodbye");
+  await expectSavesToAnswer(agent, where);
   await agent.finish(stopProxy);
 });

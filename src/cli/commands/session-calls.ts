@@ -1,15 +1,15 @@
 import { Failure } from "../../base/failure.ts";
+import { HIDDEN } from "../../base/secrets.ts";
 import { plainText, plural } from "../../base/text.ts";
 import { replyOptions } from "../../config/inspect-options.ts";
 import { text, toggle } from "../../config/option.ts";
+import { EXIT_TOOL_ERROR, hasFailed } from "../../inspect/outcome.ts";
 import { pretty } from "../../inspect/pretty.ts";
 import { type CallEntry, requestSummary, requireWhole } from "../../journal/entry.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
 import { callNumbered, callsText, followCalls, selectedEntries } from "../../sessions/calls.ts";
 import type { Replay } from "../../sessions/replay.ts";
 import { inSession } from "../in-session.ts";
-
-const EXIT_TOOL_ERROR = 5;
 
 function readNumber(word: string): number {
   if (/^#?[1-9]\d*$/.test(word)) return Number(word.replace("#", ""));
@@ -43,9 +43,9 @@ export const calls = inSession({
       const { number } = entries[index] as CallEntry;
       if (!test.expect)
         host.stderr.write(`Call ${number} has no result of the server's, so its test only has to succeed.\n`);
-      if (stringifyExact(test).includes("[hidden]"))
+      if (stringifyExact(test).includes(HIDDEN))
         host.stderr.write(
-          `Call ${number} holds a secret that is no variable's value as it stands. Replace [hidden] in its test.\n`,
+          `Call ${number} holds a secret that is no variable's value as it stands. Replace ${HIDDEN} in its test.\n`,
         );
     }
     return flags.json
@@ -86,10 +86,10 @@ export const replay = inSession({
       host.stdout.write(options.json ? `${stringifyExact(json)}\n` : lines);
     const once = async (signal: AbortSignal) => {
       const made = await replayInSession(session, entry, replies, host, signal);
-      const { outcome, same, diff, warning, failed } = made;
+      const { outcome, same, diff, warning } = made;
       print({ number: entry.number, same, ...outcome, diff }, replayText(entry, made));
       if (warning) throw new Failure(warning);
-      return failed ? EXIT_TOOL_ERROR : 0;
+      return hasFailed(outcome) ? EXIT_TOOL_ERROR : 0;
     };
     if (!options.json) host.stdout.write(`#${entry.number} ${requestSummary(journal.mask.hideIn(entry))}\n`);
     if (!options.watch) return once(host.signal);
