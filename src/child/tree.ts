@@ -4,15 +4,18 @@ import { attempt } from "../base/attempt.ts";
 
 /** A child and everything that it started. */
 export interface Tree {
-  /** Finds the members. Cheapest while the root still runs, and on some systems only possible then. */
+  /** Finds the members. On some systems that is only possible while the root still runs. */
   scan(): void;
   hasLiveMembers(): boolean;
   signal(name: "SIGTERM" | "SIGKILL"): void;
 }
 
+/** Too few to go once round Linux's pids, of which there are at least 32,768 by default. */
+const FEW_FORKS = 10_000;
+
 const kill = (pid: number, signal: NodeJS.Signals | 0) => attempt(() => process.kill(pid, signal)) ?? false;
 
-export const readProc = (pid: number, file: string): string =>
+export const readProc = (pid: number | ".", file: string): string =>
   attempt(() => readFileSync(`/proc/${pid}/${file}`, "latin1")) ?? "";
 
 /** Undefined once the process has released its ports and locks. A zombie has, unless a thread is still exiting. */
@@ -30,29 +33,34 @@ const hasMark = (pid: number, mark: string) => readProc(pid, "environ").includes
 /** On Linux, the processes that have inherited the variable `mark`. */
 export const markedProcesses = (mark: string): number[] => allProcesses().filter((pid) => hasMark(pid, mark));
 
+const forkCount = () => Number(/^processes (\d+)/m.exec(readProc(".", "stat"))?.[1]);
+
 function linuxTree(root: number, mark: string | undefined): Tree {
+  const forksBefore = forkCount();
   const ourStart = liveProcess(process.pid)?.startTime ?? 0;
-  let members: number[] = [];
+  let members: number[] | undefined;
   const isMember = (pid: number) => {
     const found = liveProcess(pid);
     if (!found || found.startTime < ourStart) return false;
     return found.group === root || (mark !== undefined && hasMark(pid, mark));
   };
   const scan = () => {
-    members = allProcesses().filter(isMember);
+    const pids = allProcesses();
+    // Until Linux runs out of pids and starts again from the lowest, a descendant's is above the root's.
+    const hasWrapped = !(
+      Number(readProc(".", "sys/kernel/ns_last_pid")) >= root && forkCount() - forksBefore < FEW_FORKS
+    );
+    members = pids.filter((pid) => (hasWrapped || pid >= root) && isMember(pid));
+    return members;
   };
+  const known = () => members ?? (mark ? scan() : []);
   return {
-    scan: () => mark && scan(),
-    hasLiveMembers() {
-      if (members.some(liveProcess)) return true;
-      if (!kill(-root, 0)) return false;
-      scan();
-      return members.length > 0;
-    },
+    // The mark outlasts the root, so this need not delay its exit.
+    scan: () => void setImmediate(known),
+    hasLiveMembers: () => known().some(liveProcess) || (kill(-root, 0) && scan().length > 0),
     signal(name) {
-      scan();
       kill(-root, name);
-      for (const pid of members) if (groupOf(pid) !== root) kill(pid, name);
+      for (const pid of scan()) if (groupOf(pid) !== root) kill(pid, name);
     },
   };
 }

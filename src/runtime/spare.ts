@@ -1,6 +1,6 @@
 /**
  * Our end of a spare. Its hook writes lines that begin with `MARK` to stdout: `ready` or `refused` when it has loaded,
- * and after we have sent one byte, `go` or `cold`. The standard streams reach through every launcher, and the hook can
+ * and after we have sent a newline, `go` or `cold`. The standard streams reach through every launcher, and the hook can
  * block on them.
  */
 
@@ -41,6 +41,11 @@ export class Spare {
       this.isReady = fields[0] === "ready";
       return fields;
     });
+  }
+
+  /** Has it check its packages' code now, while the old server stops. What that server could write is checked by `go`. */
+  checkCode(): void {
+    if (this.isReady) this.child.stdin.write("c");
   }
 
   /** Lets it run the project, or says why it cannot do what a cold start would. */

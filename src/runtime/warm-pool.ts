@@ -56,6 +56,11 @@ export class WarmPool {
     else if (cameUp) this.sayOnce("No warm spare can be made for this command, so reloads are cold.");
   }
 
+  /** Call it when a build is over, and a `launch` may follow. */
+  expectLaunch(): void {
+    void this.next?.spare.then((spare) => spare?.checkCode());
+  }
+
   /** Resolves when no spare is running. */
   async stopSpare(): Promise<void> {
     clearTimeout(this.timer);

@@ -56,6 +56,11 @@ export class CommandLauncher implements Launcher {
   }
 
   async prepare(signal: AbortSignal, options: PrepareOptions): Promise<void> {
+    await this.planAndBuild(signal, options);
+    this.warm?.expectLaunch();
+  }
+
+  private async planAndBuild(signal: AbortSignal, options: PrepareOptions): Promise<void> {
     const isFirst = !this.hasPrepared;
     this.hasPrepared = true;
     this.buildState.addEdits(this.watch?.beginAttempt() ?? []);

@@ -52,9 +52,9 @@ function dependOn(target, isListed = false) {
 }
 
 /** A path that is no longer what the packages found. A recent file may have changed between its reading and its noting. */
-function changedDependency() {
+function changedDependency(isDue) {
   for (const [path, { isListed, state }] of dependencies)
-    if (state > startedAt - FILE_CLOCK_MS || stateOf(path, isListed) !== state) return path;
+    if (isDue(path) && (state > startedAt - FILE_CLOCK_MS || stateOf(path, isListed) !== state)) return path;
   return undefined;
 }
 

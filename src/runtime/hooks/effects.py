@@ -51,9 +51,10 @@ def depend_on(target, is_listed=False):
         dependencies[path] = _state(path, is_listed)
 
 
-def changed_dependency():
+def changed_dependency(paths):
     """A path that is no longer what the packages found. A recent file may have changed before it was noted."""
-    for path, state in dependencies.items():
+    for path in paths:
+        state = dependencies[path]
         if (type(state) is int and state > started_at - FILE_CLOCK_NS) or _state(path, type(state) is set) != state:
             return path
 

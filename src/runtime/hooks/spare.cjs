@@ -2,7 +2,7 @@
 // them, and waits before the entry point. src/runtime/spare.ts is the other end.
 const fs = require("node:fs");
 const Module = require("node:module");
-const { dirname, isAbsolute, join, resolve } = require("node:path");
+const { dirname, isAbsolute, join, resolve, sep } = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 const v8 = require("node:v8");
 const { changedDependency, dependOn, watchEffects } = require("./effects.cjs");
@@ -14,6 +14,9 @@ const { readSync, writeSync } = fs;
 const { setImmediate } = globalThis;
 const exit = process.reallyExit.bind(process);
 
+const CHECK_CODE = "c";
+const isInstalledCode = (path) => /(\.[cm]?js|package\.json)$/.test(path) && path.includes(`${sep}node_modules${sep}`);
+
 /** Where to put files of our own. reloaderoo removes it. */
 let scratch;
 
@@ -24,11 +27,12 @@ function end(...fields) {
   exit(1);
 }
 
-/** Blocks until reloaderoo sends one byte, so that nothing that the packages have queued runs meanwhile. */
-function waitForGo() {
+/** Blocks until reloaderoo sends a byte, so that nothing that the packages have queued runs meanwhile. */
+function nextCommand() {
+  const byte = Buffer.alloc(1);
   const readByte = () => {
     try {
-      return readSync(0, Buffer.alloc(1));
+      return readSync(0, byte);
     } catch (error) {
       if (error.code === "EINTR") return readByte();
       if (error.code !== "EAGAIN") return 0;
@@ -38,7 +42,7 @@ function waitForGo() {
       return count;
     }
   };
-  if (!guarded(readByte)) exit(1);
+  return guarded(readByte) ? String.fromCharCode(byte[0]) : exit(1);
 }
 
 /** Tells of every script before it runs, ES modules included, which nothing else in Node lists. */
@@ -175,9 +179,10 @@ function prepare(skip, run) {
     stopWatchingScripts();
     v8.setFlagsFromString("--lazy");
     tell("ready");
-    waitForGo();
+    let early;
+    while (nextCommand() === CHECK_CODE) early = guarded(() => ({ changed: changedDependency(isInstalledCode) }));
     const reason = guarded(() => {
-      const changed = changedDependency();
+      const changed = early?.changed ?? changedDependency((path) => !early || !isInstalledCode(path));
       return (changed && `${changed} changed`) ?? mismatch(readImports(), evaluated, linked) ?? "";
     });
     if (reason !== "") end("cold", reason ?? "the project's imports could not be read");

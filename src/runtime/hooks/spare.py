@@ -7,6 +7,7 @@ import sys
 effects, imports = load("effects"), load("imports")
 # The system's own, since the file hook would take these bytes for the server's.
 system = sys.modules[os.name]
+CHECK_CODE = b"c"
 
 
 def tell(*fields):
@@ -87,14 +88,19 @@ def prepare(seen_file, skip):
     # The collector then passes over the dependencies, which shortens both the start and the exit.
     gc.collect()
     gc.freeze()
+    code = {path for path in effects.dependencies if path.endswith(".py") and imports.package_of(path)}
+    others = effects.dependencies.keys() - code
     tell("ready")
-    if not system.read(0, 1):
+    changed, unchecked = None, code
+    while (command := system.read(0, 1)) == CHECK_CODE:
+        changed, unchecked = effects.changed_dependency(code), ()
+    if not command:
         os._exit(1)
 
     def keys(steps):
         return [(module, [name for name in names if name not in own_names.get(module, ())]) for module, names, *_ in steps]
 
-    changed = effects.changed_dependency()
+    changed = changed or effects.changed_dependency([*unchecked, *others])
     if changed:
         end("cold", f"{changed} changed")
     forget_project_folders()

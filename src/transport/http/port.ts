@@ -11,6 +11,8 @@ import { allProcesses, groupOf, markedProcesses } from "../../child/tree.ts";
 /** These listen on behalf of a container, a virtual machine or a remote server. */
 const FORWARDS_PORTS = /\b(docker|podman|nerdctl|kubectl|ssh|gradlew?)\b/;
 const LISTENING = /^ *\d+: \w+:(\w+) \w+:\w+ 0A(?: +\S+){5} +(\d+)/;
+const NOT_LISTENING = /: \w+:\w+ \w+:\w+ 0[^A] /;
+const SHORTEST_ROW_BYTES = 150;
 
 export const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === "https:" ? 443 : 80));
 
@@ -42,29 +44,37 @@ export const heldByAnother = (url: URL, pid?: number): Failure =>
   });
 
 /** The sockets that listen on `port`. They come first in Linux's tables, whose rest takes milliseconds to list. */
-function listeningSockets(port: number): string[] {
-  const page = Buffer.allocUnsafe(4096);
-  return ["/proc/net/tcp", "/proc/net/tcp6"].flatMap((path) => {
+function* listeningSockets(port: number): Generator<string> {
+  // The kernel lists only as much as is asked for.
+  const part = Buffer.allocUnsafe(SHORTEST_ROW_BYTES);
+  for (const path of ["/proc/net/tcp", "/proc/net/tcp6"]) {
     const descriptor = attempt(() => openSync(path, "r"));
-    if (descriptor === undefined) return [];
-    let text = "";
-    for (let size = 1; size > 0 && !/: \w+:\w+ \w+:\w+ 0[^A] /.test(text); text += page.toString("latin1", 0, size))
-      size = readSync(descriptor, page);
-    closeSync(descriptor);
-    const rows = text.split("\n").map((line) => LISTENING.exec(line) ?? []);
-    return rows.flatMap(([, hex = "", inode]) => (Number.parseInt(hex, 16) === port ? `socket:[${inode}]` : []));
-  });
+    if (descriptor === undefined) continue;
+    try {
+      for (let text = "", size = 1; size > 0; ) {
+        size = readSync(descriptor, part);
+        const rows = (text + part.toString("latin1", 0, size)).split("\n");
+        text = rows.pop() as string;
+        for (const [, hex = "", inode] of rows.map((row) => LISTENING.exec(row) ?? []))
+          if (Number.parseInt(hex, 16) === port) yield `socket:[${inode}]`;
+        if (rows.some((row) => NOT_LISTENING.test(row))) break;
+      }
+    } finally {
+      closeSync(descriptor);
+    }
+  }
 }
+
+const filesOf = (pid: number) =>
+  entriesOf(`/proc/${pid}/fd`).map(({ name }) => attempt(() => readlinkSync(`/proc/${pid}/fd/${name}`)));
 
 /** Whether `child` is what listens at `url`, as far as the system tells. Throws if it is known not to be. */
 export function isListening(child: Child, url: URL): boolean {
-  const sockets = listeningSockets(portOf(url));
-  const holds = (pid: number) =>
-    entriesOf(`/proc/${pid}/fd`).some(({ name }) =>
-      sockets.includes(attempt(() => readlinkSync(`/proc/${pid}/fd/${name}`)) ?? ""),
-    );
+  const sockets: unknown[] = [];
+  const holds = (pid: number) => filesOf(pid).some((file) => sockets.includes(file));
+  for (const socket of listeningSockets(portOf(url))) if (sockets.push(socket) && holds(child.pid)) return true;
   if (sockets.length === 0) return false;
-  if (holds(child.pid) || markedProcesses(child.mark).some(holds)) return true;
+  if (markedProcesses(child.mark).some(holds)) return true;
   if (FORWARDS_PORTS.test(child.native.spawnargs.join(" "))) return false;
   const stranger = allProcesses().find((pid) => holds(pid) && groupOf(pid) !== child.pid);
   if (stranger) throw heldByAnother(url, stranger);
