@@ -1,4 +1,4 @@
-// Joins pkgroll's chunks into one file, which main.js reads whole as it starts and compiles a chunk at a time.
+// Joins pkgroll's chunks into one file, which main.js opens as it starts, and reads and compiles a chunk at a time.
 // A process that imported them from disk would lose the ones it had not needed yet when the package is upgraded.
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -57,7 +57,9 @@ function asFunction(name: string, source: string): string {
     .replaceAll("import.meta.env", "undefined")
     .replace(IMPORT, (_, whole: string | undefined, list: string | undefined, specifier: string) => {
       const bindings = [whole && `default: ${whole}`, list?.replaceAll(" as ", ": ")].filter(Boolean);
-      return `${bindings.length > 0 ? `const { ${bindings.join(", ")} } = ` : ""}await ${load(specifier)};`;
+      if (bindings.length > 0) return `const { ${bindings.join(", ")} } = await ${load(specifier)};`;
+      // Rollup repeats the built-in modules of a chunk's imports, which takes time and does nothing.
+      return isBuiltin(specifier) ? "" : `await ${load(specifier)};`;
     })
     .replace(NAMESPACE_IMPORT, (_, local: string, specifier: string) => `const ${local} = await ${load(specifier)};`)
     .replace(LAZY_IMPORT, (_, specifier: string) => load(specifier))
@@ -90,23 +92,26 @@ const build = createHash("sha256").update(packed).digest("hex").slice(0, 16);
 const file = `chunks-${build}.js`;
 for (const name of names) rmSync(`dist/${name}`);
 writeFileSync(`dist/${file}`, packed);
+// Starting Node's loader of ES modules would be a fifth of a short command's time.
+writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
 writeFileSync(
   "dist/main.js",
   `#!/usr/bin/env node
-import { readFileSync } from "node:fs";
-import { Script } from "node:vm";
+const { openSync, readSync } = require("node:fs");
+const { Script } = require("node:vm");
 
 const INDEX = ${JSON.stringify(index)};
-const url = new URL("${file}", import.meta.url);
-const chunks = readFileSync(url);
+const filename = require("node:path").join(__dirname, "${file}");
+const chunks = openSync(filename, "r");
 const loaded = new Map();
 const loader = (globalThis.reloaderooLoader = { build: "${build}", compile: (_, create) => create() });
 
 async function evaluate(name) {
-  if (!INDEX[name]) return import(name);
+  if (!INDEX[name]) return { __proto__: require(name), default: require(name) };
   const [start, end, lineOffset] = INDEX[name];
-  const source = chunks.toString("utf8", start, end);
-  const create = (cachedData) => new Script(source, { filename: url.href, lineOffset, cachedData });
+  const source = Buffer.allocUnsafe(end - start);
+  readSync(chunks, source, 0, source.length, start);
+  const create = (cachedData) => new Script(source.toString(), { filename, lineOffset, cachedData });
   return loader.compile(name, create).runInThisContext()(load);
 }
 
@@ -115,7 +120,9 @@ function load(name) {
   return loaded.get(name);
 }
 
-await load("./main.js");
+// The program ends by process.exit. To run out of work before that is a failure.
+process.exitCode = 1;
+load("./main.js");
 `,
   { mode: 0o755 },
 );
