@@ -68,6 +68,8 @@ export async function runInSession(
   const env = { MCPDEV_PROXY_TIMEOUT: host.env.MCPDEV_PROXY_TIMEOUT };
   const command: RemoteCommand = { argv, cwd: host.cwd, env, protocol: PROTOCOL, version: VERSION };
   sendFrame(socket, FRAME.command, JSON.stringify(command));
+  // Opening it takes a while, and so does the answer.
+  const { stdout } = host;
   const disconnect = () => socket.destroy();
   host.signal.addEventListener("abort", disconnect);
   let timer: NodeJS.Timeout | undefined;
@@ -93,7 +95,7 @@ export async function runInSession(
       if (!lastFrameAt && type !== FRAME.alive && !isListOrStop(argv))
         host.stderr.write(`${versionMismatch(UNVERSIONED, VERSION)}\n`);
       lastFrameAt = Date.now();
-      if (type === FRAME.stdout) host.stdout.write(payload);
+      if (type === FRAME.stdout) stdout.write(payload);
       else if (type === FRAME.stderr) host.stderr.write(payload);
       else if (type === FRAME.exit) resolve(Number(payload));
       else if (type === FRAME.readInput) void sendInput(socket, payload.toString());
