@@ -258,3 +258,40 @@ test("a secret stays hidden after it was changed, and as a number", async () => 
     /^(?![\s\S]*(hunter|1234))[\s\S]*\$\{ACCOUNT\}/,
   );
 });
+
+test("a text that is cut does not end in the first part of a secret", async () => {
+  const secret = "hunter2/hunter2/hunter2";
+  const { client, manage } = await editing(source(), {
+    files: { ".env": `DB_PASS=${secret}\n` },
+    flags: ["--env-file", ".env"],
+  });
+  // The shifts move the cut through every place in a secret.
+  const shifted = [...secret].map((_, shift) => "x".repeat(shift) + secret.repeat(400));
+  for (const text of shifted) await client.call("count", { text, padding: "x".repeat(4 * MIB) });
+  await client.call("echo", { text: shifted[0], padding: "é".repeat(2 * MIB) });
+  const starts = (await manage("calls", "dev", "--json")).json.flatMap(({ request, response }) =>
+    [request, response].flatMap((cut) => cut?.start ?? []),
+  );
+  expect(starts).toHaveLength(secret.length + 2);
+  for (const start of starts) expect(start).toMatch(/"x*(\[hidden\]){150,}$/);
+});
+
+test("neither a client's long name nor a malformed answer is cut inside a secret", async () => {
+  const secret = Array.from({ length: 60 }, (_, index) => `hunter-${index}`).join("");
+  const malformed = `process.stdin.on("data", (chunk) => {
+    for (const { id, method } of String(chunk).trim().split("\\n").map((line) => JSON.parse(line))) {
+      const result = { protocolVersion: "2025-06-18", capabilities: {}, serverInfo: { name: "s", version: "1" } };
+      const rest = method === "tools/call" ? { outcome: process.env.DB_PASS } : { result };
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...rest }));
+    }
+  });`;
+  const where = project(malformed, { "reloaderoo.toml": CONFIG, ".env": `DB_PASS=${secret}\n` });
+  const client = rawClient(start(["dev", "--env-file", ".env"], where));
+  const clientInfo = { name: secret, version: "1" };
+  await client.request("initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
+  client.send({ method: "notifications/initialized" });
+  await client.call("any");
+  const { stdout } = await sessionsIn(where, "dev").manage("calls", "dev", "1");
+  expect(stdout).toContain('"outcome');
+  expect(stdout).not.toContain("hunter");
+});

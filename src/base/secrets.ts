@@ -6,6 +6,10 @@ export const DISTINCTIVE_LENGTH = 8;
 export const HIDDEN = "[hidden]";
 /** The most bytes that one character takes in any encoding that is masked. */
 const MAX_ENCODED_BYTES = 12;
+/** A value is matched in pieces, because a certificate is too long for one regular expression. */
+const PIECES = /.{1,256}(?:.{1,32}$)?/gsu;
+/** The most bytes that any mask matches at once. */
+export const MAX_MATCH_BYTES = (256 + 32) * MAX_ENCODED_BYTES;
 
 /** Harmless words that contain "key", "token" or "auth". */
 const LOOKALIKES = /author(?!i[sz])|keyword|keyboard|monkey|tokenizer|max.?tokens|(sort|order|group).?key/gi;
@@ -36,8 +40,7 @@ export class Mask {
   constructor(readonly values: string[]) {
     const longestFirst = [...new Set(values.filter(Boolean))].sort((a, b) => b.length - a.length);
     this.longestBytes = (longestFirst[0]?.length ?? 0) * MAX_ENCODED_BYTES;
-    // In pieces, because a certificate is too long for one regular expression.
-    const pieces = longestFirst.flatMap((value) => value.match(/.{1,256}(?:.{1,32}$)?/gsu) ?? []);
+    const pieces = longestFirst.flatMap((value) => value.match(PIECES) ?? []);
     this.patterns = pieces.map((piece) => {
       const source = [...piece].map(encodingsPattern).join("");
       return new RegExp(piece.length < DISTINCTIVE_LENGTH ? `(?<![A-Za-z0-9])${source}(?![A-Za-z0-9])` : source, "g");
@@ -51,6 +54,15 @@ export class Mask {
       return hidden === String(leaf) ? leaf : hidden;
     };
     return this.patterns.length === 0 ? data : (mapLeaves(data, hideLeaf) as Data);
+  }
+
+  /** The first `maxChars`, or fewer if that would end inside a secret. `text` must reach `MAX_MATCH_BYTES` further. */
+  startOf(text: string, maxChars: number): string {
+    const matches = this.patterns.flatMap((pattern) => [...text.matchAll(pattern)]);
+    let end = maxChars;
+    for (const { index, 0: match } of matches.sort((a, b) => b.index - a.index))
+      if (index < end && end < index + match.length) end = index;
+    return text.slice(0, end);
   }
 
   hide(text: string): string {

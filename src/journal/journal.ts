@@ -50,7 +50,7 @@ export class Journal {
       const { method } = call;
       if (method === "initialize") {
         const { name = "" } = asObject(call.json.get("params", "clientInfo"));
-        this.programs.set(call.client, shorten(String(name), MAX_NAME_CHARS));
+        this.programs.set(call.client, shorten(this.mask.hide(String(name)), MAX_NAME_CHARS));
       }
       if (isOurs || (method !== "tools/call" && method !== "resources/read" && requestKindOf(method) !== "call"))
         return;
@@ -100,13 +100,18 @@ export class Journal {
 
   /** As it was, with its secrets. Undefined for one that is not kept. */
   call(number: number): CallEntry | undefined {
-    return number >= this.first && number <= this.last ? this.slotAt(number).toEntry(this.generation) : undefined;
+    return number >= this.first && number <= this.last
+      ? this.slotAt(number).toEntry(this.generation, this.mask)
+      : undefined;
   }
 
   /** All that is kept, in the order of arrival. */
   entries(): Entry[] {
     const reloads = this.reloads.filter(({ after }) => after >= this.first - 1);
-    const calls = this.kept().map((slot) => ({ entry: slot.toEntry(this.generation), after: slot.number - 0.5 }));
+    const calls = this.kept().map((slot) => ({
+      entry: slot.toEntry(this.generation, this.mask),
+      after: slot.number - 0.5,
+    }));
     return [...calls, ...reloads].sort((a, b) => a.after - b.after).map(({ entry }) => entry);
   }
 
@@ -115,7 +120,7 @@ export class Journal {
     const isNew = (each: { order: number }) => each.order > order;
     const calls = this.kept()
       .filter(isNew)
-      .map((slot) => ({ entry: slot.toEntry(this.generation), order: slot.order }));
+      .map((slot) => ({ entry: slot.toEntry(this.generation, this.mask), order: slot.order }));
     return [...calls, ...this.reloads.filter(isNew)].sort((a, b) => a.order - b.order).map(({ entry }) => entry);
   }
 
@@ -134,7 +139,7 @@ export class Journal {
     for (const number of this.unlogged.splice(0)) {
       if (number < this.first) continue;
       const slot = this.slotAt(number);
-      const entry = slot.toEntry(this.generation, PARSED_FOR_LOG_BYTES);
+      const entry = slot.toEntry(this.generation, this.mask, PARSED_FOR_LOG_BYTES);
       this.context.ring.add("call", summary(this.mask.hideIn(entry)), performance.timeOrigin + slot.endedAt);
     }
   };

@@ -1,8 +1,9 @@
+import { MAX_MATCH_BYTES, type Mask } from "../base/secrets.ts";
 import { MIB } from "../base/text.ts";
 import { JsonText } from "../jsonrpc/json-text.ts";
 
 export const MAX_KEPT_BYTES = 4 * MIB;
-export const CUT_TO_BYTES = 4096;
+const CUT_TO_BYTES = 4096;
 const STEP_BYTES = 256;
 const BLOCK_BYTES = 4096;
 
@@ -30,9 +31,15 @@ export class KeptMessage {
     return new JsonText(parts, "received");
   }
 
+  /** What is shown in its place when it is too large. Half a secret would get past the mask, so none is left. */
+  start(mask: Mask): string {
+    const { json } = this;
+    return mask.startOf(json.head(CUT_TO_BYTES + MAX_MATCH_BYTES), json.head(CUT_TO_BYTES).length);
+  }
+
   keep(json: JsonText): void {
     this.size = json.size;
-    this.length = this.size > MAX_KEPT_BYTES ? CUT_TO_BYTES : this.size;
+    this.length = this.size > MAX_KEPT_BYTES ? CUT_TO_BYTES + MAX_MATCH_BYTES : this.size;
     const headBytes = Math.min(Math.ceil(this.length / STEP_BYTES) * STEP_BYTES, BLOCK_BYTES);
     if (this.head.length < headBytes) this.head = Buffer.allocUnsafeSlow(headBytes);
     let block = this.head;

@@ -1,14 +1,13 @@
 import { asObject } from "../base/record.ts";
+import type { Mask } from "../base/secrets.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { isError } from "../jsonrpc/message.ts";
 import type { Call } from "../mcp/client-link.ts";
 import { META } from "../mcp/era.ts";
 import type { CallEntry, Cut } from "./entry.ts";
-import { CUT_TO_BYTES, KeptMessage, MAX_KEPT_BYTES } from "./kept-message.ts";
+import { KeptMessage, MAX_KEPT_BYTES } from "./kept-message.ts";
 
 export const timeOf = (at: number): string => new Date(performance.timeOrigin + at).toISOString();
-
-const cutOf = ({ json }: KeptMessage): Cut => ({ cut: true, start: json.head(CUT_TO_BYTES) });
 
 /** The place of one call in the journal. It is used again for a later one. */
 export class Slot {
@@ -88,8 +87,9 @@ export class Slot {
   }
 
   /** `generation` is that of the server which runs now. A message over `maxBytes` is given as cut. */
-  toEntry(generation: number, maxBytes = MAX_KEPT_BYTES): CallEntry {
+  toEntry(generation: number, mask: Mask, maxBytes = MAX_KEPT_BYTES): CallEntry {
     const isCut = ({ size }: KeptMessage) => size > maxBytes;
+    const cutOf = (message: KeptMessage): Cut => ({ cut: true, start: message.start(mask) });
     const { call, response } = this;
     const open = call && (call.translated ?? call.json);
     const request = open ? new KeptMessage() : this.request;

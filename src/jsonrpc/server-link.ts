@@ -21,6 +21,12 @@ const MAX_RECOVERY_ATTEMPTS = 32;
 const MAX_SERVER_REQUEST_IDS = 64;
 const SERVER_METHODS = /^(sampling|elicitation|roots)\//;
 
+/** The start of a line, up to its last whole string. Half a secret would get past whoever masks it later. */
+function startOf(line: JsonText, maxBytes: number): string {
+  const start = line.head(maxBytes);
+  return line.size <= maxBytes ? start : `${/^(?:[^"]*"(?:[^"\\]|\\.)*")*/.exec(start)?.[0]}…`;
+}
+
 export interface ServerListener {
   request(request: Request): void;
   notification(notification: Notification): void;
@@ -115,7 +121,7 @@ export class ServerLink {
     }
     if (line.has("jsonrpc") && !line.has("method")) {
       const problem = 'The server\'s answer is not JSON-RPC 2.0: it needs "jsonrpc":"2.0" and a result or an error.';
-      this.pending.take(line.get("id") as Id)?.fail(new Failure(problem, { evidence: line.head(500) }));
+      this.pending.take(line.get("id") as Id)?.fail(new Failure(problem, { evidence: startOf(line, 500) }));
     }
     const messages = line.firstChar === "[" ? line.elements().map(readMessage) : [];
     if (messages.length === 0 || messages.includes(undefined)) this.reportNoise(line.head(MAX_NOISE_BYTES));

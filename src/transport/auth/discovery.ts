@@ -8,6 +8,7 @@ import {
 } from "@modelcontextprotocol/client";
 import type { ResponseHead } from "../../jsonrpc/post.ts";
 import { type Endpoint, publicUrl } from "../http/endpoint.ts";
+import { isLoopback } from "../listen/guard.ts";
 import { type Challenge, readChallenge } from "./challenge.ts";
 import { step, withClient } from "./oauth-fetch.ts";
 
@@ -44,8 +45,8 @@ const defaultMetadata = ({ origin }: URL): AuthorizationServerMetadata => ({
 /** Codes and secrets go to these, and the browser opens one. */
 function requireSecure(address: string): void {
   const { protocol, hostname } = new URL(address);
-  const isLoopback = /^(.+\.)?localhost$|^127\.0\.0\.1$|^\[::1\]$/.test(hostname);
-  if (protocol !== "https:" && !(protocol === "http:" && isLoopback))
+  const isLocal = isLoopback(hostname) || hostname.endsWith(".localhost");
+  if (protocol !== "https:" && !(protocol === "http:" && isLocal))
     throw new Error(`${address} is neither https nor on this machine.`);
 }
 
