@@ -211,6 +211,56 @@ test("--update rewrites only what differs, and never makes a failed call pass", 
   );
 });
 
+test("--update leaves the ignored paths as the file has them", async () => {
+  const text = (made, n) => JSON.stringify({ made, n }, null, 1);
+  const call = raw({
+    content: [{ type: "text", text: text(9, 2) }],
+    structuredContent: { city: "Oslo", at: 9, days: [{ id: 9, hot: true }] },
+  });
+  const ignore = "ignore: [structuredContent.at, structuredContent.days.*.id, content.0.text.made]";
+  const result = (json, city) =>
+    `{ ${call}, expect: { ${ignore}, result: { content: [{ type: text, text: ${JSON.stringify(json)} }], structuredContent: { city: ${city}, at: "\${TOWN}", days: [{ hot: true }] } } } }`;
+  const structured = (city) => `{ ${call}, expect: { ${ignore}, structured: { city: ${city}, at: 1 } } }`;
+  const spaced = '{ "made": 1, "n": 2 }';
+  const where = withTests([result(spaced, "Rome"), result(text(1, 1), "Oslo"), structured("Rome")]);
+  where.env.TOWN = "Bergen";
+  expect((await run(["test", "--update", "--json"], where)).json.counts).toMatchObject({ updated: 3 });
+  expect(where.read("a.mcp.yaml")).toBe(fileOf(result(spaced, "Oslo"), result(text(1, 2), "Oslo"), structured("Oslo")));
+  expect((await run(["test", "--json"], where)).json.counts).toMatchObject({ passed: 3 });
+});
+
+test("a test is reported as updated only if its file was written", async () => {
+  const tests = ["{ call: version, expect: &same { text: 1 } }", "{ call: count, expect: *same }"];
+  const where = withTests(tests, source(), { "b.mcp.yaml": fileOf("{ call: version, expect: { text: old } }") });
+  const { code, stdout } = await run(["test", "--update"], where);
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^ ✓ a\S+ > count \S+\n × a\S+ > version \S+\n ↻ b\S+ > version \S+ updated\n\n/);
+  expect(stdout).toMatch(/- 1\n\+ one[\s\S]*The file was not written/);
+  expect(where.read("a.mcp.yaml")).toBe(fileOf(...tests));
+});
+
+test.each([[[]], [["--watch"]]])("a crash shows no output of earlier tests, with the flags %j", async (flags) => {
+  const where = withTests(["{ call: stderr, arguments: { line: not mine } }", "call: crash"]);
+  const { child, exited } = start(["test", ...flags], where);
+  let printed = "";
+  child.stdout.on("data", (chunk) => {
+    printed += chunk;
+  });
+  await expect.poll(() => printed).toContain("1 failed | 1 passed");
+  child.kill("SIGINT");
+  await exited;
+  expect(printed).toContain("out of cheese");
+  expect(printed).not.toContain("not mine");
+});
+
+test.each(["LOG_TOKENS", "LOG_STREAM"])("%s, which the YAML library reads, adds nothing to the JSON", async (name) => {
+  const where = withTests([
+    `call: echo\n    arguments: { a: "\${${name}}" }\n    expect:\n      text: # why\n        old`,
+  ]);
+  where.env[name] = "yes";
+  expect(JSON.parse((await run(["test", "--json", "--update"], where)).stdout).counts).toMatchObject({ updated: 1 });
+});
+
 test("--watch runs them on a fresh server after each save of the code or of a test", async () => {
   const where = withTests(["{ call: count, expect: { text: 1 } }", "{ call: version, expect: { text: one } }"]);
   const { child, exited } = start(["test", "--watch", "--json"], where);

@@ -11,7 +11,7 @@ import { compareText, isNumeric, sameJson } from "../jsonrpc/equality.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import { withoutEra } from "../mcp/era.ts";
 import type { Expectation } from "./format.ts";
-import { withoutPaths } from "./paths.ts";
+import { withoutPaths, withPathsFrom } from "./paths.ts";
 import type { Variables } from "./variables.ts";
 
 const SHOWN_CHARS = 4000;
@@ -114,7 +114,9 @@ export function compare(expect: Expectation, outcome: Outcome, variables: Variab
     for (const [name, value] of Object.entries(match?.groups ?? {})) variables.kept.set(name, value);
   }
 
-  const compared = (data: JsonObject) => withoutPaths(data, [expect.ignore ?? []].flat()) as JsonObject;
+  const ignored = [expect.ignore ?? []].flat();
+  const compared = (data: JsonObject) => withoutPaths(data, ignored) as JsonObject;
+  const updated = (old: JsonObject) => withPathsFrom(old, result, ignored) as JsonObject;
   const expanded = (data: unknown, received: unknown) => typedLike(variables.expand(data), received);
   const textFor = (data: unknown) => comparable(variables.mask.hideIn(data));
   const compareData = (key: "structured" | "result", wanted: unknown, received: unknown, whole: unknown) => {
@@ -126,14 +128,15 @@ export function compare(expect: Expectation, outcome: Outcome, variables: Variab
     const structuredContent = expanded(expect.structured, result.structuredContent);
     const wanted = compared({ structuredContent }).structuredContent;
     const received = partLike(wanted, compared(result).structuredContent);
-    const update = partLike(structuredContent, result.structuredContent);
+    const update = partLike(structuredContent, updated({ structuredContent }).structuredContent);
     // An update must not drop a member that was asked for.
     const hasAll = sameJson(partLike(update, structuredContent), structuredContent);
     compareData("structured", wanted, received, hasAll ? update : undefined);
   }
   if (expect.result) {
-    const wanted = compared(withoutEra(expanded(expect.result, result) as JsonObject));
-    compareData("result", wanted, outcome.result ? compared(result) : { error }, outcome.result);
+    const wanted = withoutEra(expanded(expect.result, result) as JsonObject);
+    const received = outcome.result ? compared(result) : { error };
+    compareData("result", compared(wanted), received, outcome.result && updated(wanted));
   }
   return found;
 }

@@ -14,7 +14,7 @@ import { followSchema, UnknownArgument } from "../inspect/typed-arguments.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import type { Replies } from "../mcp/client.ts";
 import { compare, type Mismatch, messageIn } from "./compare.ts";
-import { valueAt } from "./paths.ts";
+import { stepsOf, valueAt } from "./paths.ts";
 import type { FileResult, TestResult } from "./results.ts";
 import { asValues, type Test, type TestFile } from "./test-file.ts";
 import { ToolList } from "./tool-list.ts";
@@ -32,6 +32,11 @@ export interface RunSettings {
   signal: AbortSignal;
 }
 
+interface Update {
+  path: Test["path"];
+  value: unknown;
+}
+
 /** Remedies name flags, where a test has keys of its own. */
 const inTestTerms = (report: string, { timeout }: Test) =>
   report
@@ -47,7 +52,8 @@ export class FileRun {
   /** The protocol's log messages during the test under way. */
   private shown: string[] = [];
   private readonly started: Promise<unknown>;
-  private readonly updates: { path: Test["path"]; value: unknown }[] = [];
+  /** The failed tests that pass once these are written. */
+  private readonly updates = new Map<TestResult, Update[]>();
 
   /** The server starts at once, so that it does so while the file is read. */
   constructor(
@@ -74,44 +80,40 @@ export class FileRun {
     this.started.catch(() => {});
   }
 
-  async run(
-    file: TestFile,
-    onTest: (result: TestResult) => void,
-  ): Promise<Pick<FileResult, "tests" | "tools" | "called">> {
+  /** Fills in `result` as it goes. An updated test is reported last, once it is known whether the file was written. */
+  async run(file: TestFile, result: FileResult, onTest: (result: TestResult) => void): Promise<void> {
     const { grep, signal } = this.settings;
     await this.started.catch(async (error) => {
       await this.close();
       throw this.hidden(this.inspector.explain(error));
     });
-    const tests: TestResult[] = [];
     const called = new Set<string>();
     for (const test of file.tests) {
       signal.throwIfAborted();
       const isSkipped = grep?.test(test.name) === false;
-      const skipped = { name: test.name, line: file.yaml.lineOf(test.path), state: "skipped", ms: 0 } as const;
-      const result = isSkipped ? skipped : { ...skipped, ...(await this.runTest(test, file)) };
+      const ran: TestResult = { name: test.name, line: file.yaml.lineOf(test.path), state: "skipped", ms: 0 };
+      if (!isSkipped) await this.runTest(test, file, ran);
       if (!isSkipped && test.kind === "call") called.add(test.subject);
-      tests.push(result);
-      onTest(result);
+      result.tests.push(ran);
+      if (!this.updates.has(ran)) onTest(ran);
     }
-    if (this.updates.length > 0) {
-      const { replacement, writeEdits } = await import("./yaml-write.ts");
-      writeEdits(
-        file.path,
-        file.yaml,
-        this.updates.map(({ path, value }) => replacement(file.yaml, path, value)),
-      );
+    Object.assign(result, { tools: [...this.tools.names], called: [...called] });
+    try {
+      if (this.updates.size > 0) await this.writeUpdates(file);
+    } finally {
+      for (const ran of this.updates.keys()) onTest(ran);
     }
-    return { tests, tools: [...this.tools.names], called: [...called] };
   }
 
   close(): Promise<void> {
     return this.inspector.close();
   }
 
-  private async runTest(test: Test, { yaml }: TestFile): Promise<Omit<TestResult, "name" | "line">> {
+  private async runTest(test: Test, { yaml }: TestFile, result: TestResult): Promise<void> {
     const { ring } = this.target;
-    const [cursor, startedAt] = [ring?.cursor ?? 0, performance.now()];
+    const startedAt = performance.now();
+    // The evidence of a crash is taken from the ring too.
+    ring?.clear();
     this.shown = [];
     let mismatches: Mismatch[];
     let line: number | undefined;
@@ -124,38 +126,39 @@ export class FileRun {
       if (error instanceof UnknownArgument) line = yaml.lineOf([...test.path, "arguments", error.key]);
       mismatches = [{ key: undefined, message: inTestTerms(this.hidden(Failure.from(error)).report, test) }];
     }
-    const ms = Math.round((performance.now() - startedAt) * 100) / 100;
+    result.ms = Math.round((performance.now() - startedAt) * 100) / 100;
     // What the server printed before its answer may be read just after it.
     await nextTurn();
-    if (mismatches.length === 0) return { state: "passed", ms };
-    if (this.settings.update && this.update(test, mismatches)) return { state: "updated", ms };
-    const printed = (ring?.since(cursor) ?? [])
-      .filter((each) => isOutput(each) && each.cursor >= cursor)
-      .map(({ text }) => text);
-    const problems = mismatches.map(({ key, message, diff }) => ({
+    result.state = mismatches.length === 0 ? "passed" : "failed";
+    if (mismatches.length === 0) return;
+    result.problems = mismatches.map(({ key, message, diff }) => ({
       line: line ?? yaml.lineOf(key ? [...test.path, "expect", key] : test.path),
       message,
       diff,
     }));
-    return {
-      state: "failed",
-      ms,
-      problems,
-      stderr: this.variables.mask.hide(excerpt([...printed, ...this.shown], "last", "not shown")),
-    };
+    const printed = (ring?.since(0) ?? []).filter(isOutput).map(({ text }) => text);
+    result.stderr = this.variables.mask.hide(excerpt([...printed, ...this.shown], "last", "not shown"));
+    const updates = this.settings.update && this.updatesFor(test, mismatches);
+    if (updates) this.updates.set(result, updates);
   }
 
-  /** False unless the test would pass with what can be written. */
-  private update({ path, expect }: Test, mismatches: Mismatch[]): boolean {
-    if (!mismatches.every(({ key, received }) => key && received !== undefined)) return false;
+  private async writeUpdates({ path, yaml }: TestFile): Promise<void> {
+    const { replacement, writeEdits } = await import("./yaml-write.ts");
+    const changes = [...this.updates.values()].flat().map(({ path, value }) => replacement(yaml, path, value));
+    writeEdits(path, yaml, changes);
+    for (const result of this.updates.keys())
+      Object.assign(result, { state: "updated", problems: undefined, stderr: undefined });
+  }
+
+  /** Undefined unless the test would pass with what can be written. */
+  private updatesFor({ path, expect }: Test, mismatches: Mismatch[]): Update[] | undefined {
+    if (!mismatches.every(({ key, received }) => key && received !== undefined)) return undefined;
     const updates = mismatches.map(({ key = "text", received }) => ({
       path: [...path, "expect", key],
       value: this.variables.conceal(received, expect?.[key]),
     }));
     const hiddenIn = (data: unknown) => stringifyExact(data).split(HIDDEN).length;
-    if (hiddenIn(updates) > hiddenIn(mismatches.map(({ received }) => received))) return false;
-    this.updates.push(...updates);
-    return true;
+    return hiddenIn(updates) > hiddenIn(mismatches.map(({ received }) => received)) ? undefined : updates;
   }
 
   private operationOf({ kind, subject, arguments: given = {}, exact, expect }: Test): Operation {
@@ -187,7 +190,7 @@ export class FileRun {
 
   private keep({ keep = {} }: Test, outcome: Outcome): Mismatch[] {
     return Object.entries(keep).flatMap(([name, path]) => {
-      const value = valueAt({ text: messageIn(outcome), ...(outcome.result ?? outcome) }, path);
+      const value = valueAt({ text: messageIn(outcome), ...(outcome.result ?? outcome) }, stepsOf(path));
       if (value === undefined)
         return { key: undefined, message: `The result has nothing at ${path}, to keep as ${name}.` };
       this.variables.kept.set(name, value);

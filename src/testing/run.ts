@@ -22,14 +22,9 @@ export async function runFiles(
     try {
       // By then the server has been started.
       await nextTurn();
-      Object.assign(
-        result,
-        await run.run(readTestFile(path, cwd), (test) => result.tests.push(test) && onTest(file, test)),
-      );
+      await run.run(readTestFile(path, cwd), result, (test) => onTest(file, test));
     } catch (error) {
       settings.signal.throwIfAborted();
-      // Nothing was written.
-      for (const test of result.tests) if (test.state === "updated") test.state = "failed";
       result.error = Failure.from(error).report;
     } finally {
       await run.close();

@@ -6,7 +6,8 @@ import { readTextFile } from "../config/read-text.ts";
 import { Untyped } from "../inspect/typed-arguments.ts";
 import { slashed } from "../watch/git-ignores.ts";
 import { FORMAT, KINDS_OF_TEST, type TestData, testFileSchema } from "./format.ts";
-import { type Path, plainValueOf, YamlFile } from "./yaml-read.ts";
+import type { Path } from "./paths.ts";
+import { plainValueOf, YamlFile } from "./yaml-read.ts";
 
 export interface Test extends TestData {
   name: string;

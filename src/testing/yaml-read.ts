@@ -16,6 +16,7 @@ import { Failure } from "../base/failure.ts";
 import { isObject } from "../base/record.ts";
 import { Untyped } from "../inspect/typed-arguments.ts";
 import { parseExact } from "../jsonrpc/exact.ts";
+import type { Path } from "./paths.ts";
 
 /** Aliases that refer to each other can stand for any amount of data. */
 const MAX_ALIASES = 100_000;
@@ -29,8 +30,6 @@ const HINTS: [RegExp, string][] = [
   [/\u00a0/, "This line has a no-break space."],
   [/[{[].*\$\{/, "Within { } or [ ], put quotes around a text that has a variable."],
 ];
-
-export type Path = (string | number)[];
 
 export interface Place {
   node: unknown;
@@ -49,6 +48,17 @@ export function plainValueOf(text: string): unknown {
     : text;
 }
 
+/** The library looks up LOG_TOKENS and LOG_STREAM at each token, which is slow, and prints to stdout if one is set. */
+export function withoutDebugOutput<T>(parse: () => T): T {
+  const { env } = process;
+  process.env = {};
+  try {
+    return parse();
+  } finally {
+    process.env = env;
+  }
+}
+
 const isMerge = ({ key }: Pair) => isScalar(key) && key.type === "PLAIN" && key.value === "<<";
 
 export class YamlFile {
@@ -63,7 +73,9 @@ export class YamlFile {
     readonly name: string,
     readonly text: string,
   ) {
-    this.document = parseDocument(text, { schema: "failsafe", lineCounter: this.lines, prettyErrors: false });
+    this.document = withoutDebugOutput(() =>
+      parseDocument(text, { schema: "failsafe", lineCounter: this.lines, prettyErrors: false }),
+    );
     const [error] = this.document.errors;
     if (error) {
       const { line } = this.lines.linePos(error.pos[0]);

@@ -20,8 +20,9 @@ import { writeFileAtomically } from "../base/write-file.ts";
 import { sameJson } from "../jsonrpc/equality.ts";
 import { parseExact, stringifyExact } from "../jsonrpc/exact.ts";
 import { FORMAT } from "./format.ts";
+import { type Path, valueAt } from "./paths.ts";
 import { asValues, parseTests } from "./test-file.ts";
-import { type Path, type Place, plainValueOf, type YamlFile } from "./yaml-read.ts";
+import { type Place, plainValueOf, withoutDebugOutput, type YamlFile } from "./yaml-read.ts";
 
 /** A collection that is shorter than this in JSON goes on one line. */
 const ONE_LINE_CHARS = 70;
@@ -77,8 +78,6 @@ const indented = (text: string, columns: number) => text.replace(/\n(?=.)/g, `\n
 const columnAt = (text: string, offset: number) => offset - text.lastIndexOf("\n", offset - 1) - 1;
 const rangeOf = (node: unknown) => (node as Node).range as [number, number, number];
 
-const valueAt = (data: unknown, path: Path) => path.reduce((value, step) => (value as JsonObject)?.[step], data);
-
 function lastValueOf(node: unknown): unknown {
   const last = isCollection(node) && !node.flow ? node.items.at(-1) : undefined;
   return last ? lastValueOf(isMap(node) ? (last as Pair).value : last) : node;
@@ -100,7 +99,7 @@ const commentsOf = new WeakMap<YamlFile, ReturnType<typeof commentsIn>>();
 /** The comments of a part that is replaced, each as a line to go above it. */
 function commentLines(yaml: YamlFile, start: number, end: number): string {
   if (!yaml.text.slice(start, end).includes("#")) return "";
-  const all = commentsOf.get(yaml) ?? commentsIn([...new Parser().parse(yaml.text)]);
+  const all = commentsOf.get(yaml) ?? commentsIn(withoutDebugOutput(() => [...new Parser().parse(yaml.text)]));
   commentsOf.set(yaml, all);
   const within = all.filter(({ offset }) => offset >= start && offset < end).sort((a, b) => a.offset - b.offset);
   return within.map(({ source }) => `${source}\n`).join("");
