@@ -52,8 +52,12 @@ export const callTool =
   async (server) => {
     const listed = findTool(server, name);
     // A server that cannot list its tools may still run one.
-    const found = listed.catch(() => undefined);
-    const definition = () => within(found, LISTING_TIMEOUT_MS);
+    let arrived: JsonObject | string | undefined;
+    const found = listed.then(
+      (tool) => (arrived = tool),
+      () => undefined,
+    );
+    const definition = () => arrived ?? within(found, LISTING_TIMEOUT_MS);
 
     let typed = args;
     if (pairs.length > 0) {

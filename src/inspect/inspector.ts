@@ -1,7 +1,7 @@
 import { Failure } from "../base/failure.ts";
 import { asObject, type JsonObject } from "../base/record.ts";
 import { plainText } from "../base/text.ts";
-import { unlessAborted, within } from "../base/time.ts";
+import { within } from "../base/time.ts";
 import type { LogRing } from "../child/log-ring.ts";
 import type { Notification } from "../jsonrpc/message.ts";
 import { McpClient, type Replies } from "../mcp/client.ts";
@@ -10,6 +10,7 @@ import { type EraChoice, META, TRAITS } from "../mcp/era.ts";
 import { PROGRESS_TOKEN_PREFIX, RUNS_CODE } from "../mcp/methods.ts";
 import type { Requester } from "../mcp/requests.ts";
 import type { InspectedServer, Operation } from "./operations.ts";
+import { TimeLimit } from "./time-limit.ts";
 
 /** How long to wait for the cleanup request, such as `tasks/cancel`, after a failure. */
 const CLEANUP_TIMEOUT_MS = 1000;
@@ -46,10 +47,19 @@ export interface InspectorOptions {
   show(line: string): void;
 }
 
+interface Running {
+  progressToken: unknown;
+  extend(): void;
+  /** The caller's. */
+  signal: AbortSignal;
+  limit: TimeLimit;
+}
+
 /** Runs operations on one server. It starts the server on first use, and again if it has exited. */
 export class Inspector {
   private current: { client: McpClient; connected: Promise<void> } | undefined;
-  private readonly onProgress = new Map<unknown, () => void>();
+  private readonly running = new Set<Running>();
+  private readonly followed = new WeakSet<AbortSignal>();
 
   constructor(
     private readonly target: Target,
@@ -61,23 +71,23 @@ export class Inspector {
     const timeoutMs = limitMs ?? this.options.timeoutMs;
     const { progressExtends, logLevel = "info", meta, show } = this.options;
     const { client, connected } = this.connect();
-    const limit = new AbortController();
-    const forwardAbort = () => limit.abort(signal.reason);
-    signal.addEventListener("abort", forwardAbort);
-    const timer = setTimeout(() => {
-      limit.abort(new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy: client.timeoutRemedy() }));
-    }, timeoutMs);
+    const limit = new TimeLimit(
+      timeoutMs,
+      () => new Failure(`Operation timed out after ${timeoutMs}ms`, { remedy: client.timeoutRemedy() }),
+    );
     const progressToken = meta?.progressToken ?? `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
-    const extend = () => progressExtends && !limitMs && timer.refresh();
-    this.onProgress.set(progressToken, extend);
+    const extend = () => progressExtends && !limitMs && limit.restart();
+    const running = { progressToken, extend, signal, limit };
+    this.running.add(running);
+    this.follow(signal);
 
     const request: Requester = (method, given) => {
       const params = meta ? { ...given, _meta: { ...meta, ...asObject(given?._meta) } } : given;
-      if (!RUNS_CODE.has(method)) return client.request(method, params, limit.signal);
+      if (!RUNS_CODE.has(method)) return client.request(method, params, limit);
       // A server sends no progress unless it is asked to, and in the stateless era no log messages either.
       const logging = !TRAITS[client.era].hasSession && { [META.logLevel]: logLevel };
       const _meta = { progressToken, ...logging, ...asObject(params?._meta) };
-      return client.request(method, { ...params, _meta }, limit.signal);
+      return client.request(method, { ...params, _meta }, limit);
     };
     let cleanupRequest: (() => Promise<unknown>) | undefined;
     const inspected = (): InspectedServer => ({
@@ -86,26 +96,30 @@ export class Inspector {
       sendsHeaders: TRAITS[client.era].usesHeaders && Boolean(this.target.isHttp),
       request,
       answer: (questions) => client.answerAll(questions),
-      signal: limit.signal,
+      get signal() {
+        return limit.signal;
+      },
       show,
       progress(line) {
         extend();
         show(plainText(line));
       },
-      clearTimeLimit: () => clearTimeout(timer),
+      clearTimeLimit: () => limit.clear(),
       onFailure(method, params) {
         cleanupRequest = () => client.request(method, params);
       },
     });
     try {
-      return await unlessAborted(connected.then(inspected).then(operation), limit.signal);
+      return await new Promise((resolve, reject) => {
+        limit.addEventListener("abort", reject);
+        connected.then(() => operation(inspected()).then(resolve, reject)).catch(reject);
+      });
     } catch (error) {
       if (cleanupRequest) await within(cleanupRequest(), CLEANUP_TIMEOUT_MS).catch(() => {});
       throw error;
     } finally {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", forwardAbort);
-      this.onProgress.delete(progressToken);
+      limit.clear();
+      this.running.delete(running);
     }
   }
 
@@ -120,6 +134,15 @@ export class Inspector {
 
   async close(): Promise<void> {
     await this.current?.client.close();
+  }
+
+  /** One listener serves all the operations that share a signal. */
+  private follow(signal: AbortSignal): void {
+    if (this.followed.has(signal)) return;
+    this.followed.add(signal);
+    signal.addEventListener("abort", () => {
+      for (const each of this.running) if (each.signal === signal) each.limit.abort(signal.reason);
+    });
   }
 
   private connect() {
@@ -148,8 +171,9 @@ export class Inspector {
 
   private handleNotification({ method, json }: Notification): void {
     const { progressToken, progress, total, message, level, data } = asObject(json.get("params"));
-    if (method === "notifications/progress" && this.onProgress.has(progressToken)) {
-      this.onProgress.get(progressToken)?.();
+    const running = [...this.running].findLast((each) => each.progressToken === progressToken);
+    if (method === "notifications/progress" && running) {
+      running.extend();
       this.options.show(plainText(`[progress] ${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trimEnd()));
     } else if (method === "notifications/tools/list_changed") this.options.onToolsChanged?.();
     else if (method === "notifications/message") {

@@ -66,6 +66,13 @@ export interface Replies {
   to(method: string, params: JsonObject): JsonObject;
 }
 
+/** What a request needs of an `AbortSignal`. */
+export interface Abortable {
+  throwIfAborted(): void;
+  addEventListener(type: "abort", listener: () => void): void;
+  removeEventListener(type: "abort", listener: () => void): void;
+}
+
 export interface ClientOptions {
   era: EraChoice;
   replies?: Replies;
@@ -115,7 +122,7 @@ export class McpClient {
   }
 
   /** In the stateless era a result may ask for input, and the request is then repeated with the answers. */
-  readonly request = async (method: string, params?: JsonObject, signal?: AbortSignal): Promise<JsonObject> => {
+  readonly request = async (method: string, params?: JsonObject, signal?: Abortable): Promise<JsonObject> => {
     const { replies } = this.options;
     let result = await this.requestOnce(method, params, signal);
     for (let round = 0; replies && result.resultType === "input_required"; round++) {
@@ -134,7 +141,7 @@ export class McpClient {
   private readonly requestOnce = async (
     method: string,
     params?: JsonObject,
-    signal?: AbortSignal,
+    signal?: Abortable,
   ): Promise<JsonObject> => {
     signal?.throwIfAborted();
     let id: Id | undefined;

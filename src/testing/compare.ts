@@ -61,6 +61,8 @@ function typedLike(wanted: unknown, received: unknown): unknown {
 
 export const messageIn = ({ result, error }: Outcome): string => (result ? textOf(result) : String(error.message));
 
+const listOf = (texts: string | string[] = []) => (typeof texts === "string" ? [texts] : texts);
+
 function compile(pattern: string): RegExp {
   try {
     return new RegExp(pattern);
@@ -90,16 +92,14 @@ export function compare(expect: Expectation, outcome: Outcome, variables: Variab
     const message = `Expected error ${expect.error}, and got ${error ? `error ${error.code}` : "a result with isError"}: ${shown()}`;
     found.push({ key: "error", message, received: error?.code });
   }
-  const contained = [
-    typeof expect.error === "string" ? [["error", expect.error] as const] : [],
-    [expect.contains ?? []].flat().map((part) => ["contains", part] as const),
-  ];
-  for (const [key, part] of contained.flat()) {
+  const requirePart = (key: "error" | "contains", part: string) => {
     const wanted = variables.inText(part);
-    if (text.includes(wanted)) continue;
+    if (text.includes(wanted)) return;
     const message = `The ${key === "error" ? "error" : "text"} does not contain what was expected.`;
     found.push({ key, message, diff: diffOf(wanted, text), received: key === "error" ? text : undefined });
-  }
+  };
+  if (typeof expect.error === "string") requirePart("error", expect.error);
+  for (const part of listOf(expect.contains)) requirePart("contains", part);
   if (expect.text !== undefined && variables.inText(expect.text) !== text)
     found.push({
       key: "text",
@@ -114,7 +114,7 @@ export function compare(expect: Expectation, outcome: Outcome, variables: Variab
     for (const [name, value] of Object.entries(match?.groups ?? {})) variables.kept.set(name, value);
   }
 
-  const ignored = [expect.ignore ?? []].flat();
+  const ignored = listOf(expect.ignore);
   const compared = (data: JsonObject) => withoutPaths(data, ignored) as JsonObject;
   const updated = (old: JsonObject) => withPathsFrom(old, result, ignored) as JsonObject;
   const expanded = (data: unknown, received: unknown) => typedLike(variables.expand(data), received);

@@ -120,7 +120,8 @@ export class FileRun {
     try {
       this.replies = this.repliesFor(test);
       const outcome = await outcomeOf(this.inspector.run(this.operationOf(test), this.settings.signal, test.timeout));
-      mismatches = [...compare(test.expect ?? {}, outcome, this.variables), ...this.keep(test, outcome)];
+      mismatches = compare(test.expect ?? {}, outcome, this.variables);
+      if (test.keep) mismatches.push(...this.keep(test.keep, outcome));
     } catch (error) {
       this.settings.signal.throwIfAborted();
       if (error instanceof UnknownArgument) line = yaml.lineOf([...test.path, "arguments", error.key]);
@@ -188,8 +189,8 @@ export class FileRun {
     });
   }
 
-  private keep({ keep = {} }: Test, outcome: Outcome): Mismatch[] {
-    return Object.entries(keep).flatMap(([name, path]) => {
+  private keep(paths: Record<string, string>, outcome: Outcome): Mismatch[] {
+    return Object.entries(paths).flatMap(([name, path]) => {
       const value = valueAt({ text: messageIn(outcome), ...(outcome.result ?? outcome) }, stepsOf(path));
       if (value === undefined)
         return { key: undefined, message: `The result has nothing at ${path}, to keep as ${name}.` };

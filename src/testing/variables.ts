@@ -28,6 +28,7 @@ export class Variables {
 
   /** `quote` is applied to what is put in. */
   inText(text: string, quote = (value: string) => value): string {
+    if (!text.includes("${")) return text;
     return text.replace(REFERENCE, (found, { length }: string, name) =>
       name && length % 2 === 1 ? "$".repeat(length >> 1) + quote(textOf(this.lookUp(name))) : found.slice(length >> 1),
     );

@@ -8,7 +8,7 @@ import { closingReport, junitReport, painter, testLine } from "../../testing/rep
 import type { RunResult, TestResult } from "../../testing/results.ts";
 import { command } from "../command.ts";
 
-/** A write for each test would take about as long as its call. */
+/** To make and write each line by itself would take about as long as a quick call. */
 const BATCH_MS = 50;
 
 const { quiet: _quiet, ...shownServerOptions } = serverOptions;
@@ -43,15 +43,15 @@ export const test = command({
     const { json, junit, grep, update } = options;
     const paint = painter(takesColour(host.stdout, host.env));
     const choice = { options: { ...options, quiet: true }, given, serverCommand, host };
-    let lines = "";
+    const unshown: [file: string, result: TestResult][] = [];
     const flush = () => {
-      if (lines) host.stdout.write(lines);
-      lines = "";
+      const lines = unshown.splice(0).map(([file, result]) => testLine(file, result, paint));
+      if (lines.length > 0) host.stdout.write(lines.join(""));
     };
     const onTest = (file: string, result: TestResult) => {
       if (json) return;
-      if (!lines) setTimeout(flush, BATCH_MS).unref();
-      lines += testLine(file, result, paint);
+      if (unshown.length === 0) setTimeout(flush, BATCH_MS).unref();
+      unshown.push([file, result]);
     };
     const report = (result: RunResult) => {
       flush();
