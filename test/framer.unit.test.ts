@@ -93,6 +93,13 @@ test("in a long string, every byte at every alignment is taken as JSON.parse tak
   expectAgreement(lines, [100_000]);
 });
 
+test("in a long string, an escape is taken as JSON.parse takes it, wherever a chunk ends", () => {
+  const lines = Array.from({ length: 256 }, (_, byte) =>
+    Buffer.concat([Buffer.from(`{"id":"${"x".repeat(600)}\\\\\\`), Buffer.of(byte), Buffer.from('00e9\\"\\n"}')]),
+  );
+  for (let size = 603; size < 622; size++) for (const line of lines) expectAgreement([line], [size]);
+});
+
 test("a nesting of 100,000 is scanned without recursion", () => {
   const deep = `${'{"id":['.repeat(50_000)}${"]}".repeat(50_000)}`;
   const [whole, cut] = frame(Buffer.from(`{"params":${deep},"id":7}\n{"params":${deep}\n`), [65_536]);
@@ -114,6 +121,19 @@ test("an edit changes one member and no other", () => {
     SEED,
   );
   expect(JsonText.fromSource('{ "n":1.0, "id" : 1 }').with(["id"], "2").toString()).toBe('{ "n":1.0, "id" : 2 }');
+});
+
+test("after an edit, each member is read as from the edited text", () => {
+  const name = fc.constantFrom("id", "params", "other");
+  const paths = ["id", "params", "other"].flatMap((outer, _, all) => [[outer], ...all.map((inner) => [outer, inner])]);
+  const members = (json) => paths.map((path) => json.source(...path));
+  fc.assert(
+    fc.property(object, fc.array(name, { minLength: 1, maxLength: 2 }), value, chunking, (text, path, to, sizes) => {
+      const edited = frame(Buffer.from(text), sizes)[0].json.with(path, to);
+      expect(members(edited)).toEqual(members(JsonText.fromSource(edited.toString())));
+    }),
+    SEED,
+  );
 });
 
 test("an oversized line gives up its id, first or last, and the next line is whole", () => {

@@ -6,6 +6,7 @@ export const MAX_KEPT_BYTES = 4 * MIB;
 const CUT_TO_BYTES = 4096;
 const STEP_BYTES = 256;
 const BLOCK_BYTES = 4096;
+const EMPTY = Buffer.alloc(0);
 
 /** Blocks are used again, since the collector lets tens of megabytes of dead buffers pile up. */
 const freeBlocks: Buffer[] = [];
@@ -16,7 +17,7 @@ export class KeptMessage {
   size = 0;
   private length = 0;
   /** Holds its first block's worth, and stays for the next message. */
-  private head: Buffer = Buffer.alloc(0);
+  private head: Buffer = EMPTY;
   private readonly blocks: Buffer[] = [];
 
   get memory(): number {

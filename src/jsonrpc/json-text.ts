@@ -1,10 +1,34 @@
 import { parseExact, stringifyExact } from "./exact.ts";
 import type { Post } from "./post.ts";
-import { DEPTH, ENTRY_SIZE, KEY_END, KEY_ESCAPED, KEY_START, Scanner, VALUE_END, VALUE_START } from "./scanner.ts";
+import {
+  DEPTH,
+  ENTRY_SIZE,
+  KEY_END,
+  KEY_ESCAPED,
+  KEY_START,
+  Scanner,
+  shiftedOutline,
+  VALUE_END,
+  VALUE_START,
+} from "./scanner.ts";
 
 const ABSENT = -1;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
+/** Up to this size, copying a message costs less than handling it in parts. */
+const COPIED_BYTES = 2048;
+
+/** Up to this size, joining parts costs less than writing them one by one. */
+const JOINED_BYTES = 64 * 1024;
+
+export const sizeOf = (parts: Buffer[]): number => parts.reduce((sum, part) => sum + part.length, 0);
+
+/** Unlike `Buffer.concat`, it does not copy a single part. */
+export const joined = (parts: Buffer[]): Buffer => (parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts));
+
+/** The same bytes, in the parts that are quickest to write. */
+export const forWriting = (parts: Buffer[]): Buffer[] =>
+  parts.length > 1 && sizeOf(parts) <= JOINED_BYTES ? [Buffer.concat(parts)] : parts;
 
 /** A fast path for short integers and ASCII strings, as most ids, methods and names are. Avoids a native call. */
 function plainScalar(bytes: Buffer, start: number, end: number): string | number | undefined {
@@ -57,7 +81,7 @@ export class JsonText {
   }
 
   get size(): number {
-    return this.parts.reduce((sum, part) => sum + part.length, 0);
+    return sizeOf(this.parts);
   }
 
   /** The first character that is not white space. */
@@ -120,7 +144,7 @@ export class JsonText {
     let copied = 0;
     for (let entry = 0; entry < this.outline.length; entry += ENTRY_SIZE) {
       const start = this.field(entry, VALUE_START);
-      if (this.field(entry, DEPTH) !== 2 || whole[start] !== QUOTE || !flat.keyIs(entry, key)) continue;
+      if (this.field(entry, DEPTH) !== 2 || whole[start] !== QUOTE || !flat.keyIs(this.outline, entry, key)) continue;
       parts.push(whole.subarray(copied, start + 1), inserted);
       copied = start + 1;
     }
@@ -133,7 +157,7 @@ export class JsonText {
     if (key === undefined) return JsonText.fromSource(source);
     if (this.firstChar !== "{") return JsonText.fromSource("{}").with(path, source);
     const direct = rest.length <= 1 ? this.find(key, rest[0]) : ABSENT;
-    if (direct !== ABSENT) return this.replace(direct, [Buffer.from(source)]);
+    if (direct !== ABSENT) return this.replaceValue(direct, source);
     const entry = this.find(key);
     if (entry !== ABSENT) return this.replace(entry, this.valueAt(entry).with(rest, source).parts);
 
@@ -175,21 +199,21 @@ export class JsonText {
   private find(key: string, innerKey?: string): number {
     const { outline } = this;
     let outer = outline.length - ENTRY_SIZE;
-    while (outer >= 0 && !(outline[outer + DEPTH] === 1 && this.keyIs(outer, key))) outer -= ENTRY_SIZE;
+    while (outer >= 0 && !(outline[outer + DEPTH] === 1 && this.keyIs(outline, outer, key))) outer -= ENTRY_SIZE;
     if (outer < 0) return ABSENT;
     if (innerKey === undefined) return outer;
     let found = ABSENT;
     for (let inner = outer + ENTRY_SIZE; inner < outline.length && outline[inner + DEPTH] === 2; inner += ENTRY_SIZE) {
-      if (this.keyIs(inner, innerKey)) found = inner;
+      if (this.keyIs(outline, inner, innerKey)) found = inner;
     }
     return found;
   }
 
   /** `key` is ASCII, as every key of the protocol is. */
-  private keyIs(entry: number, key: string): boolean {
-    const start = this.field(entry, KEY_START);
-    const end = this.field(entry, KEY_END);
-    if (this.field(entry, KEY_ESCAPED)) return JSON.parse(this.decode(start, end)) === key;
+  private keyIs(outline: number[], entry: number, key: string): boolean {
+    const start = outline[entry + KEY_START] as number;
+    const end = outline[entry + KEY_END] as number;
+    if (outline[entry + KEY_ESCAPED]) return JSON.parse(this.decode(start, end)) === key;
     if (end - start - 2 !== key.length) return false;
     const first = this.parts[0] as Buffer;
     if (end > first.length) return this.decode(start + 1, end - 1) === key;
@@ -201,6 +225,26 @@ export class JsonText {
 
   private valueAt(entry: number): JsonText {
     return new JsonText(this.slice(this.field(entry, VALUE_START), this.field(entry, VALUE_END)), this.origin);
+  }
+
+  /** Ids and names are replaced in most calls, so the copy gets our outline where it can, and is not scanned again. */
+  private replaceValue(entry: number, source: string): JsonText {
+    const start = this.field(entry, VALUE_START);
+    const end = this.field(entry, VALUE_END);
+    const first = this.parts[0] as Buffer;
+    const growth = Buffer.byteLength(source) - (end - start);
+    let parts: Buffer[];
+    if (this.parts.length === 1 && first.length <= COPIED_BYTES) {
+      const bytes = Buffer.allocUnsafe(first.length + growth);
+      for (let index = 0; index < start; index++) bytes[index] = first[index] as number;
+      for (let index = end; index < first.length; index++) bytes[index + growth] = first[index] as number;
+      bytes.write(source, start);
+      parts = [bytes];
+    } else parts = this.splice(start, end, [Buffer.from(source)]).parts;
+    const changesMembers =
+      this.field(entry, DEPTH) === 1 && (this.outline[entry + ENTRY_SIZE + DEPTH] === 2 || source.includes("{"));
+    const outline = changesMembers ? undefined : shiftedOutline(this.outline, end, growth);
+    return new JsonText(parts, this.origin === "made" ? "made" : "edited", outline, this.post);
   }
 
   private replace(entry: number, value: Buffer[]): JsonText {

@@ -12,6 +12,16 @@ export const VALUE_START = 4;
 export const VALUE_END = 5;
 export const ENTRY_SIZE = 6;
 
+/** The outline of a text in which all from the offset `from` on has moved by `distance`. */
+export function shiftedOutline(outline: number[], from: number, distance: number): number[] {
+  const shifted = outline.slice();
+  for (let index = 0; index < shifted.length; index++) {
+    const isOffset = index % ENTRY_SIZE !== DEPTH && index % ENTRY_SIZE !== KEY_ESCAPED;
+    if (isOffset && (shifted[index] as number) >= from) (shifted[index] as number) += distance;
+  }
+  return shifted;
+}
+
 const MAX_NESTING = 1_000_000;
 /** For a shorter chunk, making a view costs more than it saves. */
 const LONG_CHUNK = 512;
@@ -65,18 +75,30 @@ function continueNumber(state: number, byte: number): number {
   return (byte | 0x20) === 0x65 && state !== EXPONENT ? EXPONENT_MARK : AFTER_VALUE;
 }
 
-/** The index of the first quote, backslash or control character. `words` are the same bytes, to test four at a time. */
-function skipPlainText(bytes: Buffer, words: DataView | undefined, from: number): number {
+/** The index of the first quote, backslash or control character. */
+function skipPlainText(bytes: Buffer, from: number): number {
   let index = from;
-  for (; words && index + 4 <= bytes.length; index += 4) {
-    const word = words.getInt32(index, true);
-    // Only a byte below what is subtracted from it gains a top bit.
-    const below = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
-    if (below & ~word & 0x80808080) break;
-  }
   for (; index < bytes.length; index++) {
     const byte = bytes[index] as number;
     if (byte === QUOTE || byte === BACKSLASH || byte < 0x20) break;
+  }
+  return index;
+}
+
+/** Skips plain text four bytes at a time, and short escapes too. It may stop early, but never within an escape. */
+function skipWords(words: DataView, from: number, length: number): number {
+  let index = from;
+  while (index + 4 < length) {
+    const word = words.getInt32(index, true);
+    // Only a byte below what is subtracted from it gains a top bit.
+    const below = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+    const marks = below & ~word & 0x80808080;
+    if (marks === 0) index += 4;
+    else {
+      index += (31 - Math.clz32(marks & -marks)) >> 3;
+      if (words.getUint8(index) !== BACKSLASH || SHORT_ESCAPES[words.getUint8(index + 1)] === 0) break;
+      index += 2;
+    }
   }
   return index;
 }
@@ -112,7 +134,7 @@ export class Scanner {
     let state = this.state;
     for (let index = 0; index < bytes.length && state !== INVALID; index++) {
       if (state === STRING) {
-        index = skipPlainText(bytes, words, index);
+        index = skipPlainText(bytes, words && !this.inKey ? skipWords(words, index, bytes.length) : index);
         if (index === bytes.length) break;
         if (bytes[index] === QUOTE) state = this.endString(base + index + 1);
         else state = bytes[index] === BACKSLASH ? ESCAPE : INVALID;

@@ -2,13 +2,11 @@ import { collectAfterMessageBytes } from "../base/bun.ts";
 import { MIB } from "../base/text.ts";
 import { within } from "../base/time.ts";
 import { Framer } from "./framer.ts";
-import type { JsonText } from "./json-text.ts";
+import { forWriting, type JsonText } from "./json-text.ts";
 import type { Streams, Wire, WireListener, WireOptions } from "./wire.ts";
 
 /** Past this much unsent output, the side that feeds it should pause. */
 const CONGESTED_BYTES = 4 * MIB;
-/** Up to this size, joining parts costs less than writing them one by one. */
-const JOINED_BYTES = 64 * 1024;
 const NEWLINE = Buffer.from("\n");
 
 /** Whole lines of JSON, in both directions, over a pair of streams. */
@@ -17,6 +15,8 @@ export class StreamWire implements Wire {
   private congested: { sinceMs: number; drained: Promise<void> } | undefined;
   private outgoing: Buffer[] = [];
   private outgoingBytes = 0;
+  private isBatching = false;
+  private isSending = false;
 
   constructor(
     private readonly streams: Streams,
@@ -48,6 +48,11 @@ export class StreamWire implements Wire {
     };
     const mustWait = pausesWhenCongested ? () => this.congestion() !== undefined : undefined;
     streams.input.on("data", (chunk: Buffer) => {
+      if (this.isSending) {
+        // A stream in memory can answer within the write, before the sender is ready for that.
+        streams.input.pause().unshift(chunk);
+        return process.nextTick(() => streams.input.resume());
+      }
       const rest = this.framer.push(chunk, mustWait);
       const wait = (pausesWhenCongested && this.congestion()) || options.backPressure?.();
       if (wait) {
@@ -74,11 +79,19 @@ export class StreamWire implements Wire {
     const { output } = this.streams;
     if (!output.writable) return;
     this.options.trace?.("out", json);
-    // Batched, so that all output caused by one chunk of input takes one system call.
-    if (this.outgoing.length === 0) process.nextTick(this.flush);
     for (const part of json.parts) this.enqueue(part);
     const last = json.parts[json.parts.length - 1] as Buffer;
     if (last[last.length - 1] !== NEWLINE[0]) this.enqueue(NEWLINE);
+    if (this.isBatching) return;
+    // The first message leaves at once. All others that the same chunk of input causes take one system call.
+    this.isBatching = true;
+    process.nextTick(this.endBatch);
+    this.isSending = true;
+    try {
+      this.flush();
+    } finally {
+      this.isSending = false;
+    }
   }
 
   congestion(limitMs = Number.POSITIVE_INFINITY): Promise<unknown> | undefined {
@@ -104,18 +117,22 @@ export class StreamWire implements Wire {
   }
 
   readonly flush = (): void => {
-    const { outgoing, outgoingBytes } = this;
+    const outgoing = forWriting(this.outgoing);
     const { output } = this.streams;
     this.outgoing = [];
     this.outgoingBytes = 0;
     if (outgoing.length === 0 || !output.writable) return;
     if (outgoing.length === 1) output.write(outgoing[0]);
-    else if (outgoingBytes <= JOINED_BYTES) output.write(Buffer.concat(outgoing, outgoingBytes));
     else {
       output.cork();
       for (const part of outgoing) output.write(part);
       output.uncork();
     }
+  };
+
+  private readonly endBatch = (): void => {
+    this.isBatching = false;
+    if (this.outgoing.length > 0) this.flush();
   };
 
   private enqueue(part: Buffer): void {
