@@ -117,6 +117,13 @@ describe("the protocol", () => {
     });
   });
 
+  test("an event stream may begin with a byte order mark", async () => {
+    const server = await scriptedServer((call, out) =>
+      out.writeHead(200, EVENTS_TYPE).end(`\ufeffdata: ${response(call, said("é😀"))}\n\n`),
+    );
+    expect(textOf((await callIt(server)).json)).toBe("é😀");
+  });
+
   test("resumes a stream that the server closed after an event id", async () => {
     let call: unknown;
     const server = await scriptedServer((entry, out) => {

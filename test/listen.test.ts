@@ -427,6 +427,15 @@ describe.each([
     expect([await client.text("sleep", { ms: 1000 }), drops, where.calls("sleep").length]).toEqual(["one", 1, 1]);
   });
 
+  test("is given a stream even if it began just after a quick one", async () => {
+    const { url } = await listenOn(project(code()), flags, command);
+    const { call, headers, callOf } = await rawSession(url, RESUMES);
+    await call("version");
+    const opened = open(url, { message: callOf("sleep", { ms: 500 }), headers });
+    expect((await eventsOf(await opened).next()).value.id).toMatch(/\/0$/);
+    opened.destroy();
+  });
+
   test("has no ids for a client of an older version, which would stumble over the first", async () => {
     const { url } = await listenOn(project(code()), flags, command);
     const { headers, callOf } = await rawSession(url, { "mcp-protocol-version": "2025-06-18" });

@@ -3,7 +3,7 @@ import type { EventSourceMessage } from "eventsource-parser";
 import { Failure } from "../../base/failure.ts";
 import { PendingMap } from "../../base/pending-map.ts";
 import { sleep, TIMED_OUT, within } from "../../base/time.ts";
-import type { JsonText } from "../../jsonrpc/json-text.ts";
+import { type JsonText, joined } from "../../jsonrpc/json-text.ts";
 import { type Id, idSource, type Message, type Request } from "../../jsonrpc/message.ts";
 import type { HeaderMap, Post, ResponseHead } from "../../jsonrpc/post.ts";
 import { type Passthrough, Unreachable } from "../../mcp/connection.ts";
@@ -11,7 +11,7 @@ import { eraOpenedBy, MISSING_CAPABILITY, UNSUPPORTED_VERSION } from "../../mcp/
 import { RUNS_CODE } from "../../mcp/methods.ts";
 import { HEADER_MISMATCH, routingHeaders } from "../../mcp/routing-headers.ts";
 import { publicUrl } from "./endpoint.ts";
-import { type Abort, type HttpClient, type HttpRequest, isEventStream } from "./exchange.ts";
+import { type Abort, bytesOf, type HttpClient, isEventStream } from "./exchange.ts";
 import { brokenOff, ConnectionFailure, foreignEndpoint, HttpStatusError, NotReceived, noAnswer } from "./failures.ts";
 import { isAsPosted } from "./param-headers.ts";
 import { errorIn, jsonIn, messagesIn } from "./read-body.ts";
@@ -108,31 +108,36 @@ export class Channel {
   }
 
   async endSession(): Promise<void> {
-    if (this.sessionHeaders["mcp-session-id"]) (await this.request({ method: "DELETE", headers: {} })).resume();
+    if (this.sessionHeaders["mcp-session-id"]) (await this.request("DELETE")).resume();
   }
 
-  private request(request: HttpRequest, clientHeaders = this.client?.headers): Promise<IncomingMessage> {
-    return this.http.request({ ...request, headers: { ...clientHeaders, ...this.sessionHeaders, ...request.headers } });
+  private request(method: string, own?: HeaderMap, abort?: Abort): Promise<IncomingMessage> {
+    return this.http.request({ method, headers: { ...this.client?.headers, ...this.sessionHeaders, ...own }, abort });
   }
 
   private post(message: Message, abort?: Abort, extra?: HeaderMap): Promise<IncomingMessage> {
     const { client } = this;
     const { parts, post } = message.json;
     const own = client && message.kind === "request" && post?.isOpen ? post : undefined;
-    const headers = {
-      ...POST_HEADERS,
-      ...(isAsPosted(message.json) ? own?.headers : routingHeaders(message)),
-      ...extra,
-    };
+    const isPosted = isAsPosted(message.json);
+    // Of several objects, V8 copies much quicker by `assign` than by spreading.
+    const headers: HeaderMap = Object.assign(
+      {},
+      own && isPosted ? undefined : client?.headers,
+      this.sessionHeaders,
+      POST_HEADERS,
+      isPosted ? own?.headers : routingHeaders(message),
+      extra,
+    );
     const isOpening = message.kind === "request" && eraOpenedBy(message.method);
     const onHead = (head: ResponseHead) => (own ? own.mirror(head) : isOpening && client?.refuse(head));
-    const body = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
-    return this.request({ method: "POST", url: this.sseUrl, headers, body, abort, onHead: client && onHead });
+    const body = joined(parts);
+    return this.http.request({ method: "POST", url: this.sseUrl, headers, body, abort, onHead: client && onHead });
   }
 
   private openStream(abort?: Abort, lastId?: string): Promise<IncomingMessage> {
     const headers = { accept: "text/event-stream", ...(lastId && { "last-event-id": lastId }) };
-    return this.request({ method: "GET", headers, abort });
+    return this.request("GET", headers, abort);
   }
 
   /** Posts a request, and fails if its response ends while it `isOpen`. */
@@ -195,10 +200,10 @@ export class Channel {
     opened.then((response) => this.readStream(response, undefined, undefined, () => true).catch(onEnd)).catch(() => {});
   }
 
-  private receiveEvent({ event = "message", data }: EventSourceMessage, post?: Post): void {
-    if (event !== "message" || data === "") return;
-    const messages = messagesIn(jsonIn(Buffer.from(data)));
-    if (messages.length === 0) this.listener.noise(data);
+  private receiveEvent(event: EventSourceMessage, post?: Post): void {
+    if ((event.event ?? "message") !== "message" || event.data === "") return;
+    const messages = messagesIn(jsonIn(bytesOf(event)));
+    if (messages.length === 0) this.listener.noise(bytesOf(event).toString());
     this.receive(messages, post);
   }
 
@@ -216,7 +221,7 @@ export class Channel {
     const named = new Promise<URL>((resolve, reject) => {
       const onEvent = (event: EventSourceMessage) => {
         if (event.event !== "endpoint") return this.receiveEvent(event);
-        const url = new URL(event.data, endpoint.url);
+        const url = new URL(bytesOf(event).toString(), endpoint.url);
         if (url.host === this.client?.headers.host) url.host = endpoint.url.host;
         if (url.origin !== endpoint.url.origin) throw foreignEndpoint(endpoint, url);
         resolve(url);

@@ -5,6 +5,7 @@ import { urlToHttpOptions } from "node:url";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { Failure } from "../../base/failure.ts";
 import { VERSION } from "../../base/version.ts";
+import { joined } from "../../jsonrpc/json-text.ts";
 import type { HeaderMap, ResponseHead } from "../../jsonrpc/post.ts";
 import type { WireOptions } from "../../jsonrpc/wire.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -64,9 +65,9 @@ export class HttpClient {
   }
 
   /** Gives a successful response, whose body is yet to be read. */
-  async request({ method, url, body, abort, onHead, ...own }: HttpRequest): Promise<IncomingMessage> {
+  async request({ method, url, headers: own, body, abort, onHead }: HttpRequest): Promise<IncomingMessage> {
     const { endpoint } = this;
-    const headers = { ...this.headers, ...own.headers };
+    const headers: HeaderMap = Object.assign({}, this.headers, own);
     const signIn = headers.authorization ? undefined : endpoint.signIn;
     for (let redirects = 0, retries = 0; ; redirects++) {
       const auth = await signIn?.headers(method, url ?? endpoint.url);
@@ -110,9 +111,10 @@ export class HttpClient {
   ): Promise<IncomingMessage> {
     const { agent, request: open } = this.transport ?? (await this.loadTransport());
     if (this.isClosed || abort?.isAborted) throw new Failure("The request was aborted.");
+    const { protocol, hostname, port } = this.address;
     const path = url ? url.pathname + url.search : this.address.path;
     return new Promise((resolve, reject) => {
-      const request = open({ ...this.address, path, agent, ...options })
+      const request = open(Object.assign({ protocol, hostname, port, path, agent }, options))
         .on("response", (response) => resolve(response.on("error", () => {})))
         .on("error", (error) => reject(unreachable(this.endpoint, error)));
       if (abort) abort.request = request;
@@ -127,27 +129,28 @@ export class HttpClient {
   async readBytes(response: IncomingMessage): Promise<Buffer> {
     const chunks: Buffer[] = [];
     let size = 0;
-    await this.read(response, (chunk: Buffer) => {
+    await this.read(response, (chunk) => {
       size += chunk.length;
       if (size > this.options.maxMessageBytes) throw overLimit(this.endpoint, this.options);
       chunks.push(chunk);
     });
-    return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
+    return joined(chunks);
   }
 
-  /** Reads an event stream to its end. */
+  /** Reads an event stream to its end. Each character of an event is one byte of it, which `bytesOf` gives back. */
   readEvents(
     response: IncomingMessage,
-    listener: { onEvent(event: EventSourceMessage): void; onRetry?(ms: number): void },
+    { onEvent, onRetry }: { onEvent(event: EventSourceMessage): void; onRetry?(ms: number): void },
   ): Promise<void> {
     const parser = createParser({
-      ...listener,
+      onEvent,
+      onRetry,
       maxBufferSize: this.options.maxMessageBytes,
       onError: ({ type }) => {
         if (type === "max-buffer-size-exceeded") throw overLimit(this.endpoint, this.options);
       },
     });
-    return this.read(response.setEncoding("utf8"), (chunk: string) => parser.feed(chunk));
+    return this.read(response, (chunk) => parser.feed(chunk.toString("latin1")));
   }
 
   /** Ends every request at once. An open stream would keep a server from exiting. */
@@ -157,17 +160,25 @@ export class HttpClient {
   }
 
   /** A body that breaks off is treated as one that ends there. */
-  private read<Chunk>(response: IncomingMessage, take: (chunk: Chunk) => void): Promise<void> {
+  private read(response: IncomingMessage, take: (chunk: Buffer) => void): Promise<void> {
     return new Promise((resolve, reject) => {
       if (response.destroyed) return resolve();
-      response.on("end", resolve).on("close", resolve);
-      response.on("data", (chunk) => {
+      const takeOrFail = (chunk: Buffer) => {
         try {
-          take(chunk as Chunk);
+          take(chunk);
         } catch (error) {
           reject(error);
           response.destroy();
         }
+      };
+      if (response.complete) {
+        // Most short bodies come with their head, and need not wait for the stream's events.
+        for (let chunk = response.read(); chunk; chunk = response.read()) takeOrFail(chunk);
+        return resolve();
+      }
+      response.on("end", resolve).on("close", resolve);
+      response.on("data", (chunk) => {
+        takeOrFail(chunk);
         const wait = this.options.backPressure?.();
         if (wait) response.pause();
         void wait?.then(() => response.resume());
@@ -185,6 +196,8 @@ export class HttpClient {
     return this.transport;
   }
 }
+
+export const bytesOf = ({ data }: EventSourceMessage): Buffer => Buffer.from(data, "latin1");
 
 export const isEventStream = ({ headers }: { headers: HeaderMap }): boolean =>
   /^text\/event-stream/i.test(String(headers["content-type"]));

@@ -13,8 +13,9 @@ export function jsonIn(bytes: Buffer): JsonText | undefined {
 
 /** The JSON-RPC messages of a body or an event. */
 export function messagesIn(json: JsonText | undefined): Message[] {
-  const members = json?.firstChar === "[" ? json.elements() : json ? [json] : [];
-  return members.flatMap((each) => readMessage(each) ?? []);
+  if (json?.firstChar === "[") return json.elements().flatMap((each) => readMessage(each) ?? []);
+  const message = json && readMessage(json);
+  return message ? [message] : [];
 }
 
 /** The JSON-RPC error in a body. A server that refuses a request unread cannot give it the request's id. */

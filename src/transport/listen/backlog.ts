@@ -1,4 +1,5 @@
 import { MIB } from "../../base/text.ts";
+import { sizeOf } from "../../jsonrpc/json-text.ts";
 
 const MAX_EVENTS = 4096;
 const MAX_BYTES = 16 * MIB;
@@ -18,19 +19,19 @@ export function readEventId(text: string): EventId {
 
 /** The latest events of all streams that can be resumed. Sent ones stay, since nothing tells whether they arrived. */
 export class Backlog {
-  private readonly events: { id: EventId; bytes: Buffer }[] = [];
+  private readonly events: { id: EventId; parts: Buffer[] }[] = [];
   private size = 0;
 
   /** The newest is kept whatever its size. */
-  add(id: EventId, bytes: Buffer): void {
+  add(id: EventId, parts: Buffer[]): void {
     const { events } = this;
-    this.size += bytes.length;
+    this.size += sizeOf(parts);
     while (events.length >= MAX_EVENTS || (events.length > 0 && this.size > MAX_BYTES))
-      this.size -= events.shift()?.bytes.length ?? 0;
-    events.push({ id, bytes });
+      this.size -= sizeOf(events.shift()?.parts ?? []);
+    events.push({ id, parts });
   }
 
   after({ stream, place }: EventId): Buffer[] {
-    return this.events.filter(({ id }) => id.stream === stream && id.place > place).map(({ bytes }) => bytes);
+    return this.events.filter(({ id }) => id.stream === stream && id.place > place).flatMap(({ parts }) => parts);
   }
 }

@@ -32,8 +32,9 @@ export function without(headers: HeaderMap, names: { has(name: string): boolean 
  * refuse that host, as a local one refuses a tunnel's.
  */
 export function addressedTo(headers: HeaderMap, isLocal: boolean): HeaderMap {
+  if (isLocal && isLoopback(String(headers.host).replace(/:\d*$/, ""))) return headers;
   const { host, ...rest } = headers;
-  return isLocal && isLoopback(String(host).replace(/:\d*$/, "")) ? headers : { "x-forwarded-host": host, ...rest };
+  return { "x-forwarded-host": host, ...rest };
 }
 
 /** Our origin, as this client knows it. */

@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo } from "node:net";
 import { errnoOf, Failure, messageOf } from "../../base/failure.ts";
 import { within } from "../../base/time.ts";
-import type { JsonText } from "../../jsonrpc/json-text.ts";
+import { type JsonText, joined } from "../../jsonrpc/json-text.ts";
 import { errorFor, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, readMessage } from "../../jsonrpc/message.ts";
 import type { HeaderMap } from "../../jsonrpc/post.ts";
 import { type Peer, tooLarge } from "../../jsonrpc/wire.ts";
@@ -149,14 +149,17 @@ export class Listener {
       refuse(response, { status: 413, message: tooLarge("The client's message", bytes, { maxMessageBytes }).report });
       return true;
     };
-    if (isTooLarge(Number(request.headers["content-length"] ?? 0))) return;
+    const length = Number(request.headers["content-length"] ?? 0);
+    if (isTooLarge(length)) return;
+    const finish = () => this.guarded(exchange, () => then(joined(chunks)));
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (!isTooLarge(size)) chunks.push(chunk);
+      if (isTooLarge(size)) return;
+      chunks.push(chunk);
+      // Sooner than the stream's end, which Node reports only after more work of its own.
+      if (size === length) finish();
     });
-    request.on("end", () =>
-      this.guarded(exchange, () => then(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))),
-    );
+    if (length === 0) request.on("end", finish);
   }
 
   private post(exchange: Exchange, body: Buffer): void {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { MIB } from "../../base/text.ts";
-import type { JsonText } from "../../jsonrpc/json-text.ts";
+import { forWriting, type JsonText, sizeOf } from "../../jsonrpc/json-text.ts";
 import { errorFor, INVALID_REQUEST, isError } from "../../jsonrpc/message.ts";
 import type { HeaderMap, Post, ResponseHead } from "../../jsonrpc/post.ts";
 import { isEventStream } from "../http/exchange.ts";
@@ -12,8 +12,6 @@ import { NOT_IN_SESSIONS, without } from "./headers.ts";
 
 /** A client that is this far behind is cut off, so that it holds up neither the others nor our memory. */
 const MAX_UNREAD_BYTES = 64 * MIB;
-/** An answer that takes longer goes on a stream, which can be kept alive and resumed. A quick one costs less without. */
-const QUICK_ANSWER_MS = 50;
 /** How long a client should wait before it resumes a stream. */
 const RETRY_MS = 500;
 export const STREAM_HEADERS = {
@@ -21,21 +19,27 @@ export const STREAM_HEADERS = {
   "cache-control": "no-cache",
   "x-accel-buffering": "no",
 };
+const JSON_HEADERS = { "content-type": "application/json" };
 const [EVENT_START, EVENT_END] = [Buffer.from("event: message\ndata: "), Buffer.from("\n\n")];
 
 /** CORS is ours to answer, since the origins that we allow are not the server's. */
 const NOT_MIRRORED = { has: (name: string) => NOT_IN_SESSIONS.has(name) || name.startsWith("access-control-") };
 
-export function sendJson(
-  response: ServerResponse,
-  status: number,
-  headers: HeaderMap | undefined,
-  { parts }: JsonText,
-): void {
-  const body = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
-  response
-    .writeHead(status, { ...headers, "content-type": "application/json", "content-length": body.length })
-    .end(body);
+function endWith(response: ServerResponse, parts: Buffer[]): void {
+  if (parts.length <= 1) return void response.end(parts[0]);
+  response.cork();
+  for (const part of parts) response.write(part);
+  response.end();
+}
+
+/** Adds the length to `headers`, which spares both sides the chunked encoding. */
+function sendWhole(response: ServerResponse, status: number, headers: HeaderMap, parts: Buffer[]): void {
+  headers["content-length"] = String(sizeOf(parts));
+  endWith(response.writeHead(status, headers), forWriting(parts));
+}
+
+export function sendJson(response: ServerResponse, status: number, headers: HeaderMap | undefined, json: JsonText) {
+  sendWhole(response, status, Object.assign({}, headers, JSON_HEADERS), json.parts);
 }
 
 export function refuse(
@@ -66,6 +70,7 @@ export class Reply implements Post {
   onCancel?: () => void;
   onAnswered?: () => void;
   readonly headers: HeaderMap;
+  readonly receivedAt = performance.now();
   /** Whether it was answered with a result. */
   hasSucceeded = false;
   /** Of its last event, once the client has been given an id to resume from. */
@@ -74,7 +79,6 @@ export class Reply implements Post {
   private isAnswered = false;
   private onResumed: (() => void) | undefined;
   private isSlow = false;
-  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     private response: ServerResponse,
@@ -92,13 +96,11 @@ export class Reply implements Post {
     return this.options.takesStream && !this.isAnswered && (this.isOpen || this.lastId !== undefined);
   }
 
-  /** Has the response begin unless the answer comes quickly. */
-  awaitAnswer(): void {
-    if (!this.takesMessages) return;
-    this.timer = setTimeout(() => {
-      this.isSlow = true;
-      this.beginIfStatusIsKnown();
-    }, QUICK_ANSWER_MS);
+  /** Has the response begin without waiting for the answer. */
+  markSlow(): void {
+    if (this.isSlow) return;
+    this.isSlow = true;
+    this.beginIfStatusIsKnown();
   }
 
   mirror(head: ResponseHead): void {
@@ -138,7 +140,7 @@ export class Reply implements Post {
     if (this.response.writableLength > MAX_UNREAD_BYTES) this.response.destroy();
     this.openStream();
     const event = this.record(json);
-    if (this.isOpen) this.response.write(event);
+    if (this.isOpen) for (const part of event) this.response.write(part);
   }
 
   /** Keeps proxies and clients from closing a quiet stream. */
@@ -150,15 +152,14 @@ export class Reply implements Post {
     const { response, head, options } = this;
     if (this.isAnswered) return;
     this.isAnswered = true;
-    clearTimeout(this.timer);
     this.onAnswered?.();
     if (!this.isOpen) return void (json && this.lastId && this.record(json));
     this.hasSucceeded = json !== undefined && !isError(json);
     const hasFailed = json && head?.body !== undefined && (isError(json) || json.get("result", "isError") === true);
-    if (response.headersSent || (json && head && isEventStream(head) && options.takesStream)) {
-      this.openStream();
-      response.end(json && this.record(json));
-    } else if (!json) response.writeHead(202, { "content-length": 0 }).end();
+    if (response.headersSent) endWith(response, json ? this.record(json) : []);
+    else if (!json) response.writeHead(202, { "content-length": 0 }).end();
+    else if (head && isEventStream(head) && options.takesStream)
+      sendWhole(response, 200, Object.assign(without(head.headers, NOT_MIRRORED), STREAM_HEADERS), this.record(json));
     else if (hasFailed && !errorIn(head.body as string)) this.passOn(head);
     else
       sendJson(
@@ -176,10 +177,10 @@ export class Reply implements Post {
   }
 
   /** The event for a message, which is kept if the stream can be resumed. */
-  private record({ parts }: JsonText): Buffer {
-    if (!this.lastId) return Buffer.concat([EVENT_START, ...parts, EVENT_END]);
+  private record({ parts }: JsonText): Buffer[] {
+    if (!this.lastId) return forWriting([EVENT_START, ...parts, EVENT_END]);
     this.lastId = { ...this.lastId, place: this.lastId.place + 1 };
-    const event = Buffer.concat([Buffer.from(`id: ${idText(this.lastId)}\n`), EVENT_START, ...parts, EVENT_END]);
+    const event = forWriting([Buffer.from(`id: ${idText(this.lastId)}\n`), EVENT_START, ...parts, EVENT_END]);
     this.options.backlog?.add(this.lastId, event);
     return event;
   }

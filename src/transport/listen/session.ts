@@ -10,6 +10,8 @@ import { Reply, STREAM_HEADERS } from "./reply.ts";
 /** How many messages wait for a client that has no stream open. Older ones are dropped. */
 const MAX_WAITING = 100;
 const MAX_WAITING_BYTES = 64 * 1024;
+/** An answer that takes longer goes on a stream, which can be kept alive and resumed. A quick one costs less without. */
+const QUICK_ANSWER_MS = 50;
 /** These describe one message. */
 const OF_ONE_MESSAGE = { has: (name: string) => /^(mcp-|accept$|content-type$)/.test(name) };
 
@@ -23,6 +25,8 @@ export class ClientSession implements Passthrough {
   /** For messages that belong to no request. */
   private stream: Reply | undefined;
   private waiting: JsonText[] = [];
+  /** One for all its requests, since setting and clearing one for each would slow every call. */
+  private timer: NodeJS.Timeout | undefined;
   private receiver: ((json: JsonText) => void) | undefined;
 
   /** A stateless client cancels by closing its request, and has no stream but those of its requests. */
@@ -65,7 +69,7 @@ export class ClientSession implements Passthrough {
       if (this.isStateless && !response.writableEnded) reply.onCancel?.();
     });
     this.receiver?.(json.via(reply));
-    reply.awaitAnswer();
+    this.timer ??= setTimeout(this.markSlowPosts, QUICK_ANSWER_MS).unref();
   }
 
   /** Goes on with a request's stream after the event `last`. `missed` are the events since. */
@@ -100,6 +104,15 @@ export class ClientSession implements Passthrough {
   close(): void {
     for (const reply of [...this.posts, this.stream]) reply?.answer(undefined);
   }
+
+  private readonly markSlowPosts = (): void => {
+    this.timer = undefined;
+    for (const reply of this.posts) {
+      const leftMs = reply.receivedAt + QUICK_ANSWER_MS - performance.now();
+      if (leftMs <= 0) reply.markSlow();
+      else this.timer ??= setTimeout(this.markSlowPosts, Math.ceil(leftMs)).unref();
+    }
+  };
 
   private use(response: ServerResponse, onClose?: () => void): void {
     this.openResponses++;
