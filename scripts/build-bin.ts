@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import spawn from "cross-spawn";
-import { noticesFor } from "./notices.ts";
+import { bundledPackages, noticesFor } from "./notices.ts";
 
 /** Our name for each system, and that of Bun's package for it. */
 const BUN_PACKAGES: Record<string, string> = {
@@ -28,10 +28,6 @@ const BUN_NOTICE = `The executable also contains the Bun runtime, which is under
 WebKit (LGPL-2) and other libraries. Their licences, and how to relink Bun with a changed JavaScriptCore, are in
 https://github.com/oven-sh/bun/blob/main/LICENSE.md. \`npm run build:bin\` in reloaderoo's source rebuilds the executable.
 `;
-
-interface Output {
-  inputs: Record<string, { bytesInOutput: number }>;
-}
 
 const suffix = (system: string) => (system.startsWith("windows") ? ".exe" : "");
 const digest = (algorithm: string, path: string) => createHash(algorithm).update(readFileSync(path));
@@ -56,15 +52,6 @@ function bunFor(system: string): string {
   execFileSync("tar", ["-xzf", tarball], { cwd: scratch });
   renameSync(join(scratch, `package/bin/bun${suffix(system)}`), cached);
   return cached;
-}
-
-/** The folders of the packages that have code in the executable, from Bun's record of a build. */
-function bundledPackages(metafile: string): string[] {
-  const outputs: Output[] = Object.values(JSON.parse(readFileSync(metafile, "utf8")).outputs);
-  return outputs
-    .flatMap(({ inputs }) => Object.entries(inputs))
-    .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
-    .flatMap(([path]) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path.replaceAll("\\", "/")) ?? []);
 }
 
 /** Returns the executable's line for SHA256SUMS. */

@@ -1,9 +1,10 @@
 import type { Host } from "../base/host.ts";
+import type { JsonObject } from "../base/record.ts";
 import type { replyOptions, serverOptions } from "../config/inspect-options.ts";
 import { buildLimitMs, type Plan } from "../config/plan.ts";
 import { Inspector } from "../inspect/inspector.ts";
-import { repliesFrom } from "../inspect/replies.ts";
-import { requireCapabilities, sessionTarget } from "../sessions/connection.ts";
+import { type Ask, repliesFrom } from "../inspect/replies.ts";
+import { type Joining, requireCapabilities, sessionTarget } from "../sessions/connection.ts";
 import type { Session } from "../sessions/session.ts";
 import { resolveTarget, type ServerChoice } from "./target.ts";
 
@@ -18,15 +19,31 @@ export const inspectorOptionsFor = ({ options, given }: InspectorChoice, proxied
   meta: options.meta,
 });
 
+/** A client of a session that is no terminal. */
+export interface Caller extends Joining {
+  /** Declared where it is the server's first client. */
+  capabilities?: JsonObject;
+  ask?: Ask;
+}
+
 /** An inspector for the named server, or for the session that the command runs in. */
-export async function inspectorFor(choice: InspectorChoice, session?: Session): Promise<Inspector> {
+export async function inspectorFor(
+  choice: InspectorChoice,
+  session?: Session,
+  caller: Caller = {},
+): Promise<Inspector> {
   const { options, host } = choice;
   const { capabilities } = options;
   const echo = options.quiet ? undefined : (text: string) => void host.stderr.write(text);
-  const replies = repliesFrom(options, host.cwd, session !== undefined);
+  const replies = repliesFrom(
+    { ...options, capabilities: { ...caller.capabilities, ...capabilities } },
+    host.cwd,
+    session !== undefined,
+    caller.ask,
+  );
   const target = session
     ? {
-        ...sessionTarget(session, echo),
+        ...sessionTarget(session, { ...caller, echo }),
         afterConnect: () => capabilities && requireCapabilities(session, capabilities),
       }
     : await resolveTarget(choice);

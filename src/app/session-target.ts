@@ -4,6 +4,7 @@ import type { Host } from "../base/host.ts";
 import { requireDirectory } from "../child/command.ts";
 import type { serverOptions, sessionOptions } from "../config/inspect-options.ts";
 import { flagName } from "../config/option.ts";
+import type { Project } from "../config/plan.ts";
 import { startInBackground } from "../sessions/background.ts";
 import { limitOf } from "../sessions/client.ts";
 import { foldersToTry, runInFirstSession } from "../sessions/lookup.ts";
@@ -11,6 +12,7 @@ import type { Session } from "../sessions/session.ts";
 import { namedServer, type ServerChoice } from "./target.ts";
 
 export type SessionChoice = ServerChoice<typeof serverOptions & typeof sessionOptions>;
+type ServerOfSession = ServerChoice<typeof serverOptions & Omit<typeof sessionOptions, "idleTimeout">>;
 
 const SET_AT_THE_START = [
   "url",
@@ -25,7 +27,7 @@ const SET_AT_THE_START = [
   "warmSkip",
 ] as const;
 
-async function commandAskedFor(choice: SessionChoice): Promise<string[] | undefined> {
+async function commandAskedFor(choice: ServerChoice): Promise<string[] | undefined> {
   const { options, serverCommand, host } = choice;
   if (serverCommand.length > 0) return serverCommand;
   if (!options.config) return undefined;
@@ -34,7 +36,7 @@ async function commandAskedFor(choice: SessionChoice): Promise<string[] | undefi
 }
 
 /** To ignore a different command, or different flags for it, would answer from another server than the one asked for. */
-export async function requireSameServer(choice: SessionChoice, session: Session): Promise<void> {
+export async function requireSameServer(choice: ServerOfSession, session: Session): Promise<void> {
   const { project, options: running } = session.app.plan;
   const asked = await commandAskedFor(choice);
   const comparable = (key: string) => (value: unknown) =>
@@ -56,8 +58,8 @@ export async function requireSameServer(choice: SessionChoice, session: Session)
   });
 }
 
-export async function sessionServer(choice: SessionChoice) {
-  const named = await namedServer(choice);
+export async function sessionServer(choice: ServerChoice, defaults?: Pick<Project, "watchesAll">) {
+  const named = await namedServer(choice, defaults);
   if ("url" in named) throw new Failure("--session does not go with a URL from --config. Give it with --url.");
   return named;
 }

@@ -36,13 +36,19 @@ export interface Report extends Linted {
   snapshot: SnapshotOutcome | undefined;
 }
 
+/** The validator takes about as long to get ready as a server takes to start, so the two overlap. */
+const prepareValidator = () => void import("./drafts.ts").then(({ validatorFor }) => validatorFor("2020-12"));
+
 function budgetFindings({ estimatedTokens }: Cost, maxTokens: number | undefined): Finding[] {
   if (maxTokens === undefined || estimatedTokens <= maxTokens) return [];
   const message = `The tools take an estimated ${estimatedTokens} tokens, over the budget of ${maxTokens}.`;
   return [finding(["token-budget", undefined, message, "Shorten or remove the largest tools, or raise --max-tokens."])];
 }
 
-async function withLint(examination: Examination, { naming, maxTokens }: CheckOptions): Promise<Linted> {
+export async function withLint(
+  examination: Examination,
+  { naming, maxTokens }: Pick<CheckOptions, "naming" | "maxTokens">,
+): Promise<Linted> {
   const { server, catalog, findings } = examination;
   if (!server) return examination;
   const { draftProblems } = await import("./drafts.ts");
@@ -90,7 +96,8 @@ export async function runCheck(findTarget: () => Promise<Target>, options: Check
   // A broken snapshot is reported later, with the other findings.
   const capabilities =
     options.capabilities ?? (file ? attempt(() => readSnapshot(file))?.capabilities : undefined) ?? "all";
-  const examination = await withLint(await new Examiner({ ...options, capabilities }).run(findTarget), options);
+  const examiner = new Examiner({ ...options, capabilities, onOpened: prepareValidator });
+  const examination = await withLint(await examiner.run(findTarget), options);
   const snapshot = file ? compareOrWriteSnapshot(file, update, capabilities, examination) : undefined;
   const fails = (each: Finding) => strict || isError(each);
   const hasDrifted = !update && snapshot?.changes.some(({ breaking }) => strict || breaking);

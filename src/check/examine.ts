@@ -30,6 +30,7 @@ export interface ExamineOptions {
   timeoutMs: number;
   slowStartMs: number;
   signal: AbortSignal;
+  onOpened?(): void;
 }
 
 export interface Examination {
@@ -45,9 +46,6 @@ export interface Examination {
 const LONG_GRACE = { ...SHUTDOWN_GRACE, stdinMs: 2000 };
 const MAX_NOISE_SHOWN = 5;
 
-/** The validator takes about as long to get ready as a server takes to start, so the two overlap. */
-const prepareValidator = () => void import("./drafts.ts").then(({ validatorFor }) => validatorFor("2020-12"));
-
 export class Examiner {
   private readonly result: Examination = { findings: [], catalog: emptyCatalog(), complete: false };
   private readonly client: McpClient;
@@ -62,7 +60,7 @@ export class Examiner {
     const open = async () => {
       const connection = await this.target.open();
       this.openedAt = performance.now();
-      prepareValidator();
+      options.onOpened?.();
       return connection;
     };
     const onNoise = (text: string) => {

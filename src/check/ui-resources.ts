@@ -1,22 +1,13 @@
 /** The MCP Apps extension: a tool may name a `ui://` resource, which hosts read to show its result. */
 
-import { asArray, asObject, type JsonObject } from "../base/record.ts";
+import { asArray, asObject } from "../base/record.ts";
 import { shorten } from "../base/text.ts";
+import { linksOf } from "../catalog/app-links.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Finding, Problem } from "../catalog/finding.ts";
 import { findingsIn } from "../catalog/lint.ts";
 import { stringifyExact } from "../jsonrpc/exact.ts";
 import { type Requester, RpcError } from "../mcp/requests.ts";
-
-/** Each value that names the tool's resource, with its path. The flat key is deprecated, and SDKs still write both. */
-function linksOf({ _meta }: JsonObject): Map<unknown, string> {
-  const meta = asObject(_meta);
-  const links = new Map([
-    [meta["ui/resourceUri"], "/_meta/ui~1resourceUri"],
-    [asObject(meta.ui).resourceUri, "/_meta/ui/resourceUri"],
-  ]);
-  return new Map([...links].filter(([uri]) => uri !== undefined && uri !== null));
-}
 
 /** A server may leave such a resource out of its list, so only a read tells whether it exists. */
 async function faultOf(request: Requester, uri: unknown): Promise<string | undefined> {

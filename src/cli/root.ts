@@ -14,6 +14,7 @@ export const root: Command = command({
     init: async () => (await import("./commands/init.ts")).init,
     inspect: async () => (await import("./commands/inspect.ts")).inspect,
     session: async () => (await import("./commands/session.ts")).session,
+    ui: async () => (await import("./commands/ui.ts")).ui,
     test: async () => (await import("./commands/test.ts")).test,
     check: async () => (await import("./commands/check.ts")).check,
     auth: async () => (await import("./commands/auth.ts")).auth,

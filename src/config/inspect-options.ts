@@ -3,7 +3,7 @@ import { attempt } from "../base/attempt.ts";
 import { isObject, type JsonObject } from "../base/record.ts";
 import { parseExact } from "../jsonrpc/exact.ts";
 import { ERA_CHOICES } from "../mcp/era.ts";
-import { choice, list, milliseconds, type Option, text, toggle } from "./option.ts";
+import { choice, integer, list, milliseconds, type Option, text, toggle } from "./option.ts";
 import { proxyOptions } from "./proxy-options.ts";
 
 const { workingDir, restartTimeout, logLevel, envFile, build, buildTimeout, watch, ignore, poll } = proxyOptions;
@@ -76,6 +76,31 @@ export const sessionOptions = {
     default: 30 * 60_000,
     description: "How long a new session lives without a call",
   }),
+};
+
+const { idleTimeout: _idleTimeout, ...watchingOptions } = sessionOptions;
+
+export const pageOptions = {
+  open: toggle({ default: true, description: "Open the page in the browser" }),
+  port: integer({
+    hint: "port",
+    min: 0,
+    max: 65_535,
+    default: 0,
+    description: "The page's port. 0 is the last one, or any that is free",
+  }),
+  ...watchingOptions,
+  session: {
+    ...watchingOptions.session,
+    description: "Join this session, or start it. By default dev, or ui for a server that is named here",
+  },
+  watch: { ...watch, description: "Reload when one of these files changes. By default the whole folder is watched" },
+  ...serverOptions,
+  timeout: {
+    ...serverOptions.timeout,
+    description: "The time limit of listing. If it is given, also of the page's calls",
+  },
+  ...replyOptions,
 };
 
 export const saveOptions = {

@@ -43,15 +43,23 @@ function elicitation(reply: string): JsonObject {
 
 /** Fields that the reply leaves out get the form's defaults, as they would in a client. */
 function withDefaults(reply: JsonObject, { requestedSchema }: JsonObject): JsonObject {
-  if (!requestedSchema) return reply;
+  if (!requestedSchema || reply.action !== "accept") return reply;
   const defaults = Object.entries(asObject(asObject(requestedSchema).properties))
     .map(([name, field]) => [name, asObject(field).default])
     .filter(([, value]) => value !== undefined && value !== null);
   return { ...reply, content: { ...Object.fromEntries(defaults), ...asObject(reply.content) } };
 }
 
+/** Puts a server's request to a person, and gives the reply as its flag would take it. */
+export type Ask = (method: string, params: JsonObject) => Promise<string>;
+
 /** A session declares every capability, because its server outlives the command that started it. */
-export function repliesFrom(flags: Partial<Values<typeof replyOptions>>, cwd: string, declareAll: boolean): Replies {
+export function repliesFrom(
+  flags: Partial<Values<typeof replyOptions>>,
+  cwd: string,
+  declareAll: boolean,
+  ask?: Ask,
+): Replies {
   const roots = flags.root?.map((each) => root(each, cwd)) ?? [];
   const given: Record<string, JsonObject | undefined> = {
     "roots/list": roots.length > 0 ? { roots } : undefined,
@@ -65,7 +73,9 @@ export function repliesFrom(flags: Partial<Values<typeof replyOptions>>, cwd: st
     to(method, params) {
       if (!Object.hasOwn(SERVER_REQUESTS, method)) throw new Failure(`Method not found: ${method}`);
       const reply = given[method] ?? (method === "roots/list" && declareAll ? { roots: [] } : undefined);
-      if (reply) return reply.action === "accept" ? withDefaults(reply, params) : reply;
+      if (reply) return withDefaults(reply, params);
+      const read = method === "elicitation/create" ? elicitation : sampling;
+      if (ask) return ask(method, params).then((text) => withDefaults(read(text), params));
       throw new Failure(
         `The server asked ${method}. To answer it, pass ${SERVER_REQUESTS[method as keyof typeof SERVER_REQUESTS].flag}.`,
       );

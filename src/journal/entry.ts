@@ -100,18 +100,21 @@ export function requestSummary({ method, name, arguments: args, params, request 
   return oneLine(words.flat().join(" "));
 }
 
+export const answerSummary = ({ response, result, error }: CallEntry): string =>
+  response ? "[cut]" : oneLine(String(error?.message ?? textOf(result ?? {})));
+
 /** An entry as one line, without its time. */
 export function summary(entry: Entry): string {
   if (entry.kind === "reload") {
     const { cause, generation, times, error } = entry;
     return `${oneLine(cause)} → ${error ? oneLine(error) : times ? `server ${generation} (${times})` : "the server stays up"}`;
   }
-  const { number, client, state, ms, generation, requestBytes, responseBytes, result, error, response } = entry;
+  const { number, client, state, ms, generation, requestBytes, responseBytes } = entry;
   const facts = [
     formatDuration(ms),
     generation === null ? "not sent" : `server ${generation}`,
     [requestBytes, responseBytes ?? []].flat().map(formatBytes).join(" → "),
   ];
-  const answer = response ? "[cut]" : oneLine(String(error?.message ?? textOf(result ?? {})));
+  const answer = answerSummary(entry);
   return `#${number} ${oneLine(client)}: ${requestSummary(entry)} → ${state} (${facts.join(", ")})${answer && `: ${answer}`}`;
 }

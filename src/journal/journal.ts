@@ -26,7 +26,7 @@ export interface JournalContext {
   mask(): Mask;
 }
 
-/** The recent calls of all clients, and the reloads between them. Lists, pings and our own tools are left out. */
+/** The recent calls of all clients, and the reloads between them. Lists, pings, our own tools and the page's checks are left out. */
 export class Journal {
   /** The number of the latest call. */
   last = 0;
@@ -52,7 +52,7 @@ export class Journal {
         const { name = "" } = asObject(call.json.get("params", "clientInfo"));
         this.programs.set(call.client, shorten(this.mask.hide(String(name)), MAX_NAME_CHARS));
       }
-      if (isOurs || (method !== "tools/call" && method !== "resources/read" && requestKindOf(method) !== "call"))
+      if (isOurs || (method === "resources/read" ? client.startsWith("check ") : requestKindOf(method) !== "call"))
         return;
       if (++this.last - this.first === MAX_CALLS) this.dropOldest();
       this.slots[this.last % MAX_CALLS] ??= new Slot();
@@ -122,6 +122,35 @@ export class Journal {
       .filter(isNew)
       .map((slot) => ({ entry: slot.toEntry(this.generation, this.mask), order: slot.order }));
     return [...calls, ...this.reloads.filter(isNew)].sort((a, b) => a.order - b.order).map(({ entry }) => entry);
+  }
+
+  /**
+   * What has ended since `order` or begun after call `last`, with as much of each as a line shows. `at` is its time, or
+   * for a call that has waited for a reload, just after that.
+   */
+  changesSince(order: number, last: number): { entry: Entry; order: number; at: number }[] {
+    const timed = <Each extends { entry: Entry }>(each: Each) => ({ ...each, at: Date.parse(each.entry.time) });
+    const calls = this.kept()
+      .filter((slot) => slot.order > order || slot.number > last)
+      .map((slot) => {
+        const call = timed({
+          entry: slot.toEntry(this.generation, this.mask, PARSED_FOR_LOG_BYTES),
+          order: slot.order,
+        });
+        const reload = this.reloads.findLast(({ after }) => after < slot.number);
+        return reload ? { ...call, at: Math.max(call.at, timed(reload).at + 0.5) } : call;
+      });
+    return [...this.reloads.filter((each) => each.order > order).map(timed), ...calls];
+  }
+
+  /** The number of the latest call of `method` that one of these clients has made. */
+  latestOf(clients: string[], method: string): number | undefined {
+    return this.kept().findLast((slot) => slot.method === method && clients.includes(slot.client))?.number;
+  }
+
+  /** The text of a kept call's two messages, or of their starts, with secrets hidden. */
+  messagesOf(number: number): { request: string; response: string } {
+    return this.slotAt(number).messages(this.mask);
   }
 
   /** Resolves when anything has ended since `order`. */

@@ -15,9 +15,9 @@ export class Slot {
   /** Its place among all that has ended. */
   order = 0;
   endedAt = 0;
-  private client = "";
+  client = "";
   private program: unknown;
-  private method = "";
+  method = "";
   private startedAt = 0;
   private state: CallEntry["state"] | undefined;
   private generation: number | null = null;
@@ -92,8 +92,7 @@ export class Slot {
     const cutOf = (message: KeptMessage): Cut => ({ cut: true, start: message.start(mask) });
     const { call, response } = this;
     const open = call && (call.translated ?? call.json);
-    const request = open ? new KeptMessage() : this.request;
-    if (open) request.keep(open);
+    const request = this.keptRequest();
     const json = isCut(request) ? undefined : request.json;
     const params = json && asObject(json.getExact("params"));
     const name = open ? nameIn(open) : (this.name ?? nameIn(json ?? request.json));
@@ -104,7 +103,7 @@ export class Slot {
       kind: "call",
       number: this.number,
       time: timeOf(this.startedAt),
-      client: program && !this.client.startsWith("terminal") ? `${this.client} (${program})` : this.client,
+      client: program && this.client.startsWith("editor") ? `${this.client} (${program})` : this.client,
       method: this.method,
       name: typeof name === "string" ? name : undefined,
       state: this.state ?? stateOf(answer ?? response.json),
@@ -120,6 +119,22 @@ export class Slot {
       ...(member && { [member]: asObject(answer?.getExact(member)) }),
       ...(isCut(response) && { response: cutOf(response) }),
     };
+  }
+
+  messages(mask: Mask): { request: string; response: string } {
+    const textOf = (message: KeptMessage) =>
+      message.size > MAX_KEPT_BYTES
+        ? `${message.start(mask)}…`
+        : mask.hide(Buffer.concat(message.json.parts).toString());
+    return { request: textOf(this.keptRequest()), response: textOf(this.response) };
+  }
+
+  /** An open call's request has not been copied yet. */
+  private keptRequest(): KeptMessage {
+    if (!this.call) return this.request;
+    const request = new KeptMessage();
+    request.keep(this.call.translated ?? this.call.json);
+    return request;
   }
 }
 

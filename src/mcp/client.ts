@@ -63,7 +63,7 @@ export interface Replies {
   capabilities: ClientCapabilities;
   hasRoots: boolean;
   /** Throws a `Failure` when it has no answer. */
-  to(method: string, params: JsonObject): JsonObject;
+  to(method: string, params: JsonObject): JsonObject | Promise<JsonObject>;
 }
 
 /** What a request needs of an `AbortSignal`. */
@@ -127,15 +127,19 @@ export class McpClient {
     let result = await this.requestOnce(method, params, signal);
     for (let round = 0; replies && result.resultType === "input_required"; round++) {
       if (round === MAX_INPUT_ROUNDS) throw new Failure(`The server still asks for input after ${round} rounds.`);
-      const inputResponses = this.answerAll(asObject(result.inputRequests));
+      const inputResponses = await this.answerAll(asObject(result.inputRequests));
       result = await this.requestOnce(method, { ...params, inputResponses, requestState: result.requestState }, signal);
     }
     return result;
   };
 
-  answerAll(questions: JsonObject): JsonObject {
-    const answer = ({ method, params }: JsonObject) => this.options.replies?.to(String(method), asObject(params));
-    return Object.fromEntries(Object.entries(questions).map(([key, question]) => [key, answer(asObject(question))]));
+  async answerAll(questions: JsonObject): Promise<JsonObject> {
+    const answers: [string, unknown][] = [];
+    for (const [key, question] of Object.entries(questions)) {
+      const { method, params } = asObject(question);
+      answers.push([key, await this.options.replies?.to(String(method), asObject(params))]);
+    }
+    return Object.fromEntries(answers);
   }
 
   private readonly requestOnce = async (
@@ -185,7 +189,7 @@ export class McpClient {
       connection.peer,
       { maxMessageBytes: DEFAULT_MAX_MESSAGE_BYTES },
       {
-        request: (request) => this.answer(request),
+        request: (request) => void this.answer(request),
         notification: (message) => this.options.onNotification?.(message),
         noise: (text) => {
           this.lastNoise = `${this.lastNoise}\n${text}`.slice(-NOISE_KEPT_CHARS);
@@ -259,9 +263,9 @@ export class McpClient {
     }
   }
 
-  private answer({ method, json }: Request): void {
+  private async answer({ method, json }: Request): Promise<void> {
     try {
-      const result = method === "ping" ? {} : this.options.replies?.to(method, asObject(json.getExact("params")));
+      const result = method === "ping" ? {} : await this.options.replies?.to(method, asObject(json.getExact("params")));
       this.link.wire.send(result ? resultFor(json, result) : errorFor(json, METHOD_NOT_FOUND, "Method not found"));
     } catch (error) {
       this.options.onUnanswered?.(Failure.from(error));

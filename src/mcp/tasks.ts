@@ -17,7 +17,7 @@ export interface TaskClient {
   serverDescription: ServerDescription;
   request: Requester;
   /** The user's replies to a server's questions, under the questions' keys. */
-  answer(questions: JsonObject): JsonObject;
+  answer(questions: JsonObject): Promise<JsonObject>;
   /** Aborts at the time limit, or when the user gives up. */
   signal: AbortSignal;
   /** Shows a line that counts as progress for the time limit. */
@@ -78,7 +78,7 @@ async function followTask(server: TaskClient, created: JsonObject): Promise<Json
     if (task.status === "input_required" && era === "handshake") fetchOutcome();
     const questions = Object.entries(asObject(task.inputRequests)).filter(([key]) => !answered.has(key));
     if (questions.length > 0) {
-      await request("tasks/update", { taskId, inputResponses: server.answer(Object.fromEntries(questions)) });
+      await request("tasks/update", { taskId, inputResponses: await server.answer(Object.fromEntries(questions)) });
       for (const [key] of questions) answered.add(key);
     }
     const early = await (outcome ? within(outcome, pauseAfter(task), signal) : sleep(pauseAfter(task), signal));

@@ -95,6 +95,15 @@ export class ReloadProxy implements SupervisorListener {
     return this.shared.relay.handshakeCapabilities;
   }
 
+  get lists(): Relay["lists"] {
+    return this.shared.relay.lists;
+  }
+
+  /** Why calls fail, while they do. */
+  get failure(): Failure | undefined {
+    return this.state.failure ?? this.shared.reconnector.problem;
+  }
+
   remedy(): string {
     const bySaving = this.context.settings().watching ? "save a watched file or " : "";
     return `Fix the error, then ${bySaving}${this.shared.relay.restartHint}.`;

@@ -29,7 +29,13 @@ import { Upstream } from "./upstream/upstream.ts";
 /** A server that has stopped reading must not keep `restart_server` from being read. */
 const STALLED_SERVER_MS = 1000;
 
-const CLIENT_KINDS = { editor: EditorClient, "shared editor": SharedEditor, terminal: TerminalClient };
+const CLIENT_KINDS = {
+  editor: EditorClient,
+  "shared editor": SharedEditor,
+  terminal: TerminalClient,
+  page: TerminalClient,
+  check: TerminalClient,
+};
 export type ClientKind = keyof typeof CLIENT_KINDS;
 
 /** What the proxy gives each of its relays. */
@@ -85,6 +91,10 @@ export class Relay {
   /** What each server is told in `initialize`. In the stateless era there is none: each request brings its own. */
   get handshakeCapabilities(): unknown {
     return this.clients.primary?.handshake.initialize?.json.getExact("params", "capabilities");
+  }
+
+  get lists(): Pick<CatalogCache, "current" | "beforeReload"> {
+    return this.catalog;
   }
 
   get restartHint(): string {

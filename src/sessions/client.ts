@@ -60,7 +60,7 @@ async function connectWhenFree(address: string, limit: Limit): Promise<Socket | 
 export async function runInSession(
   address: string,
   argv: string[],
-  host: Host,
+  host: Omit<Host, "stdin">,
   limit: Limit,
 ): Promise<number | undefined> {
   const socket = await connectWhenFree(address, limit);

@@ -29,14 +29,24 @@ export function requireCapabilities({ app, status: { name, owner } }: Session, w
   });
 }
 
-/** The session's server, reached as a terminal client of its proxy. `echo` gets what the server prints meanwhile. */
-export function sessionTarget({ app: { proxy, ring } }: Pick<Session, "app">, echo?: (text: string) => void): Target {
+export interface Joining {
+  kind?: "terminal" | "page" | "check";
+  /** Gets what the server prints meanwhile. */
+  echo?: ((text: string) => void) | undefined;
+  /** Gets the client's name, which is its name in the journal. */
+  onConnect?(name: string): void;
+}
+
+/** The session's server, reached as a client of its proxy. */
+export function sessionTarget({ app: { proxy, ring } }: Pick<Session, "app">, joining: Joining = {}): Target {
+  const { kind = "terminal", echo, onConnect } = joining;
   return {
     isShared: true,
     ring,
     async open() {
       const [ours, theirs, end] = wirePair();
-      const client = proxy.connect("terminal", theirs);
+      const client = proxy.connect(kind, theirs);
+      onConnect?.(client.name);
       void client.ended.then(() => proxy.disconnect(client));
       const firstCursor = ring.cursor;
       const stopEchoing = ring.follow((newLines) => {

@@ -42,7 +42,7 @@ export async function runInFirstSession(
   folders: string[],
   name: string,
   argv: string[],
-  host: Host,
+  host: Omit<Host, "stdin">,
   limit: Limit,
 ): Promise<number | undefined> {
   for (const folder of folders) {

@@ -1,5 +1,4 @@
-import { Readable, Writable } from "node:stream";
-import type { Host } from "../base/host.ts";
+import { writingTo } from "../base/streams.ts";
 import { sessionAddresses } from "./address.ts";
 import { type Limit, runInSession, SessionTimeout } from "./client.ts";
 
@@ -18,23 +17,17 @@ export interface Status {
 
 /** Runs `session …words` in a session, and returns its output. */
 export async function askSession(address: string, words: string[], signal: AbortSignal, limit: Limit): Promise<string> {
-  let output = "";
-  const host: Host = {
-    stdin: Readable.from([]),
-    stdout: new Writable({
-      write(chunk, _, done) {
-        output += chunk;
-        done();
-      },
-    }),
-    stderr: new Writable({ write: (_, __, done) => done() }),
+  const chunks: Buffer[] = [];
+  const host = {
+    stdout: writingTo((chunk) => chunks.push(chunk)),
+    stderr: writingTo(() => {}),
     cwd: "/",
     env: {},
     signal,
     readInput: async () => "",
   };
   await runInSession(address, ["session", ...words], host, limit);
-  return output;
+  return Buffer.concat(chunks).toString();
 }
 
 /** Undefined when no session is there. */

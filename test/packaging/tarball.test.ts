@@ -14,9 +14,9 @@ beforeAll(async () => {
   await output(["npm", "install", "--global", "--offline", "--prefix", prefix, `./${filename}`], prefix);
 });
 
-test("installs in at most 2 MB", () => {
+test("installs in less than 3.5 MB", () => {
   const sizes = readdirSync(installed, { recursive: true }).map((name) => statSync(join(installed, name)).size);
-  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThanOrEqual(2_000_000);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(3_500_000);
 });
 
 test("has no runtime dependencies, and nothing but what users need", () => {
@@ -42,6 +42,8 @@ test("carries the notices of what is bundled, dependencies of dependencies too",
     "@modelcontextprotocol/client",
     "zod",
     "pkce-challenge",
+    "preact",
+    "@modelcontextprotocol/ext-apps",
   ]);
 });
 

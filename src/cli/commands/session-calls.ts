@@ -1,5 +1,4 @@
 import { Failure } from "../../base/failure.ts";
-import { HIDDEN } from "../../base/secrets.ts";
 import { plainText, plural } from "../../base/text.ts";
 import { replyOptions } from "../../config/inspect-options.ts";
 import { text, toggle } from "../../config/option.ts";
@@ -38,16 +37,9 @@ export const calls = inSession({
     if (!save) return callsText(journal, selection);
     const entries = selectedEntries(journal, selection).filter((entry): entry is CallEntry => entry.kind === "call");
     if (entries.length === 0) throw new Failure("There are no calls to save.");
-    const tests = await (await import("../../app/session-calls.ts")).saveFromSession(session, save, entries, host);
-    for (const [index, test] of tests.entries()) {
-      const { number } = entries[index] as CallEntry;
-      if (!test.expect)
-        host.stderr.write(`Call ${number} has no result of the server's, so its test only has to succeed.\n`);
-      if (stringifyExact(test).includes(HIDDEN))
-        host.stderr.write(
-          `Call ${number} holds a secret that is no variable's value as it stands. Replace ${HIDDEN} in its test.\n`,
-        );
-    }
+    const { saveFromSession, saveWarnings } = await import("../../app/session-calls.ts");
+    const tests = await saveFromSession(session, save, entries, host);
+    for (const warning of saveWarnings(entries, tests)) host.stderr.write(`${warning}\n`);
     return flags.json
       ? `${stringifyExact({ file: save, tests }, 2)}\n`
       : `Added ${plural(tests.length, "test")} to ${save}\n`;

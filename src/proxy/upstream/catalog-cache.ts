@@ -21,6 +21,8 @@ export class CatalogCache {
   current: Catalog = emptyCatalog();
   /** The lists of the first server, once that has gone. */
   original: Catalog | undefined;
+  /** Those of the server that went last. */
+  beforeReload: Catalog | undefined;
   /** Of the server that was last followed, or 0. */
   generation = 0;
   /** Why a list of the current server could not be fetched. */
@@ -53,7 +55,10 @@ export class CatalogCache {
   }
 
   unfollow(): void {
-    if (this.upstream) this.original ??= this.current;
+    if (this.upstream) {
+      this.original ??= this.current;
+      this.beforeReload = this.current;
+    }
     this.upstream = undefined;
     for (const each of [this.fetching, this.stale, this.problems, this.received]) each.clear();
   }
