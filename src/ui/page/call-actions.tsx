@@ -60,7 +60,7 @@ function edit(entry: CallEntry, list: ListName): void {
   const draft = draftOf(args, schemaOf({ list, definition: items.value.get(key)?.definition }));
   draftFor({ ...item, key }).value = { ...draft, editOf: { run: run.value, number: entry.number } };
   selection.value = item;
-  focusDetails();
+  requestAnimationFrame(focusDetails);
 }
 
 /** With an `entry`, the call can be edited. */
