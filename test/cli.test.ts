@@ -3,7 +3,7 @@ import { run } from "./support/command.ts";
 import { project } from "./support/project.ts";
 
 test.each(["-V", "--version"])("%s prints the bare version, from a folder with a space in its name", async (flag) => {
-  expect(await run([flag], project())).toMatchObject({ code: 0, stdout: "2.0.0\n", stderr: "" });
+  expect(await run([flag], project())).toMatchObject({ code: 0, stdout: "2.1.0\n", stderr: "" });
 });
 
 test.each([

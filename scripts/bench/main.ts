@@ -20,6 +20,7 @@ import { savePeers, savingRows } from "./rows/saves.ts";
 import { sessionRows } from "./rows/sessions.ts";
 import { testingRows } from "./rows/testing.ts";
 import { trafficRows } from "./rows/traffic.ts";
+import { uiRows } from "./rows/ui.ts";
 import { subjects } from "./subjects.ts";
 import { heading, line } from "./table.ts";
 
@@ -35,6 +36,7 @@ const ROWS = [
   listenRows,
   checkRows,
   testingRows,
+  uiRows,
   processRows,
 ].flat();
 

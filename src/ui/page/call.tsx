@@ -47,7 +47,7 @@ export function CallView({ number, isOpen }: { number: number; isOpen: boolean }
       <h2>
         {name ?? method} <span class="dim">{name && method}</span>
       </h2>
-      <p class="dim">{facts.join(" · ")}</p>
+      <p class="caption">{facts.join(" · ")}</p>
       <CallActions number={number} entry={entry} />
       {(request || input !== undefined) && <h3>Arguments</h3>}
       {request ? <Cut {...request} bytes={entry.requestBytes} /> : input !== undefined && <Json value={input} />}
