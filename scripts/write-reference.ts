@@ -33,7 +33,13 @@ const rowsOf = ({ command }: CommandAt) =>
   ]);
 
 /** Flags that are spelled out under an earlier heading are not repeated. */
-const SHARED: Record<string, string> = { dev: "proxy", inspect: "inspect server-info" };
+const SHARED: Record<string, string> = {
+  dev: "proxy",
+  inspect: "inspect server-info",
+  ui: "inspect server-info",
+  test: "inspect server-info",
+  check: "inspect server-info",
+};
 
 function section(each: CommandAt, all: CommandAt[]): string {
   const { path, command } = each;
@@ -45,12 +51,16 @@ function section(each: CommandAt, all: CommandAt[]): string {
   );
   const usage = ["reloaderoo", name, ...words, command.options && "[flags]", command.serverCommand && "[-- command…]"];
   const modelName = model?.path.join(" ");
+  const link = `[${modelName}](#${modelName?.replace(" ", "-")})`;
+  const shared = model ? rowsOf(each).filter((line) => rowsOf(model).includes(line)) : [];
+  const sharedFlags = shared.map((line) => code(String(line.match(/--[^\s`]+/))));
   return [
     `${"#".repeat(path.length + 1)} ${name}`,
     `${command.meta.description}.`,
     command.run && `\`${usage.filter(Boolean).join(" ")}\``,
-    inherits && `It takes the flags of [${modelName}](#${modelName?.replace(" ", "-")}).`,
-    table(rowsOf(each).filter((line) => !inherits || !rowsOf(model).includes(line))),
+    inherits && `It takes the flags of ${link}.`,
+    !inherits && shared.length > 0 && `It takes these flags of ${link}: ${sharedFlags.join(", ")}.`,
+    table(rowsOf(each).filter((line) => !shared.includes(line))),
     command.run && ["```sh", ...command.examples, "```"].join("\n"),
   ]
     .filter(Boolean)
