@@ -50,6 +50,35 @@ test("joins a session from a folder beneath it, and leaves it running", async ()
   expect(await session.text("pid")).toBe(pid);
 });
 
+test("reaches a URL in a client's config file, and hides that entry's secret", async () => {
+  const where = project();
+  const port = await freePort();
+  const server = start(["--listen", String(port), ...NAMED], where, { RELOADEROO_LISTEN_TOKEN: "very-secret-token" });
+  await expect.poll(() => server.stderr).toContain("Listening");
+  const entry = { url: `http://127.0.0.1:${port}/mcp`, headers: { Authorization: "Bearer very-secret-token" } };
+  where.write("mcp.json", JSON.stringify({ mcpServers: { remote: entry } }));
+  const ui = await startUi(where, ["--config", "mcp.json"]);
+  expect(await version(ui)).toBe("one");
+  await ui.ask("run", { method: "tools/call", name: "echo", arguments: { "very-secret-token": "very-secret-token" } });
+  const { entry: shown, command } = (await ui.ask("call", { number: 2 })).done;
+  expect([shown.arguments, command]).toEqual([{ "[hidden]": "[hidden]" }, "reloaderoo session replay ui 2"]);
+  await ui.ask("run", { method: "tools/call", name: "echo", arguments: shown.arguments, editOf: 2 });
+  expect(where.calls("echo")[1].params.arguments).toEqual({ "very-secret-token": "very-secret-token" });
+  expect(await sessionsIn(where, "ui").text("version", "--config", "mcp.json")).toBe("one");
+});
+
+test("a call that is nested too deeply to read does not stop the timeline", async () => {
+  const where = project(source(), {
+    "reloaderoo.toml": '[run]\ncommand = "node"\nargs = ["server.mjs"]\n[env]\nKEY = "very-secret"',
+  });
+  const agent = await rawClient(start(["dev"], where)).initialize();
+  await agent.call("raw", { result: `{"content":[],"deep":${"[".repeat(20_000)}${"]".repeat(20_000)}}` });
+  await agent.call("version");
+  const { rows } = (await (await startUi(where)).ask("changes")).done;
+  expect(rows.filter(({ kind }) => kind === "call").map(({ answer }) => answer)).toEqual([expect.any(String), "one"]);
+  expect(await agent.text("get_server_logs")).toContain("#2");
+});
+
 test("says why it cannot start", async () => {
   const where = project();
   expect(await run(["ui", "--no-open"], where)).toMatchObject({

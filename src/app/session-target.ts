@@ -9,6 +9,7 @@ import { startInBackground } from "../sessions/background.ts";
 import { limitOf } from "../sessions/client.ts";
 import { foldersToTry, runInFirstSession } from "../sessions/lookup.ts";
 import type { Session } from "../sessions/session.ts";
+import { planFor } from "./plan.ts";
 import { namedServer, type ServerChoice } from "./target.ts";
 
 export type SessionChoice = ServerChoice<typeof serverOptions & typeof sessionOptions>;
@@ -37,7 +38,8 @@ async function commandAskedFor(choice: ServerChoice): Promise<string[] | undefin
 
 /** To ignore a different command, or different flags for it, would answer from another server than the one asked for. */
 export async function requireSameServer(choice: ServerOfSession, session: Session): Promise<void> {
-  const { project, options: running } = session.app.plan;
+  const { project, address, options: running } = session.app.plan;
+  const runs = project.run.length > 0 ? project.run : [address?.url];
   const asked = await commandAskedFor(choice);
   const comparable = (key: string) => (value: unknown) =>
     key === "envFile" ? resolve(session.options.dir, String(value)) : value;
@@ -48,9 +50,9 @@ export async function requireSameServer(choice: ServerOfSession, session: Sessio
       .map(comparable(key))
       .some((value) => !had.includes(value));
   });
-  const otherCommand = asked && JSON.stringify(asked) !== JSON.stringify(project.run);
+  const otherCommand = asked && JSON.stringify(asked) !== JSON.stringify(runs);
   if (!otherCommand && !flag) return;
-  const difference = flag && !otherCommand ? `--${flagName(flag)}` : `command (${project.run.join(" ")})`;
+  const difference = flag && !otherCommand ? `--${flagName(flag)}` : `command (${session.status.command})`;
   const { name, owner } = session.status;
   const end = owner === "background" ? `run \`reloaderoo session stop ${name}\` first` : "disconnect its client first";
   throw new Failure(`Session '${name}' is running with a different ${difference}.`, {
@@ -60,8 +62,16 @@ export async function requireSameServer(choice: ServerOfSession, session: Sessio
 
 export async function sessionServer(choice: ServerChoice, defaults?: Pick<Project, "watchesAll">) {
   const named = await namedServer(choice, defaults);
-  if ("url" in named) throw new Failure("--session does not go with a URL from --config. Give it with --url.");
-  return named;
+  if (!("url" in named)) return named;
+  // The plan takes the headers as flags too, so that it knows their secrets.
+  const header = [...(named.defaultHeaders ?? []).map((pair) => pair.join(": ")), ...named.headers];
+  const { given, host } = choice;
+  const project = { dir: resolve(host.cwd, choice.options.workingDir ?? "."), run: [] };
+  const makePlan = async () => ({
+    ...(await planFor(project, { ...given, url: named.url, header }, host.env)),
+    address: named,
+  });
+  return { makePlan };
 }
 
 /** Runs a command line in the named session, which is started first if need be. */

@@ -28,10 +28,12 @@ export function commandFor(entry: CallEntry, session: string): string {
 /** `edited`, with each value that still reads as the page was shown it taken from `original`. */
 export function withSecrets(edited: unknown, original: unknown, mask: Mask): unknown {
   if (Array.isArray(edited)) return edited.map((item, index) => withSecrets(item, asArray(original)[index], mask));
-  if (isObject(edited))
+  if (isObject(edited)) {
+    const shown = new Map(Object.entries(asObject(original)).map((pair) => [mask.hide(pair[0]), pair]));
     return Object.fromEntries(
-      Object.entries(edited).map(([key, value]) => [key, withSecrets(value, asObject(original)[key], mask)]),
+      Object.entries(edited).map((pair) => withSecrets(pair, shown.get(pair[0]), mask) as [string, unknown]),
     );
+  }
   if (typeof edited !== "string" || !edited.includes(HIDDEN)) return edited;
   if (edited === mask.hideIn(original)) return original;
   if (String(original).includes(HIDDEN)) return edited;

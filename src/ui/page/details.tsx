@@ -1,10 +1,11 @@
 /** The pane for whatever is selected. */
 import { computed } from "@preact/signals";
+import { useErrorBoundary } from "preact/hooks";
+import { messageOf } from "../../base/failure.ts";
 import { CallView } from "./call.tsx";
 import { causeOf, clock } from "./format.ts";
 import { Findings, ItemView } from "./item.tsx";
-import { keyOf } from "./items.ts";
-import { report, rows, run, selection, state } from "./store.ts";
+import { report, rows, selection, state } from "./store.ts";
 import { Text } from "./text.tsx";
 
 const MAX_LISTED = 50;
@@ -59,11 +60,11 @@ function Overview() {
 function Selected() {
   const [chosen, row] = [selection.value, selectedRow.value];
   if (!chosen || !state.value) return <Overview />;
-  if ("list" in chosen) return <ItemView key={keyOf(chosen)} {...chosen} />;
+  if ("list" in chosen) return <ItemView {...chosen} />;
   const [kind, number] = chosen.row.split(" ");
   if (kind === "call") {
     const isOpen = row?.kind === "call" && row.state === "open";
-    return <CallView key={`${run.value} ${number}`} number={Number(number)} isOpen={isOpen} />;
+    return <CallView number={Number(number)} isOpen={isOpen} />;
   }
   if (!row || row.kind === "call") return <Overview />;
   return (
@@ -80,8 +81,14 @@ function Selected() {
   );
 }
 
+/** What a server has sent may be too odd to draw, such as JSON nested thousands deep. */
+function Guarded() {
+  const [error] = useErrorBoundary();
+  return error ? <Text tone="failed" text={`This cannot be shown: ${messageOf(error)}`} /> : <Selected />;
+}
+
 export const Details = () => (
   <section id="details" class="pane details" aria-label="Details">
-    <Selected />
+    <Guarded key={JSON.stringify(selection.value)} />
   </section>
 );
