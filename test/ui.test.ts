@@ -75,7 +75,7 @@ test("a call that is nested too deeply to read does not stop the timeline", asyn
   await agent.call("raw", { result: `{"content":[],"deep":${"[".repeat(20_000)}${"]".repeat(20_000)}}` });
   await agent.call("version");
   const { rows } = (await (await startUi(where)).ask("changes")).done;
-  expect(rows.filter(({ kind }) => kind === "call").map(({ answer }) => answer)).toEqual([expect.any(String), "one"]);
+  expect(rows.filter(({ kind }) => kind === "call").map(({ answer }) => answer)).toEqual(["[cut]", "one"]);
   expect(await agent.text("get_server_logs")).toContain("#2");
 });
 

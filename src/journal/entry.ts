@@ -59,7 +59,7 @@ export function requireWhole(entry: CallEntry, use: "saved" | "replayed"): CallE
   const part = entry.request ? "request" : entry.response && use === "saved" ? "result" : undefined;
   if (!part) return entry;
   throw new Failure(
-    `Call ${entry.number} cannot be ${use}: its ${part} was cut, being over ${formatBytes(MAX_KEPT_BYTES)}.`,
+    `Call ${entry.number} cannot be ${use}: its ${part} was cut, being over ${formatBytes(MAX_KEPT_BYTES)} or nested too deeply.`,
   );
 }
 

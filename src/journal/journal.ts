@@ -10,7 +10,7 @@ import { requestKindOf } from "../mcp/methods.ts";
 import type { ProxyEvents } from "../proxy/context.ts";
 import { withoutPrefix } from "../proxy/tools/names.ts";
 import { type CallEntry, type Entry, type ReloadEntry, summary } from "./entry.ts";
-import { Slot, timeOf } from "./slot.ts";
+import { Slot } from "./slot.ts";
 
 export const MAX_CALLS = 1000;
 const MAX_BYTES = 32 * MIB;
@@ -84,7 +84,7 @@ export class Journal {
       if (phase === "starting") this.generation++;
     },
     reload: ({ cause, failure, times }) => {
-      const [time, generation] = [timeOf(performance.now()), failure ? null : this.generation];
+      const [time, generation] = [new Date().toISOString(), failure ? null : this.generation];
       const entry: ReloadEntry = { kind: "reload", time, cause, generation, times, error: failure?.report };
       // The calls that have waited for it come after it.
       let after = this.last;
@@ -169,7 +169,7 @@ export class Journal {
       if (number < this.first) continue;
       const slot = this.slotAt(number);
       const entry = slot.toEntry(this.generation, this.mask, PARSED_FOR_LOG_BYTES);
-      this.context.ring.add("call", summary(this.mask.hideIn(entry)), performance.timeOrigin + slot.endedAt);
+      this.context.ring.add("call", summary(this.mask.hideIn(entry)), slot.time + entry.ms);
     }
   };
 

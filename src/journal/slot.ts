@@ -1,4 +1,4 @@
-import { asObject } from "../base/record.ts";
+import { asObject, type JsonObject } from "../base/record.ts";
 import type { Mask } from "../base/secrets.ts";
 import type { JsonText } from "../jsonrpc/json-text.ts";
 import { isError } from "../jsonrpc/message.ts";
@@ -7,14 +7,27 @@ import { META } from "../mcp/era.ts";
 import type { CallEntry, Cut } from "./entry.ts";
 import { KeptMessage, MAX_KEPT_BYTES } from "./kept-message.ts";
 
-export const timeOf = (at: number): string => new Date(performance.timeOrigin + at).toISOString();
+/** Masking and printing recurse, so data that is nested deeper counts as cut. */
+const MAX_DEPTH = 200;
+
+const isTooDeep = (value: unknown, depth = 0): boolean =>
+  typeof value === "object" &&
+  value !== null &&
+  (depth === MAX_DEPTH || Object.values(value).some((inner) => isTooDeep(inner, depth + 1)));
+
+function wholeMember(json: JsonText | undefined, member: string): JsonObject | undefined {
+  const value = json && asObject(json.getExact(member));
+  return isTooDeep(value) ? undefined : value;
+}
 
 /** The place of one call in the journal. It is used again for a later one. */
 export class Slot {
   number = 0;
   /** Its place among all that has ended. */
   order = 0;
-  endedAt = 0;
+  /** When it began, by the clock of the wall. The other times stand still while the machine sleeps. */
+  time = 0;
+  private endedAt = 0;
   client = "";
   private program: unknown;
   method = "";
@@ -59,6 +72,7 @@ export class Slot {
     this.client = client;
     this.program = program;
     this.method = call.method;
+    this.time = Date.now();
     this.startedAt = at;
     this.state = "open";
   }
@@ -94,15 +108,16 @@ export class Slot {
     const open = call && (call.translated ?? call.json);
     const request = this.keptRequest();
     const json = isCut(request) ? undefined : request.json;
-    const params = json && asObject(json.getExact("params"));
+    const params = wholeMember(json, "params");
     const name = open ? nameIn(open) : (this.name ?? nameIn(json ?? request.json));
     const program = this.program ?? asObject(asObject(params?._meta)[META.clientInfo]).name;
     const answer = response.size > 0 && !isCut(response) ? response.json : undefined;
-    const member = answer && (isError(answer) ? "error" : "result");
+    const member = answer && isError(answer) ? "error" : "result";
+    const outcome = wholeMember(answer, member);
     return {
       kind: "call",
       number: this.number,
-      time: timeOf(this.startedAt),
+      time: new Date(this.time).toISOString(),
       client: program && this.client.startsWith("editor") ? `${this.client} (${program})` : this.client,
       method: this.method,
       name: typeof name === "string" ? name : undefined,
@@ -114,10 +129,9 @@ export class Slot {
       responseBytes: response.size || null,
       ...(params ? { arguments: params.arguments, params } : { request: cutOf(request) }),
       ...(this.replies && {
-        replies: Object.values(this.replies).map(({ json }) => asObject(json.getExact("result"))),
+        replies: Object.values(this.replies).map(({ json }) => wholeMember(json, "result") ?? {}),
       }),
-      ...(member && { [member]: asObject(answer?.getExact(member)) }),
-      ...(isCut(response) && { response: cutOf(response) }),
+      ...(outcome ? { [member]: outcome } : response.size > 0 && { response: cutOf(response) }),
     };
   }
 

@@ -14,7 +14,9 @@ import { Folded, Json, Text } from "./text.tsx";
 function Cut({ start, bytes }: { start: string; bytes: number | null }) {
   return (
     <>
-      <p class="note warning">At {size(bytes ?? 0)} it was too large for the journal. This is its start.</p>
+      <p class="note warning">
+        This message of {size(bytes ?? 0)} was too large for the journal, or nested too deeply. This is its start.
+      </p>
       <Text text={start} />
     </>
   );
