@@ -101,6 +101,22 @@ describe("a server that speaks only HTTP", () => {
       "server.py --port {port}",
     ],
     ["Go's address", go('flag.String("addr", "", "")\nmcp.NewSSEHandler()'), "--addr 127.0.0.1:{port}", "{port}/"],
+    [
+      "Go's role",
+      go(
+        'flag.Int("port", 1, "")\nswitch flag.Arg(0) {\ncase "client":\ncase "server":\nmcp.NewStreamableHTTPHandler()}',
+      ),
+      "--port {port} server",
+      "{port}/",
+    ],
+    [
+      "Go's choice by path",
+      go(
+        'os.Getenv("PORT")\nmcp.NewSSEHandler(func(r *http.Request) *mcp.Server {\nswitch r.URL.Path {\ncase "/one":}})',
+      ),
+      "PORT={port}",
+      "{port}/one",
+    ],
     ["Go's literal", go('server.NewStreamableHTTPServer(s).Start(":8080")'), "", "8080/mcp"],
     [
       "Go's route",
@@ -217,6 +233,19 @@ test.each([
   const { code, stderr, where } = await init(files, ["--transport", transport]);
   expect([code, existsSync(where.path("reloaderoo.toml"))]).toEqual([1, false]);
   expect(stderr).toContain(message);
+});
+
+test.each([
+  ["npm run build:stdio", "build:web"],
+  ["npm run build:stdio && npm run build:web", "build"],
+])("where the build script is `%s`, start:web is built by %s", async (build, expected) => {
+  const scripts = { build, "build:stdio": "esbuild a.js", "build:web": "tsc", "start:web": "node dist/web.js" };
+  const files = node("new StdioServerTransport()", scripts, { "src/web.ts": `${HTTP} app.listen(3000)` });
+  const { where } = await init(files, OVER_HTTP);
+  expect(parse(where.read("reloaderoo.toml"))).toMatchObject({
+    build: { args: ["run", expected] },
+    run: { args: ["dist/web.js"] },
+  });
 });
 
 test("--transport is not ignored for a file that is kept", async () => {

@@ -60,13 +60,21 @@ const startFirst = (a: string, b: string) => Number(b.startsWith("start")) - Num
 /** Names such as `start`, `dev:stdio` and `mcp-inspect`, but not `test:stdio`. */
 const STARTS_SERVER = /^((start|dev|serve|server|run|mcp|stdio|inspect|inspector)([:_-]|$))+$/;
 
+/** Where `build` only stands for one of several builds, `start:x` needs `build:x`. */
+function entryWithBuild(scripts: Scripts, name: string): Entry | undefined {
+  const entry = entryOfScript(scripts, name);
+  const buildScript = name.replace(/^[^:]*/, "build");
+  const isAlias = /^(npm|pnpm|yarn|bun)( run)? build:[\w-]+$/.test(scripts.build ?? "");
+  return entry && isAlias && scripts[buildScript] ? { ...entry, buildScript } : entry;
+}
+
 /** The script that is named for HTTP or passes such a word, with SSE last. Or else one whose own file listens. */
 function httpScript(folder: Folder, scripts: Scripts): Entry | undefined {
   const starters = Object.keys(scripts)
     .filter((name) => /^(start|dev|serve|server|mcp|http|sse)\b/.test(name))
     .sort(startFirst)
     .flatMap((name) => {
-      const entry = entryOfScript(scripts, name);
+      const entry = entryWithBuild(scripts, name);
       return entry ? { entry, words: [name, ...entry.args, ...Object.entries(entry.env).flat()].join(" ") } : [];
     });
   const saying = (word: RegExp) => starters.find(({ words }) => word.test(words));
@@ -78,7 +86,7 @@ function httpScript(folder: Folder, scripts: Scripts): Entry | undefined {
 /** The entry points of the scripts: one known to use the wanted transport, and `start` and `dev`. */
 export function scriptEntries(folder: Folder, scripts: Scripts) {
   const entryOf = (name: string) => {
-    const entry = entryOfScript(scripts, name);
+    const entry = entryWithBuild(scripts, name);
     return entry && folder.transport !== "http" ? overStdio(folder, entry) : entry;
   };
   const names = Object.keys(scripts)

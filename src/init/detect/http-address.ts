@@ -82,6 +82,8 @@ const ROUTE = anyOf(
   /\b(?:post|all)\(\s*["'](\/[\w/-]*)["'](?:(?!\.(?:post|all|get)\()[\s\S])*?\b(?:handleRequest|handler\.fetch)\(/,
   /\b(?:Handle\w*|nest_service)\(\s*"(\/[\w/-]*)",\s*\w*(?:[hH]andler|[sS]ervice)\b/,
 );
+/** Go's handlers may choose among several servers by the request's path. */
+const PATH_CASE = /New(?:SSE|StreamableHTTP)Handler\(func[^}]*\.URL\.Path[^}]*?\bcase "(\/[\w/-]*)"/;
 /** These serve at the top, or wherever they are asked. */
 const SERVES_AT_ROOT = /(MapMcp\(\)|NewStreamableHTTPHandler|NewSSEHandler|Transports::|fallback_service|\bmcp \{)/;
 
@@ -91,7 +93,8 @@ export function findPath(core: Source[], all: Source[], isSse: boolean): { value
   const mount = findText(core, PYTHON_APP) && findText(core, MOUNT);
   const setting = findText(all, PATH_SETTING);
   if (mount) return { value: posix.join(mount.value, setting?.value ?? usual), basis: mount.file };
-  const found = setting ?? findText(core, literal) ?? (isSse ? undefined : findText(core, ROUTE));
+  const found =
+    setting ?? findText(core, literal) ?? findText(core, PATH_CASE) ?? (isSse ? undefined : findText(core, ROUTE));
   if (found) return { value: found.value, basis: found.file };
   return { value: findText(core, SERVES_AT_ROOT) ? "/" : usual, basis: "the default" };
 }

@@ -13,6 +13,8 @@ const naming = (word: string) => new RegExp(`([ =/_']|--|serve-)${word}(\\.\\w+|
 const STREAMABLE = inCall(
   /(streamable|httpStream|createMcpHandler|WithHttpTransport|\bhttp_app|STATELESS|\.run\w*\(<args>["']http)/i,
 );
+/** A Go program that is a client too takes its role from the word after its flags. */
+const ROLE = /\bflag\.Arg\(0\)[\s\S]*?(?:\bcase |== )"(server?)"/;
 const TRANSPORT_VARIABLE = /^(\w+_)?TRANSPORT(_MODE|_TYPE)?$/;
 
 /** What makes a program that has both transports choose HTTP. */
@@ -79,7 +81,8 @@ export function overHttp(folder: Folder, detected: Detected): Detected {
   const isSse =
     naming("sse").test(choiceWords) || (isInSource && !STREAMABLE.test(command) && !findText(all, STREAMABLE));
   const path = findPath(core, all, isSse);
-  const args = [...(choice?.args ?? []), ...(port.args ?? [])];
+  const role = findText(core, ROLE);
+  const args = [...(choice?.args ?? []), ...(port.args ?? []), ...(role ? [role.value] : [])];
   const doubt = choice ? "" : "; assumed to choose HTTP by itself";
   return {
     ...detected,

@@ -26,9 +26,9 @@ function packageManager(folder: Folder, manifest: JsonObject): string {
 }
 
 /** The command for the package's own build script. One that watches would never end, so it does not count. */
-export function buildCommand(folder: Folder, manifest: JsonObject): string[] | undefined {
-  const script = namedStrings(manifest, "scripts").build;
-  return script && !/\s(--watch|-w$)/.test(script) ? [packageManager(folder, manifest), "run", "build"] : undefined;
+export function buildCommand(folder: Folder, manifest: JsonObject, name = "build"): string[] | undefined {
+  const script = namedStrings(manifest, "scripts")[name];
+  return script && !/\s(--watch|-w$)/.test(script) ? [packageManager(folder, manifest), "run", name] : undefined;
 }
 
 const declares = ({ dependencies, devDependencies }: JsonObject, name: string) =>
@@ -85,7 +85,7 @@ export function nodePlan(folder: Folder, manifest: JsonObject, entry: Entry): No
     how: `run by ${name}`,
   });
 
-  const build = buildCommand(folder, manifest);
+  const build = buildCommand(folder, manifest, entry.buildScript);
   if (build) {
     if (!TYPESCRIPT_FILE.test(entry.file)) {
       // Skip the "main": "index.js" that `npm init` leaves, if the build writes somewhere else.

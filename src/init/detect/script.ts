@@ -9,6 +9,8 @@ export interface Entry {
   flags: string[];
   args: string[];
   env: Record<string, string>;
+  /** The script that builds it, if that is not `build`. */
+  buildScript?: string;
 }
 
 export const entryAt = (file: string): Entry => ({ file: posix.normalize(file), flags: [], args: [], env: {} });
