@@ -103,6 +103,25 @@ describe.skipIf(process.platform === "win32")("a build at the start", () => {
     expect([await where.builds(args), await where.builds(args)]).toEqual([true, true]);
   });
 
+  test.each([
+    ["a shell script", "node build.mjs && sh other.sh"],
+    ["shell syntax", "node build.mjs; sh other.sh"],
+    ["a program that Node starts", `node build.mjs && node -e "child_process.execSync('sh other.sh')"`],
+    ["a program that Node starts in the background", `node build.mjs && node -e "child_process.exec('sh other.sh')"`],
+    ["a connection", "node build.mjs && node connect.cjs"],
+  ])("always runs if it involves %s, whose input cannot be known", async (_, line) => {
+    const where = buildable();
+    where.write("other.sh", "cat ../unnamed.txt > dist/other.txt");
+    where.write("../unnamed.txt", "");
+    where.write(
+      "connect.cjs",
+      `const net = require("net"), server = net.createServer((socket) => socket.end(() => server.close()));
+server.listen(0, "127.0.0.1", () => net.connect(server.address().port, "127.0.0.1").resume());`,
+    );
+    where.write("package.json", manifest({ build: line }));
+    expect([await where.builds(), await where.builds()]).toEqual([true, true]);
+  });
+
   test("is skipped by dev, which still builds for restart_server and saves, and leaves a record", async () => {
     const where = buildable();
     await where.builds();

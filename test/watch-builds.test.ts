@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { dev, initialised, stateful } from "./support/dev.ts";
 import { NODE } from "./support/project.ts";
@@ -178,4 +179,56 @@ test("a folder that a build adds to one that the server has listed restarts it",
   expect(await client.answer()).toBe("a");
   where.write("src/tools/b/index.js", "");
   expect(await client.answer()).toBe("a,b");
+});
+
+test("an edit that a build reads, and that is undone before the build ends, is not what answers", async () => {
+  const pause = (name) => `fs.writeFileSync("../at-${name}", ""); while (!fs.existsSync("../${name}")) await wait(5);`;
+  const build = `import fs from "node:fs";
+import { setTimeout as wait } from "node:timers/promises";
+const isHeld = fs.existsSync("../hold");
+if (isHeld) { ${pause("read")} }
+fs.cpSync("src", "dist", { recursive: true });
+if (isHeld) { ${pause("end")} }`;
+  const { where, client } = await initialised(
+    { "src/server.js": stateful('read("dist/a.j2")'), "src/a.j2": "kept", "src/value.js": "", "build.mjs": build },
+    { main: "dist/server.js", scripts: { build: "node build.mjs" } },
+  );
+  const reached = (name) => expect.poll(() => existsSync(where.path(`../at-${name}`))).toBe(true);
+  await client.answer();
+  where.release("hold");
+  where.write("src/value.js", "//");
+  await reached("read");
+  where.write("src/a.j2", "undone");
+  // A call makes reloaderoo look at the files, which it otherwise does after a few milliseconds of quiet.
+  const held = client.answer();
+  await client.request("ping");
+  where.release("read");
+  await reached("end");
+  where.write("src/a.j2", "kept");
+  where.release("end");
+  expect([await client.answer(), await held]).toEqual(["kept", "kept"]);
+});
+
+test.each(["../shared/word.txt", ".wordrc"])("%s, which only the build reads, is watched", async (file) => {
+  const first = `fs.writeFileSync("src/value.js", "export default '" + fs.readFileSync("${file}") + "'");`;
+  const { where, client } = await building(first, { files: { "../.git/HEAD": "", [file]: "old" } });
+  expect(await client.answer()).toBe("old");
+  where.write(file, "new");
+  expect(await client.answer()).toBe("new");
+});
+
+test("what a build read is watched when the next start skips that build", async () => {
+  const build =
+    'import fs from "node:fs"; fs.cpSync("src", "dist", { recursive: true }); fs.copyFileSync(".word", "dist/word");';
+  const { where, client } = await initialised(
+    { "src/server.js": stateful('read("dist/word")'), ".word": "old", "build.mjs": build },
+    { main: "dist/server.js", scripts: { build: "node build.mjs" } },
+  );
+  await client.answer();
+  client.child.kill();
+  await client.exited;
+  const next = await dev(where);
+  await next.logged(/so it is skipped/);
+  where.write(".word", "new");
+  expect(await next.answer()).toBe("new");
 });

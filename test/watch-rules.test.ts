@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, renameSync, rmSync, utimesSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, utimesSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { COMMAND, run, startProcess, textOf } from "./support/command.ts";
@@ -148,6 +148,41 @@ test.each(["prompts", "ignored"])(
     expect(await client.answer()).toBe("b.md");
   },
 );
+
+test.each([
+  ["plugins", []],
+  ["ignored", []],
+  ["ignored", ["--poll"]],
+])(
+  "a folder that joins or leaves %s/ reloads the server that listed it, unless it did that: %j",
+  async (dir, flags) => {
+    const files = { "server.mjs": stateful(`fs.readdirSync("${dir}")`), [`${dir}/a/x`]: "", ".gitignore": "ignored" };
+    const { where, client } = await initialised(files, { flags });
+    expect(await client.answer()).toBe("a");
+    mkdirSync(where.path(`${dir}/b`));
+    expect(await client.answer()).toBe("a,b");
+    rmSync(where.path(`${dir}/a`), { recursive: true });
+    expect(await client.answer()).toBe("b");
+    const pid = await client.pid();
+    const own = [
+      `fs.mkdirSync("${dir}/c/d", { recursive: true })`,
+      `fs.mkdtempSync("${dir}/e")`,
+      `fs.rmdirSync("${dir}/b")`,
+    ];
+    for (const code of own) await client.evaluate(code);
+    expect(await client.pid()).toBe(pid);
+  },
+);
+
+test("a manifest or a lockfile at the repository's root reloads a server beneath it", async () => {
+  const files = { "server.mjs": stateful(), "../.git/HEAD": "", "../package-lock.json": "{}", "../README.md": "" };
+  const { where, client } = await initialised(files);
+  await client.count();
+  where.write("../README.md", "new");
+  expect(await client.count()).toBe("2");
+  where.write("../package-lock.json", '{"packages":{}}');
+  expect(await client.count()).toBe("1");
+});
 
 test("a file that joins an ignored folder just after a call first listed it reloads the server", async () => {
   const { where, client } = await initialised({ "server.mjs": stateful(), "local/a": "", ".gitignore": "local" });

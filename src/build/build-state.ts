@@ -1,4 +1,4 @@
-import { contains } from "../base/folders.ts";
+import { contains, realPathOf } from "../base/folders.ts";
 import type { Build } from "../config/plan.ts";
 
 const keyOf = ({ command }: Build) => JSON.stringify(command);
@@ -23,7 +23,10 @@ export class BuildState {
   /** Each build may use the output of those before it, so all follow the first that is out of date. */
   takeDue(builds: Build[]): Build[] {
     const edited = this.edited.splice(0);
-    const isEdited = ({ linked, command }: Build) => edited.some((path) => !linked || contains(command.cwd, path));
+    // Such as the settings at a workspace's root, which any of them may use.
+    const isShared = (path: string) => !builds.some(({ command }) => contains(realPathOf(command.cwd), path));
+    const isEdited = ({ linked, command }: Build) =>
+      edited.some((path) => !linked || contains(command.cwd, path) || isShared(path));
     const first = builds.findIndex((build) => !this.upToDate.has(keyOf(build)) || isEdited(build));
     const due = first < 0 ? [] : builds.slice(first);
     for (const build of due) this.upToDate.delete(keyOf(build));

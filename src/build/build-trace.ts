@@ -3,13 +3,14 @@ import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "../base/attempt.ts";
 import { entriesOf, foldersUpFrom, isWithin, statOf } from "../base/folders.ts";
 import { scratchPath } from "../base/private-folder.ts";
+import { MIB } from "../base/text.ts";
 import { type Command, commandLine, findProgram } from "../child/command.ts";
 import { mayHaveHooks } from "../runtime/inject.ts";
 import { install } from "../runtime/install.ts";
 import { TOOL_FOLDERS } from "../watch/file-kinds.ts";
 import { stampOf } from "./file-state.ts";
 import { settingsFilesOf } from "./package-scripts.ts";
-import { pathsNamedIn } from "./shell-line.ts";
+import { pathsNamedIn, programOf, splitAtAnd } from "./shell-line.ts";
 
 /** Comparing more would take a good part of a build's time. */
 const MAX_PATHS = 20_000;
@@ -18,6 +19,12 @@ const OUTPUT_FOLDER = /\/(dist|build|out)(\/|$)/;
 const SYSTEM_PATH = /^\/(proc|sys|dev)(\/|$)/;
 /** Some file systems round times down, by as much as this. */
 const COARSE_CLOCK_MS = 2000;
+
+/** These read nothing but the paths that they are given. */
+const FILE_UTILITY = /^(node|cp|mv|rm|mkdir|chmod|ln|touch|echo|true)$/;
+/** A Node script, or the launcher that pnpm writes for one. */
+const RUNS_NODE = /^#!.*\bnode\b|^#!\/bin\/sh\nbasedir=[\s\S]*\bexec node /;
+const MAX_SCRIPT_BYTES = 4 * MIB;
 
 const logPath = () => scratchPath("build-trace");
 
@@ -37,13 +44,22 @@ export function withTrace(step: Command): Command {
   return { ...step, env: { ...step.env, NODE_OPTIONS, RELOADEROO_BUILD_TRACE: logPath() } };
 }
 
+/** Whether all that `step` reads is reported by the preload, or named in the step. */
+function isTraceable(step: Command): boolean {
+  const program = step.shell ? splitAtAnd(step.program) && programOf(step.program) : step.program;
+  if (!program) return false;
+  if (FILE_UTILITY.test(basename(program))) return true;
+  const path = findProgram({ ...step, program }) ?? "";
+  return (statOf(path)?.size ?? Infinity) < MAX_SCRIPT_BYTES && RUNS_NODE.test(readFileSync(path, "utf8"));
+}
+
 /** Finds out which files one run of the builds depends on or made. */
 export class BuildTrace {
   readonly steps: Command[] = [];
   /** By the file system's clock, which lags behind ours. */
-  private readonly startMs: number;
+  readonly startMs: number;
   private endMs = 0;
-  private records = "";
+  private records: string[] = [];
 
   constructor(private readonly builds: Command[]) {
     writeFileSync(logPath(), "", { mode: 0o600 });
@@ -52,18 +68,22 @@ export class BuildTrace {
 
   end(): void {
     this.endMs = Date.now() + 1;
-    this.records = attempt(() => readFileSync(logPath(), "utf8")) ?? "";
+    const text = attempt(() => readFileSync(logPath(), "utf8")) ?? "";
+    this.records = text.split("\0").filter((record) => record && !SYSTEM_PATH.test(record.slice(1)));
     rmSync(logPath(), { force: true });
+  }
+
+  /** What the builds read and did not write, installed packages aside. */
+  inputs(): string[] {
+    const written = this.traced("W");
+    return [...this.traced("F")].filter((path) => !written.has(path) && !path.includes("/node_modules/"));
   }
 
   /** The state of all those files. Undefined when they are not known, or one may have changed since the build used it. */
   stamps(): Map<string, string> | undefined {
-    const records = this.records.split("\0").filter((record) => record && !SYSTEM_PATH.test(record.slice(1)));
-    if (records.length === 0 || !this.builds.every(({ cwd }) => existsSync(join(cwd, "package.json"))))
-      return undefined;
-    const traced = (kind: string) =>
-      new Set(records.flatMap((each) => (each[0] === kind ? resolve(each.slice(1)) : [])));
-    const [found, missing, listed, written] = [traced("F"), traced("M"), traced("L"), traced("W")];
+    if (this.records.length === 0 || this.records.includes("U") || !this.steps.every(isTraceable)) return undefined;
+    if (!this.builds.every(({ cwd }) => existsSync(join(cwd, "package.json")))) return undefined;
+    const [found, missing, listed, written] = [this.traced("F"), this.traced("M"), this.traced("L"), this.traced("W")];
     const roots = this.builds.map(({ cwd }) => rootOf(realpathSync(cwd)));
     const paths = new Set([...found, ...missing, ...written, ...[...listed].map((folder) => join(folder, "/"))]);
     this.addUntraced(paths, roots);
@@ -95,6 +115,10 @@ export class BuildTrace {
       stamps.set(key, stamp);
     }
     return stamps;
+  }
+
+  private traced(kind: string): Set<string> {
+    return new Set(this.records.flatMap((each) => (each[0] === kind ? resolve(each.slice(1)) : [])));
   }
 
   private isNew(stats: Stats | undefined): boolean {

@@ -24,6 +24,8 @@ export interface BuildSettings {
   isWhole: boolean;
   /** Adds the watcher's hooks, if the command can have them. */
   withHooks?(command: Command): Command | undefined;
+  /** Gets the files that the builds have read since that time, whether they succeeded or not. */
+  read?(paths: string[], sinceMs: number): void;
 }
 
 /** Runs builds step by step. It owns the resident compilers, and writes the record of the last build. */
@@ -48,8 +50,9 @@ export class Builder {
     record.forget();
     await this.warming;
     await this.configureCompilers(settings);
-    const isTraced = settings.isWhole && this.mayTrace(settings);
-    const trace = isTraced ? attempt(() => new BuildTrace(builds.map(({ command }) => command))) : undefined;
+    const trace = this.mayTrace(settings)
+      ? attempt(() => new BuildTrace(builds.map(({ command }) => command)))
+      : undefined;
     try {
       for (const build of builds) {
         const run = () => runBuild(build, this.stdio, signal, (stop) => this.runSteps(build, settings, trace, stop));
@@ -63,8 +66,9 @@ export class Builder {
       }
     } finally {
       trace?.end();
+      if (trace) settings.read?.(trace.inputs(), trace.startMs);
     }
-    if (trace && !this.refusesHooks)
+    if (trace && settings.isWhole && !this.refusesHooks)
       this.unsaved = { record, trace, timer: setTimeout(() => this.save(), SAVE_AFTER_MS).unref() };
   }
 
@@ -133,6 +137,6 @@ export class Builder {
     this.unsaved = undefined;
     clearTimeout(timer);
     const stamps = attempt(() => trace.stamps());
-    if (stamps) record.save(stamps);
+    if (stamps) record.save(stamps, trace.inputs());
   }
 }

@@ -5,7 +5,7 @@ import { shortHash } from "../base/hash.ts";
 import type { Build } from "../config/plan.ts";
 import { stampOf } from "./file-state.ts";
 
-const FORMAT = 1;
+const FORMAT = 2;
 /** A shell, or a reloaderoo above us, sets these anew for each command. */
 const INCIDENTAL_VARIABLE = /^(_|SHLVL|PWD|OLDPWD|RELOADEROO_TREE_.*)$/;
 
@@ -28,16 +28,20 @@ export class LastBuild {
   }
 
   isCurrent(): boolean {
-    const matches = attempt(() => {
-      const { format, environment, stamps } = JSON.parse(readFileSync(this.path, "utf8"));
-      if (format !== FORMAT || environment !== this.environment) return false;
-      return stamps.length > 0 && stamps.every(([path, stamp]: [string, string]) => stampOf(path) === stamp);
-    });
-    return matches === true;
+    return this.inputsIfCurrent() !== undefined;
   }
 
-  save(stamps: Map<string, string>): void {
-    const record = { format: FORMAT, environment: this.environment, stamps: [...stamps] };
+  /** What the builds read, if nothing has changed since. */
+  inputsIfCurrent(): string[] | undefined {
+    return attempt(() => {
+      const { format, environment, stamps, inputs } = JSON.parse(readFileSync(this.path, "utf8"));
+      if (format !== FORMAT || environment !== this.environment || stamps.length === 0) return undefined;
+      return stamps.every(([path, stamp]: [string, string]) => stampOf(path) === stamp) ? inputs : undefined;
+    });
+  }
+
+  save(stamps: Map<string, string>, inputs: string[]): void {
+    const record = { format: FORMAT, environment: this.environment, stamps: [...stamps], inputs };
     attempt(() => writeToCache(this.path, JSON.stringify(record)));
   }
 

@@ -10,12 +10,17 @@ const ASSIGNMENT = /^\w+=/;
 const quotedWordsOf = (command: string): string[] => command.match(new RegExp(WORD, "g")) ?? [];
 const unquoted = (word: string) => word.replace(/'([^']*)'|"([^"]*)"/g, "$1$2");
 
+export const programOf = (command: string): string | undefined =>
+  quotedWordsOf(command)
+    .filter((word) => !ASSIGNMENT.test(word))
+    .map(unquoted)[0];
+
 /** The commands of `a && b`, if each would do the same in a shell of its own. */
 export function splitAtAnd(line: string): string[] | undefined {
   const commands = line.match(COMMAND) ?? [];
   const isIndependent = (command: string) => {
-    const program = quotedWordsOf(command).find((word) => !ASSIGNMENT.test(word));
-    return program !== undefined && !SHELL_STATE.test(unquoted(program));
+    const program = programOf(command);
+    return program !== undefined && !SHELL_STATE.test(program);
   };
   const isList = /^[ \t]*x([ \t]*&&[ \t]*x)*[ \t]*$/.test(line.replace(COMMAND, "x"));
   return isList && commands.every(isIndependent) ? commands : undefined;

@@ -72,7 +72,10 @@ export class CommandLauncher implements Launcher {
     if (due.length === 0 || signal.aborted) return;
     const { stdio, report } = this.options;
     this.builder ??= new (await import("../build/builder.ts")).Builder(stdio, report);
-    if (isFirst && !this.plan.options.rebuild && new LastBuild(builds).isCurrent()) {
+    const checkedMs = Date.now();
+    const inputs = isFirst && !this.plan.options.rebuild && new LastBuild(builds).inputsIfCurrent();
+    if (inputs) {
+      this.watch?.followInputs(inputs, checkedMs);
       report("info", "Nothing has changed since the last build, so it is skipped");
       for (const build of builds) this.buildState.succeeded(build);
       if (this.watch) this.builder.warmUp(builds, this.buildSettings(builds));
@@ -168,6 +171,7 @@ export class CommandLauncher implements Launcher {
       hooks: options.hooks,
       isWhole: due.length === builds.length,
       withHooks: (command) => this.watch?.withHooks(command, "build"),
+      read: (paths, sinceMs) => this.watch?.followInputs(paths, sinceMs),
     };
   }
 

@@ -6,7 +6,8 @@ import type { LogLevel } from "../base/log.ts";
 import { Baseline } from "./baseline.ts";
 import { EventWatcher, openSystemEvents } from "./event-watcher.ts";
 import { FileAccess } from "./file-access.ts";
-import { exists, type Fingerprint, fingerprintOf, isUntouched, stampOf, UNKNOWN } from "./fingerprint.ts";
+import { TOOL_FOLDERS } from "./file-kinds.ts";
+import { exists, type Fingerprint, FOLDER, fingerprintOf, isUntouched, stampOf, UNKNOWN } from "./fingerprint.ts";
 import { Poller } from "./poller.ts";
 import type { ChangedFile } from "./rules.ts";
 import { Scope } from "./scope.ts";
@@ -41,10 +42,13 @@ export class ChangeTracker {
   private source: ChangeSource;
   private readonly baseline = new Baseline((path) => this.scope.watches(path));
   private readonly followed = new Set<string>();
+  private readonly inputs = new Set<string>();
   private readonly touchedFiles = new Set<string>();
   private readonly touchedFolders = new Set<string>();
   /** Changed files that the `isDue` filter of `take` has refused. */
   private readonly postponed = new Set<string>();
+  /** Files that had other content while they were postponed, and for which `take` has returned no change. */
+  private readonly seenEdited = new Set<string>();
   private readonly stderr = fstatSync(2);
   private readonly timer = setInterval(() => this.access.maintain(this.isSettled), REPORTS_EVERY_MS).unref();
   private mustPoll = false;
@@ -55,7 +59,7 @@ export class ChangeTracker {
     private readonly listener: TrackerListener,
     private readonly openEvents = openSystemEvents,
   ) {
-    this.scope = new Scope(settings, this.followed);
+    this.scope = new Scope(settings, this.followed, this.inputs);
     this.access = new FileAccess(this.scope, {
       read: (path, state) => this.followFile(path, state),
       listed: (dir, modifiedMs) => this.followFolder(dir, modifiedMs),
@@ -78,7 +82,7 @@ export class ChangeTracker {
     if (this.closed) return;
     const previous = this.scope;
     this.source.close();
-    this.scope = new Scope(settings, this.followed);
+    this.scope = new Scope(settings, this.followed, this.inputs);
     this.source = this.openSource(previous);
     for (const top of this.scope.fileSystemRoots()) this.touchFolder(top);
   }
@@ -106,12 +110,30 @@ export class ChangeTracker {
       const change = (by === "editor" || by === "build") && this.describe(path, by, before, current);
       if (change && isDue && !isDue(change)) {
         this.postponed.add(path);
+        if (by === "editor" && exists(before) && current.size !== 0) this.seenEdited.add(path);
         return [];
       }
       this.baseline.set(path, current);
       if (by === "editor") this.access.forgetWrites(path);
+      if (by !== "nobody") this.seenEdited.delete(path);
       return change && !this.isOurStderr(current) ? change : [];
     });
+  }
+
+  /** The edits that were postponed and then undone. Call it after a `take` with no filter. */
+  takeUndone(): Change[] {
+    const paths = [...this.seenEdited].filter((path) => this.scope.inclusion(path));
+    this.seenEdited.clear();
+    return paths.map((path) => this.describe(path, "editor", this.baseline.get(path), this.baseline.get(path)));
+  }
+
+  /** Watches these as the project's own files from now on. One that has changed after `sinceMs` counts as edited. */
+  followInputs(paths: string[], sinceMs: number): void {
+    for (const path of paths) {
+      if (!this.scope.lacksInput(path) || !statOf(path)?.isFile()) continue;
+      this.followFile(path, `@${sinceMs}`);
+      this.inputs.add(path);
+    }
   }
 
   close(): void {
@@ -136,6 +158,11 @@ export class ChangeTracker {
   private describe(path: string, by: Change["by"], before: Fingerprint, current: Fingerprint): Change {
     const { access, scope } = this;
     const name = basename(path);
+    if ([before, current].includes(FOLDER) && [before, current].every((state) => state === FOLDER || !exists(state))) {
+      // A folder counts only as a name in a listing. The files in it have changes of their own.
+      const isRead = before !== current && access.hasListed(dirname(path)) && !TOOL_FOLDERS.has(name);
+      return { path, name, kind: "other", inclusion: undefined, isRead, by, before, current };
+    }
     const inclusion = scope.inclusion(path);
     const changesAListing =
       exists(before) !== exists(current) && (inclusion ? access.hasListedAbove(path) : access.hasListed(dirname(path)));
@@ -157,6 +184,7 @@ export class ChangeTracker {
 
   private touchFolder(dir: string): void {
     this.touchedFolders.add(dir);
+    if (this.scope.isFollowed(dirname(dir))) this.touch(dir);
     this.listener.touched();
   }
 
@@ -193,13 +221,14 @@ export class ChangeTracker {
   /** Starts watching a folder that the server listed. Entries newer than `modifiedMs` count as changes. */
   private followFolder(dir: string, modifiedMs: number): void {
     const entries = () => entriesOf(dir).map(({ name }) => join(dir, name));
-    const watched = new Set(entries().filter((path) => this.scope.watches(path)));
+    const watched = new Set(entries().filter((path) => this.scope.watches(path) && stampOf(path) !== FOLDER));
     if (!this.scope.follow(dir)) return;
     this.source.follow(dir);
     const hasChanged = Math.floor(statOf(dir)?.mtimeMs ?? 0) > modifiedMs;
     for (const path of entries().filter((each) => !watched.has(each))) {
       const current = stampOf(path);
-      if (hasChanged && (current.ctimeMs ?? 0) > modifiedMs) this.touch(path);
+      const changedMs = current === FOLDER ? statOf(path)?.birthtimeMs : current.ctimeMs;
+      if (hasChanged && (changedMs ?? 0) > modifiedMs) this.touch(path);
       else this.baseline.add(path, current);
     }
   }

@@ -1,5 +1,5 @@
 import { dirname, sep } from "node:path";
-import { contains, entriesOf, foldersUpFrom, isWithin, realPathOf } from "../base/folders.ts";
+import { contains, foldersUpFrom, isWithin, realPathOf } from "../base/folders.ts";
 import type { Command } from "../child/command.ts";
 import { AccessLog, type AccessRecord } from "../runtime/access-log.ts";
 import { withFileHooks } from "../runtime/inject.ts";
@@ -80,15 +80,6 @@ export class FileAccess {
 
   hasListed(dir: string): boolean {
     return this.listings.has(dir);
-  }
-
-  /**
-   * The subfolders of the folders that the server has listed, as text to compare, since `ChangeTracker` reports only files.
-   */
-  listedSubfolders(): string {
-    const subfolders = (dir: string) =>
-      entriesOf(dir).flatMap((entry) => (entry.isDirectory() && !TOOL_FOLDERS.has(entry.name) ? entry.name : []));
-    return JSON.stringify([...this.listings].map((dir) => subfolders(dir).sort()));
   }
 
   /** Whether a listing of a folder above `path` could have led the server to it. */

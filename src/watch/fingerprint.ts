@@ -18,13 +18,15 @@ export interface Fingerprint {
 }
 
 export const MISSING: Fingerprint = { stamp: "-" };
+export const FOLDER: Fingerprint = { stamp: "d" };
 /** Differs from every state. */
 export const UNKNOWN: Fingerprint = { stamp: "?" };
 
 export const exists = ({ stamp }: Fingerprint): boolean => stamp !== MISSING.stamp;
 
-/** Parses a hook's `size:time` or `size:time:hash`. A folder, reported as `d`, counts as missing. */
+/** Parses a hook's `size:time` or `size:time:hash`. A folder is reported as `d`. */
 export function parseFingerprint(text: string): Fingerprint {
+  if (text === FOLDER.stamp) return FOLDER;
   const [size, time, hash] = text.split(":");
   return time === undefined ? MISSING : { stamp: `${size}:${time}`, hash };
 }
@@ -32,7 +34,7 @@ export function parseFingerprint(text: string): Fingerprint {
 /** A fingerprint without the hash. Pipes and devices count as missing, since reading one could block. */
 export function stampOf(path: string): Fingerprint {
   const stats = attempt(() => statSync(path, { bigint: true, throwIfNoEntry: false }));
-  if (!stats?.isFile()) return MISSING;
+  if (!stats?.isFile()) return stats?.isDirectory() ? FOLDER : MISSING;
   const { size, mtimeNs, ino, ctimeMs } = stats;
   return { stamp: `${size}:${mtimeNs / 1_000_000n}`, size: Number(size), inode: Number(ino), ctimeMs: Number(ctimeMs) };
 }

@@ -16,6 +16,8 @@ export class LoopGuard {
   private readonly reloads = new Map<string, number>();
   private readonly savedBetweenReloads = new Set<string>();
   private readonly countedInThisAttempt = new Set<string>();
+  private readonly lastUndone = new Map<string, Set<string>>();
+  private readonly generated = new Set<string>();
   private wasInterrupted = false;
 
   get isCounting(): boolean {
@@ -46,6 +48,13 @@ export class LoopGuard {
     );
     if (endless) this.savedBetweenReloads.delete(endless.path);
     return endless;
+  }
+
+  /** The step may have read these while they were changed. A file that two steps in a row put back is their own. */
+  undoneByHand(step: string, undone: Change[]): Change[] {
+    for (const { path } of undone) if (this.lastUndone.get(step)?.has(path)) this.generated.add(path);
+    this.lastUndone.set(step, new Set(undone.map(({ path }) => path)));
+    return undone.filter((change) => !this.generated.has(change.path) && this.attemptsOf(change) < MAX_ATTEMPTS - 1);
   }
 
   attemptsOf(change: Change): number {

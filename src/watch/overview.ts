@@ -3,7 +3,7 @@ import { entriesOf } from "../base/folders.ts";
 import { plural } from "../base/text.ts";
 import { slashed } from "./git-ignores.ts";
 import { effectOf } from "./rules.ts";
-import { Scope } from "./scope.ts";
+import { outerManifests, Scope } from "./scope.ts";
 import type { WatchSettings } from "./settings.ts";
 import { walk } from "./walk.ts";
 
@@ -29,7 +29,9 @@ function summarise(paths: string[]): string {
 
 /** What a change of each file would do, for `--dry-run`. */
 export function overview(settings: WatchSettings, isHooked: boolean): [label: string, files: string][] {
-  const scope = new Scope(settings);
+  const own = new Scope(settings);
+  const outer = new Set(outerManifests(own).filter((path) => own.lacksInput(path)));
+  const scope = new Scope(settings, outer, outer);
   const rows = new Map<string, string[]>([NOW, BEFORE_CALL, IF_READ].map((label) => [label, []]));
   const add = (label: string, path: string, suffix = "") =>
     append(rows, label, slashed(relative(settings.dir, path)) + suffix);

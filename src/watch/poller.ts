@@ -1,4 +1,5 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
+import { entriesOf } from "../base/folders.ts";
 import { type Fingerprint, isUntouched, MISSING, stampOf } from "./fingerprint.ts";
 import type { Scope } from "./scope.ts";
 import type { ChangeSource, SourceListener } from "./source.ts";
@@ -25,7 +26,8 @@ export class Poller implements ChangeSource {
 
   follow(path: string): void {
     this.watched.clear();
-    if (!this.known.has(path)) this.known.set(path, stampOf(path));
+    for (const each of [path, ...entriesOf(path).map(({ name }) => join(path, name))])
+      if (!this.known.has(each)) this.known.set(each, stampOf(each));
   }
 
   flush(done: () => void): void {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import { contains } from "../base/folders.ts";
+import { contains, entriesOf, foldersUpFrom, isWithin } from "../base/folders.ts";
 import { type FileKind, isTemporary, isTestFile, kindOf, TOOL_FOLDERS } from "./file-kinds.ts";
 import { beneath, GitIgnores, type IgnoreFile, isIgnoredBy, repositoryOf, slashed } from "./git-ignores.ts";
 import type { WatchSettings } from "./settings.ts";
@@ -60,6 +60,7 @@ export class Scope {
   readonly repository: string;
   readonly userIgnores: (path: string) => boolean;
   private readonly roots: IndexedRoot[];
+  private readonly repositoryRoot: IndexedRoot;
   private readonly gitIgnores: GitIgnores;
   /** Each ancestor of a root or a followed path, with its entries that lead there. */
   private readonly routes = new Map<string, Set<string>>();
@@ -68,6 +69,8 @@ export class Scope {
     readonly settings: WatchSettings,
     /** Files that a server has read and folders that it has listed. They are watched wherever they are. */
     private readonly followed = new Set<string>(),
+    /** Followed files that count as the project's own, although they are hidden or lie outside it. */
+    private readonly inputs = new Set<string>(),
   ) {
     const { dir, paths, files, ignore, wholeProject, links } = settings;
     const roots = [
@@ -80,11 +83,13 @@ export class Scope {
     this.repository = repositoryOf(dir);
     this.gitIgnores = new GitIgnores(this.repository);
     this.userIgnores = ignoreMatcher(dir, [...ignore, ...paths.flatMap((path) => /^!(.+)/.exec(path)?.[1] ?? [])]);
-    this.roots = roots.map((root) => {
+    const indexed = (root: Root): IndexedRoot => {
       const outer = this.gitIgnores.within(dirname(root.path));
       const overridden = outer.filter((file) => file.dir !== root.path && isIgnoredBy([file], root.path, true));
       return { ...root, overridden: new Set(overridden), folders: new Map([[root.path, true]]) };
-    });
+    };
+    this.roots = roots.map(indexed);
+    this.repositoryRoot = indexed({ path: this.repository, inclusion: "named path", depth: ANY_DEPTH });
     for (const path of [...this.rootPaths, ...followed]) this.addRoute(path);
   }
 
@@ -110,6 +115,17 @@ export class Scope {
     return true;
   }
 
+  isFollowed(path: string): boolean {
+    return this.followed.has(path);
+  }
+
+  /** Whether a file that the build depends on should be watched as the project's own are, and is not yet. */
+  lacksInput(file: string): boolean {
+    const root = this.repositoryRoot;
+    if (!this.settings.wholeProject || !this.includesFolder(root, dirname(file)) || this.inclusion(file)) return false;
+    return !this.exclusionUnder(root, file, false);
+  }
+
   /** Whether any file in `dir` may be watched, so that it has to be listed. */
   covers(dir: string): boolean {
     return this.followed.has(dir) || this.roots.some((root) => this.includesFolder(root, dir));
@@ -129,7 +145,8 @@ export class Scope {
         (!root.glob || root.glob(beneath(root.path, file))) &&
         !this.exclusionUnder(root, file, false),
     );
-    return (including.find(({ inclusion }) => inclusion === "named file") ?? including[0])?.inclusion;
+    const root = including.find(({ inclusion }) => inclusion === "named file") ?? including[0];
+    return root?.inclusion ?? (this.inputs.has(file) && !this.userIgnores(file) ? "project" : undefined);
   }
 
   kindOf(file: string): FileKind {
@@ -179,3 +196,10 @@ export class Scope {
     return included;
   }
 }
+
+/** The manifests and lockfiles above the project, where a workspace keeps the versions and settings of its members. */
+export const outerManifests = ({ settings, repository }: Scope): string[] =>
+  foldersUpFrom(dirname(settings.dir))
+    .filter((dir) => isWithin(repository, dir))
+    .flatMap((dir) => entriesOf(dir).map(({ name }) => join(dir, name)))
+    .filter((path) => ["manifest", "lockfile"].includes(kindOf(basename(path))));

@@ -7,7 +7,7 @@ import type { Scope } from "./scope.ts";
 interface Visitor {
   /** Called before the folder is read, so that nothing can appear between a watch and the reading. */
   folder?(path: string): void;
-  /** Called for unwatched files too, since checking the scope costs more than listing. */
+  /** Called for unwatched files too, since checking the scope costs more, and for the folders in a listed folder. */
   file(path: string, isLink: boolean): void;
 }
 
@@ -23,8 +23,10 @@ export function walk(scope: Scope, dir: string, visitor: Visitor, linksFollowed:
   visitor.folder?.(dir);
   const visit = (path: string, entry: Pick<Stats, "isDirectory" | "isSymbolicLink"> | undefined) => {
     if (!entry) return;
-    if (entry.isDirectory()) walk(scope, path, visitor, linksFollowed);
-    else if (!entry.isSymbolicLink()) visitor.file(path, false);
+    if (entry.isDirectory()) {
+      if (scope.isFollowed(dir)) visitor.file(path, false);
+      walk(scope, path, visitor, linksFollowed);
+    } else if (!entry.isSymbolicLink()) visitor.file(path, false);
     else if (!statOf(path)?.isDirectory()) visitor.file(path, true);
     else if (scope.covers(path) || scope.routesFrom(path)) {
       const [target, here] = [realPathOf(path), realPathOf(dir)];

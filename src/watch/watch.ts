@@ -10,6 +10,7 @@ import { exists } from "./fingerprint.ts";
 import { slashed } from "./git-ignores.ts";
 import { LoopGuard } from "./loop-guard.ts";
 import { type Effect, effectOf } from "./rules.ts";
+import { outerManifests } from "./scope.ts";
 import type { WatchSettings } from "./settings.ts";
 import type { Writer } from "./writes.ts";
 
@@ -36,7 +37,6 @@ export class Watch {
   /** Edits that no reload attempt has picked up yet, by path. */
   private readonly pending = new Map<string, Edit>();
   private needsRestart = false;
-  private subfoldersBeforeBuild = "";
   private step: Step | undefined;
   /** A request arrived after a change that is evaluated only when the step ends. */
   private hasWaitingRequest = false;
@@ -51,6 +51,7 @@ export class Watch {
   ) {
     this.changes = new ChangeTracker(settings, { touched: () => this.debounce(), report: listener.report });
     this.reportWatchedPaths();
+    this.followOuterManifests();
   }
 
   get isHooked(): boolean {
@@ -63,9 +64,11 @@ export class Watch {
   }
 
   configure(settings: WatchSettings): void {
-    if (JSON.stringify(settings) === JSON.stringify(this.settings)) return;
-    this.changes.reopen(settings);
-    this.reportWatchedPaths();
+    if (JSON.stringify(settings) !== JSON.stringify(this.settings)) {
+      this.changes.reopen(settings);
+      this.reportWatchedPaths();
+    }
+    this.followOuterManifests();
   }
 
   withHooks(command: Command, role: Writer): Command | undefined {
@@ -95,7 +98,11 @@ export class Watch {
 
   beginBuild(): void {
     this.step = "build";
-    this.subfoldersBeforeBuild = this.changes.access.listedSubfolders();
+  }
+
+  /** `paths` are what a build that began at `sinceMs` has read. */
+  followInputs(paths: string[], sinceMs: number): void {
+    this.changes.followInputs(paths, sinceMs);
   }
 
   /** Drops the pending edits that the new server will read anyway. Returns the folders with changed Python source. */
@@ -122,12 +129,10 @@ export class Watch {
     const { step, hasWaitingRequest } = this;
     this.step = undefined;
     this.hasWaitingRequest = false;
-    if (step === "build") {
-      const { access } = this.changes;
-      access.buildEnded();
-      this.needsRestart ||= access.listedSubfolders() !== this.subfoldersBeforeBuild;
-    }
-    const edits = this.record(this.changes.take(), step);
+    if (step === "build") this.changes.access.buildEnded();
+    const changed = this.changes.take();
+    const undone = this.loops.undoneByHand(step, this.changes.takeUndone());
+    const edits = this.record([...changed, ...undone], step);
     // The build may have written the file itself. Build once more now, so that a request need not wait for that.
     const due = edits.filter(
       (edit) => edit.when !== "request" || hasWaitingRequest || (step === "build" && this.loops.attemptsOf(edit) === 0),
@@ -163,6 +168,10 @@ export class Watch {
     this.listener.report("info", `Watching ${watched} in ${dir}${poll ? " by polling" : ""}`);
     if (!this.changes.foundFiles && !wholeProject)
       this.listener.report("warning", `No file matches ${paths.join(", ")} yet, so edits will not reload the server.`);
+  }
+
+  private followOuterManifests(): void {
+    this.changes.followInputs(outerManifests(this.changes.scope), Number.POSITIVE_INFINITY);
   }
 
   private debounce(): void {

@@ -1,6 +1,8 @@
 // Preloaded into the Node processes of a build. Lists the paths that they use, as `kind path \0` records: Found,
-// Missing, Listed and Written.
+// Missing, Listed and Written. An Unknown record says that one has used a connection, or a program that does not report.
+const childProcess = require("node:child_process");
 const fs = require("node:fs");
+const { Socket } = require("node:net");
 const { basename, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { guarded, observe, observeFs } = require("./wrap.cjs");
@@ -34,6 +36,16 @@ function flush() {
   });
 }
 
+const unknown = () => void records.add("U");
+const started = (program) => (program === process.execPath || program === "node" ? undefined : unknown());
+
+if (log && !process.versions.bun) {
+  observe(childProcess.ChildProcess.prototype, "spawn", ([{ file }]) => started(file));
+  for (const name of ["spawnSync", "execFileSync", "execSync"]) observe(childProcess, name, ([file]) => started(file));
+  observe(Socket.prototype, "connect", unknown);
+  process.on("exit", flush);
+}
+
 if (log && !process.versions.bun && !PACKAGE_MANAGER.test(basename(process.argv[1] ?? ""))) {
   for (const name of ["readFile", "stat", "lstat"]) observeFs(name, read);
   observe(fs, "existsSync", read);
@@ -47,7 +59,6 @@ if (log && !process.versions.bun && !PACKAGE_MANAGER.test(basename(process.argv[
       note("W", to);
       if (name !== "symlink") note("F", from);
     });
-  process.on("exit", flush);
 }
 
 module.exports = { flush, reset: () => records.clear() };

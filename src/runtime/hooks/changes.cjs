@@ -1,7 +1,7 @@
 // Reports each change that the process makes to a file, before and after.
 const fs = require("node:fs");
 const { dirname, join } = require("node:path");
-const { absolute, beforeOutput, change, isTracked, read, role, walk } = require("./report.cjs");
+const { absolute, beforeOutput, change, isTracked, madeFolder, read, role, walk } = require("./report.cjs");
 const { guarded, observe, observeFs } = require("./wrap.cjs");
 
 const { setImmediate } = globalThis;
@@ -137,6 +137,7 @@ function makeFolder([target]) {
 }
 
 observeFs("mkdir", makeFolder);
+observeFs("mkdtemp", () => (failed, path) => failed || madeFolder(absolute(path)));
 observeFs("open", open);
 observeFs("close", ([descriptor]) => close(descriptor));
 observeFs("writeFile", ([target, , options]) => write(target, !parseFlags(options?.flag).appends));

@@ -202,6 +202,11 @@ function change(candidates, withHash = false) {
     );
 }
 
+/** For a folder whose name was not known before it was made. */
+function madeFolder(path) {
+  if (isTracked(path)) send(record("B", "-", path) + record("E", "d", path));
+}
+
 function inputArrived() {
   if (serving || lostReport || (entry.paths.some(isTracked) && !entry.seen[0])) return;
   serving = true;
@@ -213,4 +218,16 @@ function beforeOutput() {
   send();
 }
 
-module.exports = { absolute, beforeOutput, change, inputArrived, isTracked, list, missing, read, role, walk };
+module.exports = {
+  absolute,
+  beforeOutput,
+  change,
+  inputArrived,
+  isTracked,
+  list,
+  madeFolder,
+  missing,
+  read,
+  role,
+  walk,
+};
