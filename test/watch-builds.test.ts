@@ -209,13 +209,18 @@ if (isHeld) { ${pause("end")} }`;
   expect([await client.answer(), await held]).toEqual(["kept", "kept"]);
 });
 
-test.each(["../shared/word.txt", ".wordrc"])("%s, which only the build reads, is watched", async (file) => {
-  const first = `fs.writeFileSync("src/value.js", "export default '" + fs.readFileSync("${file}") + "'");`;
-  const { where, client } = await building(first, { files: { "../.git/HEAD": "", [file]: "old" } });
-  expect(await client.answer()).toBe("old");
-  where.write(file, "new");
-  expect(await client.answer()).toBe("new");
-});
+test.each(["../shared/word.txt", ".wordrc", "local/word.txt"])(
+  "%s, which only the build reads, is watched",
+  async (file) => {
+    const first = `fs.writeFileSync("src/value.js", "export default '" + fs.readFileSync("${file}") + "'");`;
+    const { where, client } = await building(first, {
+      files: { "../.git/HEAD": "", ".gitignore": "local", [file]: "old" },
+    });
+    expect(await client.answer()).toBe("old");
+    where.write(file, "new");
+    expect(await client.answer()).toBe("new");
+  },
+);
 
 test("what a build read is watched when the next start skips that build", async () => {
   const build =
@@ -231,4 +236,12 @@ test("what a build read is watched when the next start skips that build", async 
   await next.logged(/so it is skipped/);
   where.write(".word", "new");
   expect(await next.answer()).toBe("new");
+});
+
+test("a file that git ignores, and that a build has a shell make anew and then reads, sets off no build", async () => {
+  const first = 'execSync("echo " + Math.random() + " > stamp.txt"); fs.readFileSync("stamp.txt");';
+  const { where, client, builds } = await building(first, { files: { ".gitignore": "stamp.txt" } });
+  await client.answer();
+  where.write("src/value.js", value("v1"));
+  expect([await client.answer(), builds()]).toEqual(["v1", 2]);
 });

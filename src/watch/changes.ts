@@ -130,7 +130,9 @@ export class ChangeTracker {
   /** Watches these as the project's own files from now on. One that has changed after `sinceMs` counts as edited. */
   followInputs(paths: string[], sinceMs: number): void {
     for (const path of paths) {
-      if (!this.scope.lacksInput(path) || !statOf(path)?.isFile()) continue;
+      const stats = this.scope.lacksInput(path) ? statOf(path) : undefined;
+      // What git ignores and has changed during the build is taken for the build's own product.
+      if (!stats?.isFile() || !this.scope.lacksInput(path, stats.ctimeMs < sinceMs)) continue;
       this.followFile(path, `@${sinceMs}`);
       this.inputs.add(path);
     }

@@ -60,7 +60,8 @@ export class Scope {
   readonly repository: string;
   readonly userIgnores: (path: string) => boolean;
   private readonly roots: IndexedRoot[];
-  private readonly repositoryRoot: IndexedRoot;
+  private readonly unignoredRepository: IndexedRoot;
+  private readonly wholeRepository: IndexedRoot;
   private readonly gitIgnores: GitIgnores;
   /** Each ancestor of a root or a followed path, with its entries that lead there. */
   private readonly routes = new Map<string, Set<string>>();
@@ -89,7 +90,9 @@ export class Scope {
       return { ...root, overridden: new Set(overridden), folders: new Map([[root.path, true]]) };
     };
     this.roots = roots.map(indexed);
-    this.repositoryRoot = indexed({ path: this.repository, inclusion: "named path", depth: ANY_DEPTH });
+    const repository: Root = { path: this.repository, inclusion: "named path", depth: ANY_DEPTH };
+    this.unignoredRepository = indexed(repository);
+    this.wholeRepository = indexed(repository);
     for (const path of [...this.rootPaths, ...followed]) this.addRoute(path);
   }
 
@@ -120,8 +123,8 @@ export class Scope {
   }
 
   /** Whether a file that the build depends on should be watched as the project's own are, and is not yet. */
-  lacksInput(file: string): boolean {
-    const root = this.repositoryRoot;
+  lacksInput(file: string, evenIfGitIgnores = true): boolean {
+    const root = evenIfGitIgnores ? this.wholeRepository : this.unignoredRepository;
     if (!this.settings.wholeProject || !this.includesFolder(root, dirname(file)) || this.inclusion(file)) return false;
     return !this.exclusionUnder(root, file, false);
   }
@@ -171,7 +174,7 @@ export class Scope {
     // Editors and agents keep their settings there.
     if (root.inclusion === "project" && name.startsWith(".")) return "hidden";
     const ignoreFiles = this.gitIgnores.within(dirname(path)).filter((file) => !root.overridden.has(file));
-    if (isIgnoredBy(ignoreFiles, path, isDirectory)) return "ignored by git";
+    if (root !== this.wholeRepository && isIgnoredBy(ignoreFiles, path, isDirectory)) return "ignored by git";
     return isDirectory && existsSync(join(path, "pyvenv.cfg")) ? "installed or cached" : undefined;
   }
 
