@@ -122,6 +122,18 @@ server.listen(0, "127.0.0.1", () => net.connect(server.address().port, "127.0.0.
     expect([await where.builds(), await where.builds()]).toEqual([true, true]);
   });
 
+  test("is skipped with a bundler that is a native program, until a source changes", async () => {
+    const where = buildable();
+    const esbuild = JSON.stringify(import.meta.resolve("esbuild"));
+    const bundle = '{ entryPoints: ["main.js"], outdir: "dist", bundle: true }';
+    where.write("build.mjs", `console.log("Building now"); await (await import(${esbuild})).build(${bundle});`);
+    where.write("package.json", manifest({ build: "node build.mjs" }));
+    where.write("main.js", "1");
+    expect([await where.builds(), await where.builds()]).toEqual([true, false]);
+    where.write("main.js", "2");
+    expect(await where.builds()).toBe(true);
+  });
+
   test("is skipped by dev, which still builds for restart_server and saves, and leaves a record", async () => {
     const where = buildable();
     await where.builds();

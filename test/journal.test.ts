@@ -295,3 +295,15 @@ test("neither a client's long name nor a malformed answer is cut inside a secret
   expect(stdout).toContain('"outcome');
   expect(stdout).not.toContain("hunter");
 });
+
+test("a known secret that the server prints reaches neither the log's readers nor a failure", async () => {
+  const secret = `sk-${"0123456789".repeat(8)}`;
+  const where = project(source(), { "keys.env": `API_KEY=${secret}` });
+  const client = await rawClient(start(["--env-file", "keys.env", "--", ...SERVER], where)).initialize();
+  for (const line of [`using ${secret}`, `${"x".repeat(4980)}${secret}${"x".repeat(500)}`])
+    await client.call("stderr", { line });
+  await client.logged(`${secret}x`);
+  const texts = [await client.text("get_server_logs"), JSON.stringify(await client.call("crash"))];
+  for (const text of texts) expect(text).toContain("using [hidden]");
+  expect(texts.join()).not.toContain("sk-0");
+});

@@ -27,7 +27,7 @@ export interface ProxyAppOptions {
 /** One run of the proxy, put together with its log and its launcher. Each reload begins with a new plan. */
 export class ProxyApp implements SessionProxy {
   readonly proxy: ReloadProxy;
-  readonly ring = new LogRing();
+  readonly ring: LogRing = new LogRing(() => this.log.mask);
   readonly events = new EventStream<ProxyEvents>();
   readonly journal: Journal;
   private readonly log: Log;
@@ -69,7 +69,7 @@ export class ProxyApp implements SessionProxy {
 
   readonly report = (level: LogLevel, message: string): void => {
     this.log.say(level, message);
-    this.ring.add("system", this.log.mask.hide(message));
+    this.ring.add("system", message);
   };
 
   /** Starts the server, and ends everything once `stopped` resolves. */

@@ -3,7 +3,6 @@ import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "../base/attempt.ts";
 import { entriesOf, foldersUpFrom, isWithin, statOf } from "../base/folders.ts";
 import { scratchPath } from "../base/private-folder.ts";
-import { MIB } from "../base/text.ts";
 import { type Command, commandLine, findProgram } from "../child/command.ts";
 import { mayHaveHooks } from "../runtime/inject.ts";
 import { install } from "../runtime/install.ts";
@@ -22,9 +21,6 @@ const COARSE_CLOCK_MS = 2000;
 
 /** These read nothing but the paths that they are given. */
 const FILE_UTILITY = /^(node|cp|mv|rm|mkdir|chmod|ln|touch|echo|true)$/;
-/** A Node script, or the launcher that pnpm writes for one. */
-const RUNS_NODE = /^#!.*\bnode\b|^#!\/bin\/sh\nbasedir=[\s\S]*\bexec node /;
-const MAX_SCRIPT_BYTES = 4 * MIB;
 
 const logPath = () => scratchPath("build-trace");
 
@@ -44,13 +40,13 @@ export function withTrace(step: Command): Command {
   return { ...step, env: { ...step.env, NODE_OPTIONS, RELOADEROO_BUILD_TRACE: logPath() } };
 }
 
-/** Whether all that `step` reads is reported by the preload, or named in the step. */
+/** Whether all that `step` reads is reported by the preload, named in the step, or read by an installed compiler. */
 function isTraceable(step: Command): boolean {
   const program = step.shell ? splitAtAnd(step.program) && programOf(step.program) : step.program;
   if (!program) return false;
   if (FILE_UTILITY.test(basename(program))) return true;
-  const path = findProgram({ ...step, program }) ?? "";
-  return (statOf(path)?.size ?? Infinity) < MAX_SCRIPT_BYTES && RUNS_NODE.test(readFileSync(path, "utf8"));
+  const path = findProgram({ ...step, program });
+  return !!path && `${path} ${realpathSync(path)}`.includes("/node_modules/");
 }
 
 /** Finds out which files one run of the builds depends on or made. */

@@ -1,7 +1,10 @@
 import { collectAfter } from "../base/bun.ts";
+import type { Mask } from "../base/secrets.ts";
 import { plainText } from "../base/text.ts";
 
 const MAX_LINE_CHARS = 5000;
+/** More than is shown, which tells that a line was truncated, and whether that would be inside a secret. */
+const KEPT_CHARS = MAX_LINE_CHARS + 240;
 /** Enough bytes for a full line in any script, colours included. */
 const MAX_LINE_BYTES = 4 * MAX_LINE_CHARS + 4;
 const RETURN = 0x0d;
@@ -17,9 +20,12 @@ export function afterLastReturn(line: Buffer): Buffer {
   return line.subarray(start, start + MAX_LINE_BYTES);
 }
 
-function displayText(line: Buffer): string {
-  const plain = plainText(afterLastReturn(line).toString()).trimEnd();
-  return plain.length <= MAX_LINE_CHARS ? plain : `${plain.slice(0, MAX_LINE_CHARS)}... (truncated)`;
+const plainLine = (line: Buffer) => plainText(afterLastReturn(line).toString()).trimEnd();
+
+function displayText(line: Buffer, mask: Mask): string {
+  const plain = plainLine(line);
+  if (plain.length <= MAX_LINE_CHARS) return mask.hide(plain);
+  return `${mask.hide(mask.startOf(plain, MAX_LINE_CHARS))}... (truncated)`;
 }
 
 /**
@@ -31,10 +37,9 @@ export function shortened(bytes: Buffer, start: number, end: number): Buffer | u
     bytes[start] === ESCAPE || ((bytes[start] as number) <= 0x20 && (bytes[end - 1] as number) <= 0x20);
   if (!mayBeBlank && end - start <= MAX_LINE_CHARS) return undefined;
   const line = afterLastReturn(bytes.subarray(start, end));
-  if (mayBeBlank || line.includes(ESCAPE)) return Buffer.from(displayText(line));
-  // Keep a little more than is shown, so that `displayText` still marks the line as truncated.
+  if (mayBeBlank || line.includes(ESCAPE)) return Buffer.from(plainLine(line).slice(0, KEPT_CHARS));
   let length = 0;
-  for (let chars = 0; length < line.length && chars <= MAX_LINE_CHARS + 32; length++) {
+  for (let chars = 0; length < line.length && chars < KEPT_CHARS; length++) {
     if (((line[length] as number) & 0xc0) !== 0x80) chars++;
   }
   return line.subarray(0, length);
@@ -50,9 +55,11 @@ export class LogLine {
   start = 0;
   end = 0;
 
+  constructor(private readonly mask: () => Mask) {}
+
   get text(): string {
     collectAfter(this.end - this.start);
-    return displayText(this.block.subarray(this.start, this.end));
+    return displayText(this.block.subarray(this.start, this.end), this.mask());
   }
 }
 

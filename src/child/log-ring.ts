@@ -1,3 +1,4 @@
+import { Mask } from "../base/secrets.ts";
 import { MIB } from "../base/text.ts";
 import { afterLastReturn, LogLine, type LogStream, shortened } from "./log-line.ts";
 
@@ -6,6 +7,7 @@ export const MAX_LOG_LINES = 10_000;
 const MAX_LOG_BYTES = 50 * MIB;
 const BLOCK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
+const NO_SECRETS = new Mask([]);
 const EMPTY = Buffer.alloc(0);
 
 export interface LineWriter {
@@ -34,6 +36,9 @@ export class LogRing {
   private readonly listeners = new Set<() => void>();
 
   private deferred: (() => void) | undefined;
+
+  /** Lines are read with the secrets of `mask` hidden. */
+  constructor(private readonly mask = () => NO_SECRETS) {}
 
   add(stream: LogStream, text: string, timeMs?: number): void {
     const writer = this.createWriter(stream);
@@ -86,7 +91,7 @@ export class LogRing {
     const found = this.linesSince(cursor);
     for (const { stream, bytes } of this.unfinished) {
       const place = { block: bytes, end: bytes.length };
-      const line = Object.assign(new LogLine(), { cursor: this.cursor, timeMs: Date.now(), stream }, place);
+      const line = Object.assign(new LogLine(this.mask), { cursor: this.cursor, timeMs: Date.now(), stream }, place);
       if (line.text) found.push(line);
     }
     return found;
@@ -128,7 +133,7 @@ export class LogRing {
     const kept = shortened(bytes, start, end);
     if (kept?.length === 0) return;
     const block = this.blockWithRoom(kept?.length ?? end - start);
-    this.lines[this.cursor % MAX_LOG_LINES] ??= new LogLine();
+    this.lines[this.cursor % MAX_LOG_LINES] ??= new LogLine(this.mask);
     const line = this.lines[this.cursor % MAX_LOG_LINES] as LogLine;
     line.block = block.bytes;
     line.start = block.used;

@@ -84,13 +84,17 @@ export class Feed {
   }
 
   private logSince(since: Cursor | undefined): Row[] {
-    const { ring, journal } = this.session.app;
     const row = (key: string, at: number, { stream, text }: Omit<LogRow, "kind">): Row => ({
-      ...{ kind: "log", key, at, stream },
-      text: journal.mask.hide(text),
+      kind: "log",
+      key,
+      at,
+      stream,
+      text,
     });
     // Calls and reloads have rows of their own.
-    const lines = ring.linesSince(since?.log ?? 0).filter(({ stream }) => stream !== "call" && stream !== "system");
+    const lines = this.session.app.ring
+      .linesSince(since?.log ?? 0)
+      .filter(({ stream }) => stream !== "call" && stream !== "system");
     const notes = this.notes.filter(({ number }) => number > (since?.notes ?? 0));
     return [
       ...lines.slice(-MAX_LINES).map((line) => row(`log ${line.cursor}`, line.timeMs, line)),

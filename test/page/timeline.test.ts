@@ -154,8 +154,8 @@ test("copies a call as a command that works, and keeps it as a test that passes"
   expect(where.calls("echo").map(({ params }) => params.arguments)).toEqual([args, args]);
 
   await press("Keep as a test");
-  await field("Test file").fill("../outside.mcp.yaml");
-  await press("Add");
+  await page.keyboard.press("Control+a");
+  await page.keyboard.type("../outside.mcp.yaml\n");
   await shows("must lie in the project");
   await field("Test file").fill("echo.mcp.yaml");
   await press("Add");

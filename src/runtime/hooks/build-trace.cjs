@@ -37,7 +37,9 @@ function flush() {
 }
 
 const unknown = () => void records.add("U");
-const started = (program) => (program === process.execPath || program === "node" ? undefined : unknown());
+/** An installed package's program, such as esbuild's, is a compiler of the repository, all of which is compared. */
+const isKnown = (program) => program === process.execPath || program === "node" || program.includes("/node_modules/");
+const started = (program) => (isKnown(program) ? undefined : unknown());
 
 if (log && !process.versions.bun) {
   observe(childProcess.ChildProcess.prototype, "spawn", ([{ file }]) => started(file));

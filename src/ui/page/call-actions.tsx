@@ -1,5 +1,5 @@
 /** What can be done with a call of the journal, and what came of it. */
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../base/failure.ts";
 import { asObject } from "../../base/record.ts";
 import type { CallEntry } from "../../journal/entry.ts";
@@ -67,6 +67,8 @@ function edit(entry: CallEntry, list: ListName): void {
 export function CallActions({ number, entry }: { number: number; entry?: CallEntry }) {
   const [said, say] = useState<{ text: string; tone?: string }>();
   const [file, setFile] = useState<string>();
+  const fileField = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => fileField.current?.focus(), [file === undefined]);
   const isRepeated = repeated.value.includes(number);
   const list = entry && listOf(entry);
   const telling = (work: Promise<string>) =>
@@ -127,7 +129,12 @@ export function CallActions({ number, entry }: { number: number; entry?: CallEnt
             void telling(keep(file));
           }}
         >
-          <input aria-label="Test file" value={file} onInput={({ currentTarget }) => setFile(currentTarget.value)} />
+          <input
+            ref={fileField}
+            aria-label="Test file"
+            value={file}
+            onInput={({ currentTarget }) => setFile(currentTarget.value)}
+          />
           <button type="submit" class="primary">
             Add
           </button>
