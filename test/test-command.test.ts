@@ -325,3 +325,10 @@ test("a secret of several lines is in no diff, and one of digits equals its numb
     { state: "passed" },
   ]);
 });
+
+test("many files leave no listeners behind for Node to warn of", async () => {
+  const files = Object.fromEntries(
+    Array.from({ length: 12 }, (_, index) => [`${index}.mcp.yaml`, fileOf("call: pid")]),
+  );
+  expect(await run(["test"], withTests(["call: pid"], source(), files))).toMatchObject({ code: 0, stderr: "" });
+});

@@ -47,19 +47,10 @@ export interface InspectorOptions {
   show(line: string): void;
 }
 
-interface Running {
-  progressToken: unknown;
-  extend(): void;
-  /** The caller's. */
-  signal: AbortSignal;
-  limit: TimeLimit;
-}
-
 /** Runs operations on one server. It starts the server on first use, and again if it has exited. */
 export class Inspector {
   private current: { client: McpClient; connected: Promise<void> } | undefined;
-  private readonly running = new Set<Running>();
-  private readonly followed = new WeakSet<AbortSignal>();
+  private readonly onProgress = new Map<unknown, () => void>();
 
   constructor(
     private readonly target: Target,
@@ -77,9 +68,9 @@ export class Inspector {
     );
     const progressToken = meta?.progressToken ?? `${PROGRESS_TOKEN_PREFIX}${++operationsRun}`;
     const extend = () => progressExtends && !limitMs && limit.restart();
-    const running = { progressToken, extend, signal, limit };
-    this.running.add(running);
-    this.follow(signal);
+    this.onProgress.set(progressToken, extend);
+    const forwardAbort = () => limit.abort(signal.reason);
+    signal.addEventListener("abort", forwardAbort);
 
     const request: Requester = (method, given) => {
       const params = meta ? { ...given, _meta: { ...meta, ...asObject(given?._meta) } } : given;
@@ -119,7 +110,8 @@ export class Inspector {
       throw error;
     } finally {
       limit.clear();
-      this.running.delete(running);
+      signal.removeEventListener("abort", forwardAbort);
+      this.onProgress.delete(progressToken);
     }
   }
 
@@ -134,15 +126,6 @@ export class Inspector {
 
   async close(): Promise<void> {
     await this.current?.client.close();
-  }
-
-  /** One listener serves all the operations that share a signal. */
-  private follow(signal: AbortSignal): void {
-    if (this.followed.has(signal)) return;
-    this.followed.add(signal);
-    signal.addEventListener("abort", () => {
-      for (const each of this.running) if (each.signal === signal) each.limit.abort(signal.reason);
-    });
   }
 
   private connect() {
@@ -171,9 +154,8 @@ export class Inspector {
 
   private handleNotification({ method, json }: Notification): void {
     const { progressToken, progress, total, message, level, data } = asObject(json.get("params"));
-    const running = [...this.running].findLast((each) => each.progressToken === progressToken);
-    if (method === "notifications/progress" && running) {
-      running.extend();
+    if (method === "notifications/progress" && this.onProgress.has(progressToken)) {
+      this.onProgress.get(progressToken)?.();
       this.options.show(plainText(`[progress] ${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trimEnd()));
     } else if (method === "notifications/tools/list_changed") this.options.onToolsChanged?.();
     else if (method === "notifications/message") {
