@@ -4,7 +4,7 @@ import { plainText } from "../base/text.ts";
 
 const MAX_LINE_CHARS = 5000;
 /** More than is shown, which tells that a line was truncated, and whether that would be inside a secret. */
-const KEPT_CHARS = MAX_LINE_CHARS + 240;
+const KEPT_CHARS = MAX_LINE_CHARS + 128;
 /** Enough bytes for a full line in any script, colours included. */
 const MAX_LINE_BYTES = 4 * MAX_LINE_CHARS + 4;
 const RETURN = 0x0d;
