@@ -32,6 +32,6 @@ test("info shows settings, and names other variables without their values", asyn
   const env = { MCPDEV_PROXY_RESTART_LIMIT: "5", MCPDEV_PROXY_CHILD_ARGS: "--key,hunter2", MCP_TOKEN: "hunter2" };
   const { code, stdout } = await run(["info", "--verbose"], undefined, { env });
   expect(code).toBe(0);
-  expect(stdout).toMatch(/^reloaderoo v2\.0\.0\n[\s\S]*Platform: [\s\S]* {2}restartLimit: 5\n[\s\S]*MCP_TOKEN=/);
+  expect(stdout).toMatch(/^reloaderoo v2\.1\.0\n[\s\S]*Platform: [\s\S]* {2}restartLimit: 5\n[\s\S]*MCP_TOKEN=/);
   expect(stdout).not.toContain("hunter2");
 });
