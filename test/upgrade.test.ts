@@ -34,6 +34,8 @@ test("dev restarts, follows its config and serves terminals after reloaderoo is 
   const config = `[run]\ncommand = ${JSON.stringify(NODE)}\nargs = ["server.mjs"]\n`;
   const where = project(source(), { "reloaderoo.toml": config, "extra.env": "WORD=new" });
   const client = await servingAfterRemoval(where, "dev");
+  // A save during the first start would replace that server before anyone has had its lists.
+  expect(await client.text("version")).toBe("one");
   where.edit({ version: "two", tools: ["version", "fresh"] });
   expect(await client.restart()).toContain("Added tool fresh");
   where.write("reloaderoo.toml", `warm = true\nenv_files = ["extra.env"]\n${config}[processes.job]\ncommand = "x"`);
