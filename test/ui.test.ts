@@ -175,3 +175,19 @@ test("a tab that has stopped reading holds up neither calls nor reloads", async 
   const { rows } = (await ui.ask("changes")).done;
   expect(rows.filter(({ kind }) => kind === "call")).toHaveLength(1000);
 });
+
+test("its flags reach the watcher and the page's calls", async () => {
+  const where = project(source(), { "data.txt": "" });
+  const flags = ["--watch", "data.txt", "--timeout", "3000", "--meta", '{"trace":"t1"}', "--root", "file:///r"];
+  const more = ["--capabilities", '{"experimental":{"x":{}}}', "--sampling-reply", "canned"];
+  const ui = await startUi(where, [...flags, ...more, ...NAMED]);
+  const call = (name, args) => ui.ask("run", { method: "tools/call", name, arguments: args });
+  expect(JSON.stringify(await call("ask", { method: "roots/list" }))).toContain("file:///r");
+  expect(JSON.stringify(await call("ask", { method: "sampling/createMessage" }))).toContain("canned");
+  expect(where.calls("ask")[0].params._meta.trace).toBe("t1");
+  expect(where.received("initialize")[0].params.capabilities.experimental).toEqual({ x: {} });
+  expect((await call("hang")).error).toContain("timed out after 3000ms");
+  where.write("data.txt", "new");
+  await version(ui);
+  expect(where.starts()).toHaveLength(2);
+});
