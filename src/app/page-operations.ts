@@ -4,6 +4,7 @@ import { Failure } from "../base/failure.ts";
 import type { JsonObject } from "../base/record.ts";
 import { writingTo } from "../base/streams.ts";
 import { deferred, LONGEST_TIMER_MS, unlessAborted } from "../base/time.ts";
+import { prefixOf } from "../config/plan.ts";
 import { callTool } from "../inspect/call-tool.ts";
 import type { Inspector } from "../inspect/inspector.ts";
 import { getPrompt, type Operation, readResource } from "../inspect/operations.ts";
@@ -72,7 +73,7 @@ class PageRequest {
     const examination = await examiner.run(async () => target).finally(() => feed.listings--);
     const { proxy, plan } = session.app;
     const { current, beforeReload: before } = proxy.lists;
-    const prefix = plan.options.name ? `${plan.options.name}_` : "";
+    const prefix = prefixOf(plan.options);
     // The page shows why there is no server, and its last lists are still of use.
     return {
       examination: examination.server ? examination : { ...examination, catalog: current, findings: [] },

@@ -5,7 +5,7 @@ import { Log, type LogLevel } from "../base/log.ts";
 import { terminalOf } from "../base/terminal.ts";
 import { MIB } from "../base/text.ts";
 import { LogRing } from "../child/log-ring.ts";
-import { buildLimitMs, isExternal, type Plan } from "../config/plan.ts";
+import { buildLimitMs, isExternal, type Plan, prefixOf } from "../config/plan.ts";
 import { Journal } from "../journal/journal.ts";
 import type { OwnTool } from "../mcp/own-tool.ts";
 import type { ProcessTable } from "../processes/process-table.ts";
@@ -106,7 +106,7 @@ export class ProxyApp implements SessionProxy {
         options.restartTimeout +
         (isExternal(plan) ? 0 : buildLimitMs(plan) + options.drainTimeout + options.restartDelay),
       maxMessageBytes: options.maxMessageSize * MIB,
-      prefix: options.name ? `${options.name}_` : "",
+      prefix: prefixOf(options),
       resubscribe: project.resubscribe ?? true,
       watching: isWatching,
       restartHint: this.options.restartHint,

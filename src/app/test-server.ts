@@ -1,6 +1,7 @@
 /** The server that `reloaderoo test` runs against. */
-import { Writable } from "node:stream";
+
 import type { Host } from "../base/host.ts";
+import { writingTo } from "../base/streams.ts";
 import { deferred } from "../base/time.ts";
 import { isExternal, type Plan } from "../config/plan.ts";
 import type { Target } from "../inspect/inspector.ts";
@@ -26,7 +27,7 @@ async function watchedServer(
   ]);
   // What the server and the build print is shown with a failure.
   const quiet = Object.create(host, {
-    stderr: { value: new Writable({ write: (_chunk, _encoding, done) => done() }) },
+    stderr: { value: writingTo(() => {}) },
   });
   const app = new ProxyApp({ firstPlan, makePlan, host: quiet, restartHint: "run the tests again" });
   let isUnused = true;

@@ -84,3 +84,6 @@ export function listenAddressOf(listen: string): { host: string; port: number } 
   const [, host = "127.0.0.1", port] = /^(?:(.*):)?(\d+)$/.exec(listen) ?? [];
   return { host, port: Number(port) };
 }
+
+/** What `--name` puts before each tool. */
+export const prefixOf = ({ name }: { name: string | undefined }): string => (name ? `${name}_` : "");

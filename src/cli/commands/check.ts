@@ -8,6 +8,7 @@ import { CAPABILITY_CHOICES, type Capabilities } from "../../check/examine.ts";
 import { reportAsJson, reportAsText } from "../../check/report.ts";
 import { replyOptions, serverOptions } from "../../config/inspect-options.ts";
 import { integer, milliseconds, type Option, text, toggle } from "../../config/option.ts";
+import { prefixOf } from "../../config/plan.ts";
 import { proxyOptions } from "../../config/proxy-options.ts";
 import { command } from "../command.ts";
 
@@ -60,7 +61,7 @@ export const check = command({
       timeoutMs: options.timeout,
       slowStartMs: options.slowStart,
       signal: host.signal,
-      naming: { server: options.knownAs ?? options.server, prefix: options.name ? `${options.name}_` : "" },
+      naming: { server: options.knownAs ?? options.server, prefix: prefixOf(options) },
       snapshot: options.snapshot && resolve(host.cwd, options.snapshot),
       update: options.update,
       strict: options.strict,

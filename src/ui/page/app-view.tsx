@@ -6,6 +6,7 @@ import { linksOf } from "../../catalog/app-links.ts";
 import { stringifyExact } from "../../jsonrpc/exact.ts";
 import { ask } from "./api.ts";
 import type { AppHost } from "./apps.ts";
+import { fromBase64 } from "./format.ts";
 import { items, keyOf } from "./items.ts";
 import { withQuestions } from "./runs.ts";
 import { state } from "./store.ts";
@@ -22,7 +23,7 @@ const toolNamed = (name: string) => items.peek().get(keyOf({ list: "tools", name
 async function viewAt(uri: string): Promise<{ html: string; meta: JsonObject }> {
   const { text, blob, _meta } = asObject(asArray((await ask("view", { uri })).contents)[0]);
   const listed = items.peek().get(keyOf({ list: "resources", name: uri }))?.definition;
-  const bytes = Uint8Array.from(atob(String(blob ?? "")), (character) => character.charCodeAt(0));
+  const bytes = fromBase64(String(blob ?? ""));
   const html = typeof text === "string" ? text : new TextDecoder().decode(bytes);
   if (!html) throw new Error(`${uri} has no content.`);
   return { html, meta: asObject(asObject(_meta).ui ?? asObject(listed?._meta).ui) };

@@ -1,7 +1,7 @@
 /** A result as a person would see it. All that a server says goes in as text, or as the data of an image or a sound. */
 import { useState } from "preact/hooks";
 import { asArray, asObject, type JsonObject } from "../../base/record.ts";
-import { size } from "./format.ts";
+import { fromBase64, size } from "./format.ts";
 import { Download, Json, Text, TextOrJson } from "./text.tsx";
 
 const SHOWN_ITEMS = 50;
@@ -34,7 +34,7 @@ export function Content({ item, tone = "" }: { item: JsonObject; tone?: string }
         // biome-ignore lint/a11y/useMediaCaption: the protocol has no captions for a sound.
         <audio src={source} controls />
       ) : (
-        <Download data={() => Uint8Array.from(atob(data), (character) => character.charCodeAt(0))} name="result.bin" />
+        <Download data={() => fromBase64(data)} name="result.bin" />
       )}
     </>
   );
